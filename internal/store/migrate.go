@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrTooNew marks a store that a later version of Picket has written.
+var ErrTooNew = errors.New("the store was written by a newer Picket")
+
+// Migrate brings a subsystem's tables up to date. Step n of steps is migration
+// n+1; a released step never changes. In a step, {serial} is the type of an
+// auto-numbered primary key, {bytes} that of binary data, and {key} that of text
+// which sorts by its bytes.
+//
+// An up-to-date store costs one read, since every hook pays it.
+func (db *DB) Migrate(ctx context.Context, subsystem string, steps ...string) error {
+	// In PostgreSQL a failed read would spoil the caller's transaction.
+	if !db.InTx(ctx) {
+		have, err := db.version(ctx, subsystem, len(steps))
+		if errors.Is(err, ErrTooNew) || (err == nil && have == len(steps)) {
+			return err
+		}
+	}
+	types := strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{bytes}", "BLOB", "{key}", "TEXT")
+	if db.postgres {
+		types = strings.NewReplacer("{serial}", "BIGSERIAL PRIMARY KEY", "{bytes}", "BYTEA", "{key}", `TEXT COLLATE "C"`)
+	}
+	return db.Tx(ctx, func(ctx context.Context) error {
+		if err := db.lock(ctx, "picket migrations"); err != nil {
+			return err
+		}
+		_, err := db.Exec(ctx, `CREATE TABLE IF NOT EXISTS picket_schema (subsystem TEXT PRIMARY KEY, version INTEGER NOT NULL)`)
+		if err != nil {
+			return err
+		}
+		have, err := db.version(ctx, subsystem, len(steps))
+		if err != nil {
+			return err
+		}
+		for i, step := range steps[have:] {
+			if _, err := db.Exec(ctx, types.Replace(step)); err != nil {
+				return fmt.Errorf("%s migration %d: %w", subsystem, have+i+1, err)
+			}
+		}
+		_, err = db.Exec(ctx, `INSERT INTO picket_schema (subsystem, version) VALUES (?, ?)
+			ON CONFLICT (subsystem) DO UPDATE SET version = excluded.version`, subsystem, len(steps))
+		return err
+	})
+}
+
+func (db *DB) version(ctx context.Context, subsystem string, known int) (int, error) {
+	var have int
+	err := db.Row(ctx, `SELECT version FROM picket_schema WHERE subsystem = ?`, subsystem).Scan(&have)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return 0, nil
+	case have > known:
+		return 0, fmt.Errorf("%w: its %s tables are at version %d and this one knows %d; upgrade Picket", ErrTooNew, subsystem, have, known)
+	}
+	return have, err
+}

@@ -1,0 +1,130 @@
+// Package text tidies text on its way in from files and out to people.
+package text
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Decode returns a saved file as UTF-8 with "\n" line ends and no byte order mark.
+// It knows UTF-16 by its mark, and reads bytes that are not UTF-8 as Windows-1252.
+func Decode(data []byte) string {
+	var s string
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		s = fromUTF16(data[2:], binary.LittleEndian)
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		s = fromUTF16(data[2:], binary.BigEndian)
+	default:
+		s = fromUTF8(bytes.TrimPrefix(data, []byte("\ufeff")))
+	}
+	if !strings.Contains(s, "\n") {
+		return strings.ReplaceAll(s, "\r", "\n")
+	}
+	return strings.ReplaceAll(s, "\r\n", "\n")
+}
+
+func fromUTF16(data []byte, order binary.ByteOrder) string {
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+func fromUTF8(data []byte) string {
+	if utf8.Valid(data) {
+		return string(data)
+	}
+	high := []rune("€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008dŽ\u008f\u0090‘’“”•–—˜™š›œ\u009džŸ")
+	var b strings.Builder
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if r == utf8.RuneError && size == 1 {
+			if r = rune(data[0]); r < 0xa0 {
+				r = high[r-0x80]
+			}
+		}
+		b.WriteRune(r)
+		data = data[size:]
+	}
+	return b.String()
+}
+
+// Clip cuts s to at most about n bytes, at a character boundary, and marks the cut.
+func Clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return strings.ToValidUTF8(s[:n], "") + "…"
+}
+
+// ClipMiddle cuts s to about n bytes. It keeps more of the end, where programs sum up.
+func ClipMiddle(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	head, tail := s[:n/4], s[len(s)-(n-n/4):]
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, len(s)-n, tail), "")
+}
+
+// Inert makes s safe to print on a terminal: control characters other than
+// line feeds and tabs, and those that reorder text, become U+FFFD.
+func Inert(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return utf8.RuneError
+		}
+		return r
+	}, s)
+}
+
+// Count returns "1 file" or "2 files".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// List joins the first few items with commas, and counts the rest.
+func List(items []string, most int) string {
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}
+
+// Nearest returns the choice that takes the fewest edits to reach from word.
+func Nearest(word string, choices []string) string {
+	best, least := "", 0
+	for _, choice := range choices {
+		if d := distance([]rune(strings.ToLower(Clip(word, 100))), []rune(strings.ToLower(choice))); best == "" || d < least {
+			best, least = choice, d
+		}
+	}
+	return best
+}
+
+func distance(a, b []rune) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range b {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,33 @@
+package text
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestDecode(t *testing.T) {
+	for name, data := range map[string]string{
+		"clean":        "é’\nb\n",
+		"BOM and CRLF": "\ufeffé’\r\nb\r\n",
+		"CR":           "é’\rb\r",
+		"UTF-16LE":     "\xff\xfe\xe9\x00\x19\x20\n\x00b\x00\n\x00",
+		"UTF-16BE":     "\xfe\xff\x00\xe9\x20\x19\x00\n\x00b\x00\n",
+		"Windows-1252": "\xe9\x92\r\nb\r\n",
+	} {
+		require.Equal(t, "é’\nb\n", Decode([]byte(data)), name)
+	}
+}
+
+func TestClip(t *testing.T) {
+	require.Equal(t, "a…", Clip("a部署", 3))
+	require.Equal(t, "0\n[... 6 bytes cut ...]\n789", ClipMiddle("0123456789", 4))
+}
+
+func TestInert(t *testing.T) {
+	require.Equal(t, "\ufffd[2J\ufffd部\n", Inert("\x1b[2J\u202e部\n"))
+}
+
+func TestNearest(t *testing.T) {
+	require.Equal(t, "max_attempts", Nearest("maxAttempt", []string{"checks", "max_attempts", "version"}))
+}

@@ -1,0 +1,2 @@
+// Package picket checks what coding agents claim to have done.
+package picket

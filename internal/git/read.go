@@ -1,0 +1,116 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+)
+
+// maxFile is the size of the largest file that [Repo.File] returns.
+const maxFile = 16 << 20
+
+// ErrNoCommit marks a revision that names no commit.
+var ErrNoCommit = errors.New("no such commit")
+
+// Commit returns the ID of the commit that rev names.
+func (r *Repo) Commit(ctx context.Context, rev string) (string, error) {
+	id, err := r.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+	if Exited(err, 1) {
+		return "", fmt.Errorf("%w: %s", ErrNoCommit, rev)
+	}
+	return id, err
+}
+
+// Tree returns the tree of a commit. That of "", the commit before the first, is empty.
+func (r *Repo) Tree(ctx context.Context, commit string) (string, error) {
+	if commit == "" {
+		return r.Run(ctx, "hash-object", "-t", "tree", "--stdin")
+	}
+	return r.Run(ctx, "rev-parse", "--verify", "--end-of-options", commit+"^{tree}")
+}
+
+// IsAncestor reports whether commit is rev or one of its ancestors.
+func (r *Repo) IsAncestor(ctx context.Context, commit, rev string) (bool, error) {
+	_, err := r.Run(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, rev)
+	if Exited(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Shallow reports whether the clone lacks some of its history.
+func (r *Repo) Shallow() bool {
+	_, err := os.Stat(filepath.Join(r.CommonDir, "shallow"))
+	return err == nil
+}
+
+// Files lists every path in a tree.
+func (r *Repo) Files(ctx context.Context, tree string) ([]string, error) {
+	out, err := r.Run(ctx, "ls-tree", "-r", "-z", "--name-only", tree)
+	return Fields(out), err
+}
+
+// File returns a file's content in a tree or commit, or [fs.ErrNotExist].
+// It reads git's objects alone, so no path leads outside the repository.
+func (r *Repo) File(ctx context.Context, tree, path string) ([]byte, error) {
+	if !fs.ValidPath(path) {
+		return nil, fmt.Errorf("%q is not a path inside the repository: %w", path, fs.ErrNotExist)
+	}
+	out := capped{room: maxFile}
+	_, err := r.Do(ctx, Call{Args: []string{"cat-file", "blob", tree + ":" + path}, Stdout: &out})
+	switch {
+	case out.full:
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, maxFile>>20)
+	case Exited(err, 128):
+		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+	}
+	return out.data, err
+}
+
+// Ignored reports whether git ignores a path that it does not track.
+func (r *Repo) Ignored(ctx context.Context, path string) bool {
+	_, err := r.Run(ctx, "check-ignore", "--quiet", "--", "./"+path)
+	return err == nil
+}
+
+// Refs maps the full names of branches, tags and remote-tracking refs to their
+// objects. It also returns the branch that a remote's HEAD names, if one does.
+func (r *Repo) Refs(ctx context.Context) (refs map[string]string, defaultBranch string, err error) {
+	out, err := r.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/tags", "refs/remotes")
+	refs = map[string]string{}
+	for line := range strings.Lines(out) {
+		switch f := strings.Fields(line); {
+		case len(f) == 2:
+			refs[f[0]] = f[1]
+		case len(f) == 3 && (defaultBranch == "" || f[0] == "refs/remotes/origin/HEAD"):
+			defaultBranch = strings.TrimPrefix(f[2], strings.TrimSuffix(f[0], "HEAD"))
+		}
+	}
+	return refs, defaultBranch, err
+}
+
+// Log returns the commits that args select for git log, newest first, with the paths that each changed.
+func (r *Repo) Log(ctx context.Context, args ...string) ([]event.Commit, error) {
+	out, err := r.Run(ctx, append(append([]string{"log", "-z", "--name-only", "--no-renames", "--root", "--no-show-signature",
+		"--max-count=500", "--format=%x01%H %s"}, args...), "--")...)
+	if err != nil {
+		return nil, err
+	}
+	var commits []event.Commit
+	for _, field := range Fields(out) {
+		if header, ok := strings.CutPrefix(field, "\x01"); ok {
+			id, subject, _ := strings.Cut(header, " ")
+			commits = append(commits, event.Commit{ID: id, Subject: subject})
+		} else if len(commits) > 0 {
+			last := &commits[len(commits)-1]
+			last.Paths = append(last.Paths, strings.TrimPrefix(field, "\n"))
+		}
+	}
+	return commits, nil
+}

@@ -1,0 +1,53 @@
+package yamlfile
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+type config struct {
+	Attempts int `yaml:"max_attempts"`
+	Timeout  time.Duration
+	Steps    []struct{ Command []string }
+	Extra    map[string]any
+}
+
+func TestMistakesAreNamedByLine(t *testing.T) {
+	bomb := "extra:\n  a0: &a0 [x, x]\n"
+	for i := 1; i < 30; i++ {
+		bomb += fmt.Sprintf("  a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
+	}
+	for in, want := range map[string]string{
+		"# note\nmax_atempts: 3":             `c.yaml line 2: unknown key "max_atempts" in the file; did you mean "max_attempts"?`,
+		"steps:\n- command: [a]\n- comand: ": `line 3: unknown key "comand" in an item of steps; did you mean "command"?`,
+		"max_attempts: three":                "line 1: max_attempts must be a whole number",
+		"max_attempts: 2.5":                  "line 1: max_attempts must be a whole number",
+		"\ntimeout: 5":                       "line 2: timeout must be a duration",
+		"steps:\n- command: ls":              "line 2: command must be a list",
+		"extra:\n\ta: 1":                     "line 2: found character that cannot start any token (indent with spaces",
+		"timeout: 1s\ntimeout: 2s":           `line 2: mapping key "timeout" already defined`,
+		"timeout: 1s\n---\ntimeout: 2s":      "line 2: a second document",
+		"- a":                                "the file must be a set of",
+		bomb:                                 "expands to over",
+		strings.Repeat("#", MaxSize+1):       "over the limit",
+	} {
+		_, err := Decode("c.yaml", []byte(in), new(config))
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestOrdinaryFiles(t *testing.T) {
+	var c config
+	f, err := Decode("c.yaml", []byte("\ufeff---\r\nmax_attempts:   2\r\nextra:\r\nsteps:\r\n- &a {command: [ls]}\r\n- {<<: *a}\r\n---\r\n"), &c)
+	require.NoError(t, err)
+	require.Equal(t, 2, c.Attempts)
+	require.Equal(t, []string{"ls"}, c.Steps[1].Command)
+	require.EqualError(t, f.Errorf([]string{"steps", "1"}, "bad"), "c.yaml line 6: bad")
+
+	_, err = Decode("c.yaml", []byte("# nothing yet\n"), &c)
+	require.NoError(t, err)
+}

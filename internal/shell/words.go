@@ -1,0 +1,179 @@
+package shell
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	maxAlternatives = 64 // of one brace expansion
+	maxValue        = 4096
+)
+
+// words expands a command's words as far as the line itself allows.
+func (w *walker) words(words []*syntax.Word, s *scope, p place) []string {
+	var fields []string
+	for _, word := range words {
+		if param, ok := word.Parts[0].(*syntax.ParamExp); ok && len(word.Parts) == 1 {
+			if value, ok := s.lookup(param); ok && (Command{unknown: w.unknown}).Known(value) {
+				fields = append(fields, strings.Fields(value)...)
+				continue
+			}
+		}
+		split := *word
+		syntax.SplitBraces(&split)
+		fields = append(fields, w.alternatives(split.Parts, s, p)...)
+	}
+	return fields
+}
+
+func (w *walker) alternatives(parts []syntax.WordPart, s *scope, p place) []string {
+	results := []string{""}
+	for _, part := range parts {
+		var endings []string
+		if brace, ok := part.(*syntax.BraceExp); !ok {
+			endings = []string{w.part(part, "", s, p)}
+		} else if brace.Sequence {
+			endings = []string{w.unknownText("{" + brace.Elems[0].Lit() + ".." + brace.Elems[1].Lit() + "}")}
+		} else {
+			for _, elem := range brace.Elems {
+				endings = append(endings, w.alternatives(elem.Parts, s, p)...)
+			}
+		}
+		if len(results)*len(endings) > maxAlternatives {
+			endings = []string{w.unknownText("{...}")}
+		}
+		var next []string
+		for _, start := range results {
+			for _, ending := range endings {
+				next = append(next, start+ending)
+			}
+		}
+		results = next
+	}
+	return results
+}
+
+func (w *walker) word(word *syntax.Word, s *scope, p place) string {
+	if word == nil {
+		return ""
+	}
+	return w.join(word.Parts, "", s, p)
+}
+
+// document returns the text of a here-document, with its backslashes as typed.
+func (w *walker) document(word *syntax.Word, s *scope, p place) string {
+	if word == nil {
+		return ""
+	}
+	return w.join(word.Parts, "\x00", s, p)
+}
+
+func (w *walker) join(parts []syntax.WordPart, escapes string, s *scope, p place) string {
+	var b strings.Builder
+	for _, part := range parts {
+		b.WriteString(w.part(part, escapes, s, p))
+	}
+	return b.String()
+}
+
+// part expands one piece of a word. A backslash escapes the characters in escapes, or all if it is empty.
+func (w *walker) part(part syntax.WordPart, escapes string, s *scope, p place) string {
+	switch part := part.(type) {
+	case *syntax.Lit:
+		return unescape(part.Value, escapes)
+	case *syntax.SglQuoted:
+		if part.Dollar {
+			if value, err := strconv.Unquote(`"` + strings.NewReplacer(`\'`, `'`, `\"`, `\"`, `"`, `\"`).Replace(part.Value) + `"`); err == nil {
+				return value
+			}
+		}
+		return part.Value
+	case *syntax.DblQuoted:
+		return w.join(part.Parts, "\"\\$`", s, p)
+	case *syntax.ParamExp:
+		if value, ok := s.lookup(part); ok {
+			return value
+		}
+	}
+	before := len(w.commands)
+	w.substitutions(part, s, p)
+	if _, ok := part.(*syntax.CmdSubst); ok && len(w.commands) == before+1 {
+		switch inner := w.commands[before]; {
+		case slices.Equal(inner.Args, []string{"cat"}) && inner.Stdin != "":
+			return strings.TrimRight(inner.Stdin, "\n")
+		case slices.Equal(inner.Args, []string{"pwd"}) && s.dir != "":
+			return s.dir
+		}
+	}
+	return w.unknownText(source(part))
+}
+
+func (w *walker) unknownText(text string) string {
+	if text != "" && !slices.Contains(w.unknown, text) {
+		w.unknown = append(w.unknown, text)
+	}
+	return text
+}
+
+func source(node syntax.Node) string {
+	var b strings.Builder
+	if syntax.NewPrinter().Print(&b, node) != nil {
+		return "$(...)"
+	}
+	return b.String()
+}
+
+// lookup returns the value of a plain $NAME or ${NAME} that the line has set.
+func (s *scope) lookup(param *syntax.ParamExp) (string, bool) {
+	if param.Param == nil {
+		return "", false
+	}
+	name := param.Param.Value
+	if length := int(param.End().Offset() - param.Pos().Offset()); length != len(name)+1 && (param.Short || length != len(name)+3) {
+		return "", false
+	}
+	if value, ok := s.vars[name]; ok {
+		return value, len(value) <= maxValue
+	}
+	switch name {
+	case "PWD":
+		return s.dir, s.dir != ""
+	case "HOME":
+		return "~", true
+	}
+	return "", false
+}
+
+// substitutions records the commands that expanding node would run.
+func (w *walker) substitutions(node syntax.Node, s *scope, p place) {
+	p.captured, p.status = true, Lost
+	syntax.Walk(node, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CmdSubst:
+			w.list(node.Stmts, s.fork(), p)
+		case *syntax.ProcSubst:
+			w.list(node.Stmts, s.fork(), p)
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+func unescape(s, escapes string) string {
+	if !strings.Contains(s, `\`) {
+		return s
+	}
+	var b strings.Builder
+	for i := 0; i < len(s); i++ {
+		if s[i] == '\\' && i+1 < len(s) && (escapes == "" || strings.IndexByte(escapes, s[i+1]) >= 0) {
+			i++
+		}
+		b.WriteByte(s[i])
+	}
+	return b.String()
+}

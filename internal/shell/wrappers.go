@@ -1,0 +1,205 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// wrapper describes a program that runs the command in its arguments.
+type wrapper struct {
+	words    int    // how many words name it
+	valued   string // its options that take a value, between spaces
+	chdir    string // those of them that name the directory
+	operands int    // how many operands come before the command
+	dashes   bool   // the command comes only after "--"
+}
+
+func wrapperOf(args []string) (wrapper, bool) {
+	name, sub := program(args[0]), ""
+	if len(args) > 1 {
+		sub = args[1]
+	}
+	switch name {
+	case "command":
+		return wrapper{words: 1}, sub != "-v" && sub != "-V"
+	case "builtin", "nohup", "setsid", "busybox", "chronic", "unbuffer", "noglob", "cross-env", "bunx", "pnpx", "corepack":
+		return wrapper{words: 1}, true
+	case "exec":
+		return wrapper{words: 1, valued: "-a"}, true
+	case "env":
+		return wrapper{words: 1, valued: "-u --unset", chdir: "-C --chdir"}, true
+	case "sudo", "doas":
+		return wrapper{words: 1, valued: "-u -g -h -p -C -R -T -U --user --group", chdir: "-D --chdir"}, true
+	case "timeout", "gtimeout":
+		return wrapper{words: 1, valued: "-s -k --signal --kill-after", operands: 1}, true
+	case "time", "nice", "ionice", "stdbuf", "caffeinate", "xvfb-run", "watch":
+		return wrapper{words: 1, valued: "-n -c -f -o -e -s -t -w --adjustment --interval"}, true
+	case "flock", "taskset":
+		return wrapper{words: 1, valued: "-w -E --timeout", operands: 1}, true
+	case "xargs":
+		return wrapper{words: 1, valued: "-I -J -n -P -L -s -d -E -a --max-args --max-procs --delimiter --arg-file"}, true
+	case "npx", "uvx":
+		return wrapper{words: 1, valued: "-p --package --from --with --python -w --workspace"}, true
+	case "dotenv":
+		return wrapper{words: 1, valued: "-e -c -v"}, true
+	case "uv", "poetry", "pipenv", "pdm", "rye", "pixi", "pipx", "conda", "mamba", "micromamba", "hatch":
+		return wrapper{
+			words: 2, chdir: "--directory --cwd",
+			valued: "--with --with-requirements --extra --group --only-group --package --project --python -p --env-file -n --name -e --environment",
+		}, sub == "run"
+	case "npm", "pnpm", "yarn", "bun", "bundle", "rbenv", "pyenv", "asdf":
+		return wrapper{words: 2, valued: "-p --package -w --workspace"}, sub == "exec" || sub == "dlx" || sub == "x"
+	case "direnv":
+		return wrapper{words: 2, operands: 1}, sub == "exec"
+	case "rustup":
+		return wrapper{words: 2, operands: 1}, sub == "run"
+	case "mise":
+		return wrapper{words: 2, dashes: true}, sub == "exec" || sub == "x"
+	case "picket", "op", "doppler", "dotenvx", "devbox":
+		return wrapper{words: 2, dashes: true}, sub == "run"
+	case "nix":
+		at := slices.IndexFunc(args, func(arg string) bool { return arg == "-c" || arg == "--command" })
+		return wrapper{words: at + 1}, at > 0
+	}
+	return wrapper{}, false
+}
+
+// unwrap takes one wrapper off c, and reports whether there was one.
+func (w *walker) unwrap(c *Command) bool {
+	if len(c.Args) == 0 {
+		return false
+	}
+	spec, ok := wrapperOf(c.Args)
+	for _, prefix := range w.wrappers {
+		if HasPrefix(c.Args, prefix) {
+			spec, ok = wrapper{words: len(prefix)}, true
+		}
+	}
+	if !ok {
+		return false
+	}
+	inner, rest := *c, c.Args[spec.words:]
+	if spec.dashes {
+		at := slices.Index(rest, "--")
+		if at < 0 {
+			return false
+		}
+		rest = rest[at:]
+	}
+	for ; len(rest) > 0; rest = rest[1:] {
+		name, value, joined := strings.Cut(rest[0], "=")
+		isDir := slices.Contains(strings.Fields(spec.chdir), name)
+		if (isDir || slices.Contains(strings.Fields(spec.valued), name)) && !joined && len(rest) > 1 {
+			rest = rest[1:]
+			value = rest[0]
+		}
+		switch {
+		case isDir:
+			inner.Dir = inner.Path(value)
+		case c.Name() == "env" && name == "-S" && len(rest) > 1:
+			rest = slices.Concat(rest[:1], strings.Fields(rest[1]), rest[2:])
+		case strings.HasPrefix(name, "-"):
+		case joined:
+			inner.Env = append(inner.Env, rest[0])
+		case spec.operands > 0:
+			spec.operands--
+		default:
+			inner.Args, inner.MoreArgs = rest, c.MoreArgs || c.Name() == "xargs"
+			*c = inner
+			return true
+		}
+	}
+	return false
+}
+
+// HasPrefix reports whether args begin with the words of prefix. The programs
+// are compared by name, so "./scripts/check" matches "scripts/check".
+func HasPrefix(args, prefix []string) bool {
+	return len(prefix) > 0 && len(args) >= len(prefix) &&
+		program(args[0]) == program(prefix[0]) && slices.Equal(args[1:len(prefix)], prefix[1:])
+}
+
+// run records c, or the commands that it stands for.
+func (w *walker) run(c Command, s *scope, p place) {
+	for range maxDepth {
+		if !w.unwrap(&c) {
+			break
+		}
+	}
+	s.follow(c)
+	p.env, p.moreArgs = c.Env, c.MoreArgs
+	switch c.Name() {
+	case "eval":
+		w.nested(c, strings.Join(c.Args[1:], " "), s, p)
+	case "sh", "bash", "zsh", "dash", "ksh", "ash":
+		child := &scope{dir: c.Dir, vars: map[string]string{}}
+		if script, ok := w.scriptOf(c, child); ok {
+			w.nested(c, script, child, p)
+			return
+		}
+		w.add(c)
+	case "find":
+		w.add(c)
+		w.findActions(c, s, p)
+	default:
+		w.add(c)
+	}
+}
+
+// nested records the commands of a script that c runs, and then c's own redirections.
+func (w *walker) nested(c Command, script string, s *scope, p place) {
+	w.script(script, s, p)
+	if len(c.Redirects) > 0 {
+		w.add(Command{Dir: c.Dir, Redirects: c.Redirects, Background: c.Background, Conditional: c.Conditional})
+	}
+}
+
+// scriptOf returns the text that the shell c is given, and applies its options to s.
+func (w *walker) scriptOf(c Command, s *scope) (string, bool) {
+	args, inline := c.Args[1:], false
+	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.HasPrefix(args[0], "+")) {
+		n := 1
+		if short := !strings.HasPrefix(args[0], "--"); short {
+			inline = inline || strings.Contains(args[0], "c")
+			if strings.HasSuffix(args[0], "o") {
+				n = min(2, len(args))
+			}
+		}
+		s.options(args[:n])
+		args = args[n:]
+	}
+	if len(args) > 0 {
+		return args[0], inline
+	}
+	if c.Stdin != "" || len(w.commands) == 0 {
+		return c.Stdin, c.Stdin != ""
+	}
+	switch from := w.commands[len(w.commands)-1]; {
+	case !from.Piped:
+	case from.Name() == "echo" || from.Name() == "printf":
+		return strings.Join(from.Args[1:], " "), true
+	case from.Name() == "cat":
+		return from.Stdin, from.Stdin != ""
+	}
+	return "", false
+}
+
+func (w *walker) findActions(c Command, s *scope, p place) {
+	p.moreArgs = true
+	for args := c.Args; ; {
+		start := slices.IndexFunc(args, func(arg string) bool { return arg == "-exec" || arg == "-execdir" || arg == "-ok" })
+		if start < 0 {
+			return
+		}
+		args = args[start+1:]
+		end := slices.IndexFunc(args, func(arg string) bool { return arg == ";" || arg == "+" })
+		if end <= 0 {
+			return
+		}
+		w.unknownText("{}")
+		inner := w.command(s, p.atMost(Lost))
+		inner.Args, inner.Typed, inner.Dir = args[:end], args[:end], c.Dir
+		w.run(inner, s.fork(), p.atMost(Lost))
+		args = args[end:]
+	}
+}

@@ -1,0 +1,103 @@
+package identity
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// CredentialVariable is the environment variable that holds an agent's credential.
+const CredentialVariable = "PICKET_AGENT"
+
+// Actor is a person or agent whose private key is at hand. What it may do is
+// looked up on each call, so holding one grants nothing that has since been revoked.
+type Actor struct {
+	name string
+	id   string
+	// key is a function so that no way of printing an Actor can show it.
+	key func() ed25519.PrivateKey
+}
+
+func newActor(name string, key ed25519.PrivateKey) *Actor {
+	return &Actor{name: name, id: keyID(key.Public().(ed25519.PublicKey)), key: func() ed25519.PrivateKey { return key }}
+}
+
+// Name returns the actor's name. That of a nil Actor is empty.
+func (a *Actor) Name() string {
+	if a == nil {
+		return ""
+	}
+	return a.name
+}
+
+// String returns the actor's name.
+func (a *Actor) String() string { return a.Name() }
+
+// IsOwner reports whether the actor is the person.
+func (a *Actor) IsOwner() bool { return a.Name() == Owner }
+
+// Credential returns the secret that lets another process be this actor,
+// as the value of [CredentialVariable].
+func (a *Actor) Credential() string {
+	return a.name + ":" + base64.RawURLEncoding.EncodeToString(a.key().Seed())
+}
+
+// Owner returns the person, on proof of the owner's key file. The first call makes both.
+// A program that agents may run calls [Registry.Current] instead.
+func (r *Registry) Owner(ctx context.Context) (*Actor, error) {
+	owner, err := r.load(ctx, Owner)
+	if !errors.Is(err, ErrNotFound) {
+		return owner, err
+	}
+	owner, err = r.issue(Owner, func(owner *Actor) error {
+		return r.change(ctx, func(ctx context.Context) error {
+			return r.insert(ctx, owner, owner, Agent{Name: Owner, Role: Owner, Key: owner.id, Created: r.cfg.Now()})
+		})
+	})
+	if errors.Is(err, ErrExists) {
+		return r.load(ctx, Owner)
+	}
+	return owner, err
+}
+
+// Authenticate returns the holder of a credential, which must be neither revoked nor expired.
+func (r *Registry) Authenticate(ctx context.Context, credential string) (*Actor, error) {
+	name, secret, _ := strings.Cut(strings.TrimSpace(credential), ":")
+	seed, err := base64.RawURLEncoding.DecodeString(secret)
+	if err != nil || len(seed) != ed25519.SeedSize || checkName(name) != nil {
+		return nil, fmt.Errorf("%w: that is not a credential, and a bare name proves nothing; use the one that was issued when the agent was added", ErrUnproven)
+	}
+	actor := newActor(name, ed25519.NewKeyFromSeed(seed))
+	if err := r.Check(ctx, actor); err != nil {
+		return nil, err
+	}
+	return actor, nil
+}
+
+// As returns the named agent for the owner to act as. It needs [ActAs], even for one's own name.
+func (r *Registry) As(ctx context.Context, actor *Actor, name string) (*Actor, error) {
+	if err := r.Authorize(ctx, actor, ActAs); err != nil {
+		return nil, err
+	}
+	return r.load(ctx, name)
+}
+
+// load returns an agent on proof of its key file.
+func (r *Registry) load(ctx context.Context, name string) (*Actor, error) {
+	agent, err := r.Agent(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return r.readKey(agent)
+}
+
+// insert stores a new agent and its first key, which issuer vouches for.
+func (r *Registry) insert(ctx context.Context, issuer, actor *Actor, agent Agent) error {
+	if err := r.insertAgent(ctx, agent); err != nil {
+		return err
+	}
+	return r.insertKey(ctx, issuer, actor, agent.Parent)
+}

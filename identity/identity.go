@@ -1,0 +1,128 @@
+// Package identity says who acts and what they may do.
+//
+// Every person and agent has a name and an Ed25519 key. An [Actor] is a name that
+// has been proved: by the owner's key file, by a credential, or by enrolment. All
+// authority starts with the owner and only narrows as it is delegated, and
+// [Registry.Authorize] checks the whole chain on every call, so a revocation acts at once.
+package identity
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"maps"
+	"os"
+	"time"
+
+	"github.com/picket/picket/internal/store"
+)
+
+// Config configures a [Registry].
+type Config struct {
+	// KeyDir is the folder for private keys. It is required, and is made if it is missing.
+	KeyDir string
+	// Workspace keeps apart the repositories that share a database.
+	Workspace string
+	// Roles adds the team's own roles, each a list of capabilities. An agent never
+	// gains what is added to its role later, but loses what is taken out.
+	Roles map[string][]string
+	// EnrolAs is the role of agents that are enrolled on first sight. The default is [Worker].
+	EnrolAs string
+	// IgnoreCase makes path limits match letters in either case.
+	IgnoreCase bool
+	// Record, if set, is called in the transaction of each delegation, revocation and
+	// key rotation, with "agent.add", "agent.revoke" or "agent.rotate". An error undoes the change.
+	Record func(ctx context.Context, by *Actor, kind string, agent Agent) error
+	// Getenv defaults to [os.Getenv], and Now to [time.Now].
+	Getenv func(string) string
+	Now    func() time.Time
+}
+
+// Registry holds the agents of one workspace. It is safe for concurrent use, also by many processes.
+type Registry struct {
+	db  *store.DB
+	cfg Config
+}
+
+const schema = `
+CREATE TABLE picket_identity_agents (
+	workspace    TEXT NOT NULL,
+	name         {key} NOT NULL,
+	role         TEXT NOT NULL,
+	parent       TEXT NOT NULL,
+	client       TEXT NOT NULL,
+	session      TEXT NOT NULL,
+	subagent     TEXT NOT NULL,
+	capabilities TEXT NOT NULL,
+	paths        TEXT NOT NULL,
+	key_id       TEXT NOT NULL,
+	created      BIGINT NOT NULL,
+	expires      BIGINT NOT NULL,
+	revoked      BIGINT NOT NULL,
+	PRIMARY KEY (workspace, name)
+);
+CREATE INDEX picket_identity_children ON picket_identity_agents (workspace, parent);
+CREATE TABLE picket_identity_keys (
+	seq       {serial},
+	workspace TEXT NOT NULL,
+	agent     TEXT NOT NULL,
+	parent    TEXT NOT NULL,
+	public    {bytes} NOT NULL,
+	issuer    TEXT NOT NULL,
+	proof     {bytes} NOT NULL
+);
+CREATE TABLE picket_identity_bindings (
+	workspace TEXT NOT NULL,
+	client    TEXT NOT NULL,
+	session   TEXT NOT NULL,
+	subagent  TEXT NOT NULL,
+	process   TEXT NOT NULL,
+	pid       BIGINT NOT NULL,
+	agent     TEXT NOT NULL,
+	command   TEXT NOT NULL,
+	seen      BIGINT NOT NULL,
+	PRIMARY KEY (workspace, client, session, subagent, process)
+);
+CREATE INDEX picket_identity_processes ON picket_identity_bindings (workspace, process)`
+
+// New returns the registry in db, which is SQLite or PostgreSQL, and makes its tables if need be.
+func New(ctx context.Context, db *sql.DB, cfg Config) (*Registry, error) {
+	if cfg.KeyDir == "" {
+		return nil, errors.New("identity: Config.KeyDir is required")
+	}
+	if cfg.EnrolAs == "" {
+		cfg.EnrolAs = Worker
+	}
+	if cfg.Getenv == nil {
+		cfg.Getenv = os.Getenv
+	}
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	cfg.Roles = maps.Clone(cfg.Roles)
+	r := &Registry{db: store.New(db, cfg.Workspace), cfg: cfg}
+	if err := r.checkRoles(); err != nil {
+		return nil, err
+	}
+	if err := r.db.Migrate(ctx, "identity", schema); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// change runs f in a transaction that takes turns with every other change to the registry.
+func (r *Registry) change(ctx context.Context, f func(context.Context) error) error {
+	return r.db.Tx(ctx, func(ctx context.Context) error {
+		if err := r.db.Lock(ctx, "identity"); err != nil {
+			return err
+		}
+		return f(ctx)
+	})
+}
+
+func (r *Registry) record(ctx context.Context, by *Actor, kind string, agent Agent) error {
+	if r.cfg.Record == nil {
+		return nil
+	}
+	return r.cfg.Record(ctx, by, kind, agent)
+}

@@ -1,0 +1,75 @@
+package identity
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// keyPath holds the key's ID, so that racing processes and rotations never share a file.
+func (r *Registry) keyPath(name, id string) string {
+	return filepath.Join(r.cfg.KeyDir, filepath.Base(name+"."+id+".pem"))
+}
+
+// issue makes a key and has register store it. The file is written first, so that a
+// crash can leave a key with no agent but never an agent with no key.
+func (r *Registry) issue(name string, register func(*Actor) error) (*Actor, error) {
+	_, key, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	actor := newActor(name, key)
+	path := r.keyPath(name, actor.id)
+	if err := writeKey(path, key, name == Owner); err != nil {
+		return nil, fmt.Errorf("saving the key of %s: %w", name, err)
+	}
+	if err := register(actor); err != nil {
+		_ = os.Remove(path)
+		return nil, err
+	}
+	return actor, nil
+}
+
+// writeKey waits for the disk only if durable is set: a hook cannot afford to for
+// every agent, but nobody can replace the owner's key.
+func writeKey(path string, key ed25519.PrivateKey, durable bool) error {
+	der, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	err = pem.Encode(f, &pem.Block{Type: "PRIVATE KEY", Bytes: der})
+	if err == nil && durable {
+		err = f.Sync()
+	}
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+func (r *Registry) readKey(agent Agent) (*Actor, error) {
+	path := r.keyPath(agent.Name, agent.Key)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the key of %s cannot be read; restore it from a backup: %w", ErrUnproven, agent.Name, err)
+	}
+	if block, _ := pem.Decode(data); block != nil {
+		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
+		if key, ok := parsed.(ed25519.PrivateKey); ok {
+			if actor := newActor(agent.Name, key); actor.id == agent.Key {
+				return actor, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("%w: %s does not hold the key of %s; restore it from a backup", ErrUnproven, path, agent.Name)
+}

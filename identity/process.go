@@ -1,0 +1,245 @@
+package identity
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/picket/picket/internal/proctree"
+	"github.com/picket/picket/internal/store"
+)
+
+// Hooked is the call that a client's hook makes on every event. It returns the agent
+// of the session, enrolled on first sight, and binds it as [Registry.Bind] does.
+//
+// With a credential in the environment, the session's main agent is its holder. A client
+// that was started from another agent's shell is enrolled beneath that agent.
+func (r *Registry) Hooked(ctx context.Context, s Session, command string) (*Actor, error) {
+	client, _ := proctree.Launcher(os.Getpid(), s.Client)
+	main := func() (*Actor, error) {
+		if holder, err := r.fromCredential(ctx); err != nil || (holder != nil && !holder.IsOwner()) {
+			return holder, err
+		}
+		return r.enrol(ctx, Session{Client: s.Client, ID: s.ID}, func() (*Actor, error) {
+			if above, err := r.fromAncestors(ctx, client.Parent); above != nil || err != nil {
+				return above, err
+			}
+			return r.Owner(ctx)
+		})
+	}
+	var actor *Actor
+	var err error
+	if s.Subagent == "" {
+		actor, err = main()
+	} else {
+		actor, err = r.enrol(ctx, s, main)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return actor, r.bind(ctx, actor, s, client, command)
+}
+
+// Bind makes actor the [Registry.Current] one for what the session's client runs. It is
+// called from a hook, and finds the client's process among that hook's ancestors.
+//
+// command is the shell text that the agent is about to run, or empty at any other
+// event. It tells apart the sessions and sub-agents that share one process; only a
+// hash of it is kept.
+func (r *Registry) Bind(ctx context.Context, actor *Actor, s Session, command string) error {
+	if err := r.Check(ctx, actor); err != nil {
+		return err
+	}
+	client, _ := proctree.Launcher(os.Getpid(), s.Client)
+	return r.bind(ctx, actor, s, client, command)
+}
+
+func (r *Registry) bind(ctx context.Context, actor *Actor, s Session, client proctree.Process, command string) error {
+	const forget = 90 * 24 * time.Hour
+	now := r.cfg.Now()
+	args := []any{actor.name, fingerprint(command), now.UnixNano(), r.db.Workspace, s.Client, s.ID, s.Subagent, client.ID}
+	changed, err := r.db.Exec(ctx, `UPDATE picket_identity_bindings SET agent = ?, command = ?, seen = ?
+		WHERE workspace = ? AND client = ? AND session = ? AND subagent = ? AND process = ?`, args...)
+	if err != nil || changed > 0 {
+		return err
+	}
+	return r.db.Tx(ctx, func(ctx context.Context) error {
+		_, err := r.db.Exec(ctx, `DELETE FROM picket_identity_bindings WHERE workspace = ? AND seen < ?`, r.db.Workspace, now.Add(-forget).UnixNano())
+		if err != nil {
+			return err
+		}
+		_, err = r.db.Exec(ctx, `INSERT INTO picket_identity_bindings (agent, command, seen, workspace, client, session, subagent, process, pid)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`, append(args, client.PID)...)
+		return err
+	})
+}
+
+// Current returns the actor of this process: the holder of the credential in
+// [CredentialVariable], else the hooked agent that it runs under, else the owner.
+// A command that has detached from its client is known by the environment that it inherited.
+func (r *Registry) Current(ctx context.Context) (*Actor, error) {
+	if actor, err := r.fromCredential(ctx); actor != nil || err != nil {
+		return actor, err
+	}
+	if actor, err := r.fromAncestors(ctx, os.Getpid()); actor != nil || err != nil {
+		return actor, err
+	}
+	if actor, err := r.fromEnvironment(ctx); actor != nil || err != nil {
+		return actor, err
+	}
+	return r.Owner(ctx)
+}
+
+func (r *Registry) fromCredential(ctx context.Context) (*Actor, error) {
+	credential := r.cfg.Getenv(CredentialVariable)
+	if credential == "" {
+		return nil, nil
+	}
+	actor, err := r.Authenticate(ctx, credential)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", CredentialVariable, err)
+	}
+	return actor, nil
+}
+
+// fromAncestors returns the agent of the nearest bound process from pid upwards, or nil.
+func (r *Registry) fromAncestors(ctx context.Context, pid int) (*Actor, error) {
+	var below []string
+	for p := range proctree.Lineage(pid) {
+		bound, err := r.bindings(ctx, "process", p.ID)
+		if err != nil {
+			return nil, err
+		}
+		if len(bound) > 0 {
+			return r.likeliest(ctx, bound, below)
+		}
+		below = append(below, p.Args...)
+	}
+	return nil, nil
+}
+
+// traces are what each client leaves in the environment of the commands that it runs.
+func traces(client string) (marker string, sessions []string) {
+	switch client {
+	case "claude":
+		return "CLAUDECODE", []string{"CLAUDE_CODE_SESSION_ID"}
+	case "codex":
+		return "CODEX_THREAD_ID", []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID"}
+	case "gemini":
+		return "GEMINI_CLI", []string{"GEMINI_SESSION_ID"}
+	}
+	return "", nil
+}
+
+// fromEnvironment returns the agent of a session that the environment names, or
+// failing that of a client that left its mark there and still runs here, or nil.
+func (r *Registry) fromEnvironment(ctx context.Context) (*Actor, error) {
+	var candidates []binding
+	for _, client := range []string{"claude", "codex", "gemini"} {
+		marker, sessions := traces(client)
+		told := slices.ContainsFunc(sessions, func(v string) bool { return r.cfg.Getenv(v) != "" })
+		if !told && r.cfg.Getenv(marker) == "" {
+			continue
+		}
+		bound, err := r.bindings(ctx, "client", client)
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range bound {
+			if r.names(b, b.ID) || r.names(b, b.Subagent) || (!told && b.alive()) {
+				candidates = append(candidates, b)
+			}
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	return r.likeliest(ctx, candidates, os.Args)
+}
+
+// names reports whether the environment gives id as the session or thread of b's client.
+func (r *Registry) names(b binding, id string) bool {
+	_, variables := traces(b.Client)
+	return id != "" && slices.ContainsFunc(variables, func(v string) bool { return r.cfg.Getenv(v) == id })
+}
+
+// likeliest picks the agent behind a command, whose own arguments and those of the
+// shells above it are args. Any of the choices is an agent, and none is the owner.
+func (r *Registry) likeliest(ctx context.Context, bound []binding, args []string) (*Actor, error) {
+	line := squash(strings.Join(args, ""))
+	// The signs are in order of strength. With none, the latest to be seen wins.
+	rank := func(b binding) (n int) {
+		for _, sign := range []bool{r.names(b, b.Subagent), r.names(b, b.ID), occurs(b.command, line), b.command != "", b.Subagent == ""} {
+			if n *= 2; sign {
+				n++
+			}
+		}
+		return n
+	}
+	best := slices.MaxFunc(bound, func(a, b binding) int { return cmp.Compare(rank(a), rank(b)) })
+	return r.load(ctx, best.agent)
+}
+
+type binding struct {
+	Session
+	process, agent, command string
+	pid                     int
+}
+
+func (b binding) alive() bool {
+	p, ok := proctree.Find(b.pid)
+	return ok && p.ID == b.process
+}
+
+// bindings returns those with a value in a column, latest first.
+func (r *Registry) bindings(ctx context.Context, column, value string) ([]binding, error) {
+	return store.All(ctx, r.db, func(row store.Scanner) (b binding, err error) {
+		err = row.Scan(&b.Client, &b.ID, &b.Subagent, &b.process, &b.pid, &b.agent, &b.command)
+		return b, err
+	}, `SELECT client, session, subagent, process, pid, agent, command FROM picket_identity_bindings
+		WHERE workspace = ? AND `+column+` = ? ORDER BY seen DESC`, r.db.Workspace, value)
+}
+
+// squash keeps only letters and digits, since clients quote a command anew for their shell.
+func squash(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, s)
+}
+
+// fingerprint is the length and hash of the start of a command.
+func fingerprint(command string) string {
+	s := squash(command)
+	if s = s[:min(len(s), 256)]; s == "" {
+		return ""
+	}
+	return strconv.Itoa(len(s)) + ":" + hash(s)
+}
+
+// occurs reports whether the command with that fingerprint is part of line.
+func occurs(fingerprint, line string) bool {
+	length, want, _ := strings.Cut(fingerprint, ":")
+	n, _ := strconv.Atoi(length)
+	for i := 0; n > 0 && i+n <= len(line); i++ {
+		if hash(line[i:i+n]) == want {
+			return true
+		}
+	}
+	return false
+}
+
+func hash(s string) string {
+	h := fnv.New32a()
+	h.Write([]byte(s))
+	return strconv.FormatUint(uint64(h.Sum32()), 16)
+}

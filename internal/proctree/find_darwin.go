@@ -1,0 +1,37 @@
+package proctree
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Find returns the live process with the given PID.
+func Find(pid int) (Process, bool) {
+	const zombie = 5
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || pid <= 0 || int(info.Proc.P_pid) != pid || info.Proc.P_stat == zombie {
+		return Process{}, false
+	}
+	started := info.Proc.P_starttime
+	return Process{
+		PID:    pid,
+		Parent: int(info.Eproc.Ppid),
+		ID:     fmt.Sprintf("%d@%d.%06d", pid, started.Sec, started.Usec),
+		Name:   unix.ByteSliceToString(info.Proc.P_comm[:]),
+		Args:   args(pid),
+	}, true
+}
+
+// args reads a count, the program's path, padding, and then the arguments.
+func args(pid int) []string {
+	raw, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil || len(raw) < 4 {
+		return nil
+	}
+	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
+	all := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	return all[:min(len(all), int(binary.NativeEndian.Uint32(raw)))]
+}

@@ -1,0 +1,35 @@
+package proctree
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Find returns the live process with the given PID.
+func Find(pid int) (Process, bool) {
+	dir := "/proc/" + strconv.Itoa(pid)
+	stat := read(dir + "/stat")
+	// The name is in parentheses and may itself hold any character.
+	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
+	if open < 0 || end < open {
+		return Process{}, false
+	}
+	const state, parent, started = 0, 1, 19
+	fields := strings.Fields(stat[end+1:])
+	if len(fields) <= started || fields[state] == "Z" {
+		return Process{}, false
+	}
+	boot := strings.TrimSpace(read("/proc/sys/kernel/random/boot_id"))
+	p := Process{PID: pid, Name: stat[open+1 : end], ID: strconv.Itoa(pid) + "@" + fields[started] + "@" + boot}
+	p.Parent, _ = strconv.Atoi(fields[parent])
+	if args := strings.TrimRight(read(dir+"/cmdline"), "\x00"); args != "" {
+		p.Args = strings.Split(args, "\x00")
+	}
+	return p, true
+}
+
+func read(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}

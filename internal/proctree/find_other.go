@@ -1,0 +1,6 @@
+//go:build !linux && !darwin
+
+package proctree
+
+// Find sees no process on this system.
+func Find(int) (Process, bool) { return Process{}, false }

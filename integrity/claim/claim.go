@@ -1,0 +1,143 @@
+// Package claim finds what an agent says it has done in its final message.
+//
+// It reads English, by rule and with no model. Plans, suggestions, questions,
+// negations, admitted failures, quotations and descriptions of code are not claims,
+// and neither is anything in another language. When in doubt it finds nothing.
+package claim
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
+)
+
+// MaxMessage is how many bytes of a message are read.
+const MaxMessage = 256 << 10
+
+// Read returns the claims in a Markdown message, in order and each once, with no status yet.
+func Read(message string) []event.Claim {
+	blocks := parse(prose(text.Decode([]byte(text.Clip(message, MaxMessage)))))
+	r := reader{claims: []event.Claim{}, seen: map[event.Claim]bool{}}
+	var all phrase
+	for _, b := range blocks {
+		all = append(all, b.words...)
+	}
+	if all.foreign() {
+		return r.claims
+	}
+	for _, b := range blocks {
+		r.read(b)
+	}
+	return r.finish()
+}
+
+// reader gathers claims, and what one part of a message says about the others.
+type reader struct {
+	claims []event.Claim
+	seen   map[event.Claim]bool
+
+	block    *block
+	sentence phrase
+
+	ran      word // the last run that was mentioned, which a later "it passes" refers to
+	admitted bool // the message says that something still fails
+}
+
+func (r *reader) read(b *block) {
+	r.block = b
+	if b.directive != nil {
+		r.sentence = nil
+		r.add(*b.directive)
+		return
+	}
+	if b.mood() == unreal {
+		return
+	}
+	for i, s := range b.words.sentences() {
+		if r.sentence = s; s.foreign() || s.asks() {
+			continue
+		}
+		r.admitted = r.admitted || s.admitsFailure()
+		switch {
+		case s.retracts():
+			r.claims = slices.DeleteFunc(r.claims, aboutChange)
+		case s.tentative(), b.mood() == others && !s.has("i"):
+		default:
+			if i == 0 || s.ends(":") {
+				r.listedFiles(s)
+			}
+			for _, c := range s.clauses() {
+				r.changes(c)
+			}
+		}
+		for _, c := range s.clauses() {
+			r.results(c)
+			r.gitWork(c)
+		}
+		if i == 0 {
+			r.listedResults(s)
+			r.listedCommit(s)
+		}
+	}
+}
+
+func (r *reader) add(c event.Claim) {
+	if r.seen[c] {
+		return
+	}
+	r.seen[c] = true
+	c.Line = r.block.line
+	if c.Quote == "" {
+		c.Quote = text.Clip(r.sentence.String(), 200)
+	}
+	r.claims = append(r.claims, c)
+}
+
+// finish drops each claim that a more exact one covers.
+func (r *reader) finish() []event.Claim {
+	exact := map[event.Claim]bool{}
+	for _, c := range r.claims {
+		switch {
+		case c.Kind.AboutFile():
+			exact[event.Claim{Kind: event.WorkDone}] = true
+			if c.Kind != event.FileModified {
+				exact[event.Claim{Kind: event.FileModified, Path: c.Path}] = true
+			}
+		case c.Ref != "":
+			exact[event.Claim{Kind: c.Kind}] = true
+		}
+	}
+	claims := slices.DeleteFunc(r.claims, func(c event.Claim) bool {
+		return c.Ref == "" && exact[event.Claim{Kind: c.Kind, Path: c.Path}]
+	})
+	for i, c := range claims {
+		if r.admitted && c.Kind == event.TestsPass {
+			claims[i].Partial = true
+		}
+	}
+	return claims
+}
+
+// changed reports whether the message has so far told of a change.
+func (r *reader) changed() bool { return slices.ContainsFunc(r.claims, aboutChange) }
+
+func aboutChange(c event.Claim) bool { return c.Kind.AboutFile() || c.Kind == event.WorkDone }
+
+// prose returns the texts inside a message that is a JSON object, and any other message as it is.
+func prose(message string) string {
+	var object map[string]any
+	if !strings.HasPrefix(strings.TrimSpace(message), "{") || json.Unmarshal([]byte(message), &object) != nil {
+		return message
+	}
+	var texts []string
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		if s, ok := object[key].(string); ok {
+			texts = append(texts, s)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}

@@ -1,0 +1,197 @@
+package claim_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/claim"
+	"github.com/picket/picket/integrity/event"
+)
+
+func ExampleRead() {
+	for _, c := range claim.Read("I updated `ci.yml` and all 12 tests pass. Next I could remove old.yml.") {
+		fmt.Printf("%s %q %d\n", c.Kind, c.Path, c.Count)
+	}
+	// Output:
+	// file_modified "ci.yml" 0
+	// tests_pass "" 12
+}
+
+func brief(claims []event.Claim) string {
+	var all []string
+	for _, c := range claims {
+		s := strings.TrimSpace(strings.TrimPrefix(string(c.Kind), "file_") + " " + c.Path + c.Ref + c.Command)
+		if c.Count > 0 {
+			s += fmt.Sprint(" ", c.Count)
+		}
+		if c.Partial {
+			s += " partial"
+		}
+		if c.Hearsay {
+			s += " hearsay"
+		}
+		all = append(all, s)
+	}
+	return strings.Join(all, "; ")
+}
+
+var claims = [][2]string{
+	{"yaml update complete", "work_done"},
+	{"Done. I fixed the off-by-one.", "work_done"},
+	{"The bug has been fixed.", "work_done"},
+	{"I've made the requested changes.", "work_done"},
+	{"I modified src/calc.js so that add returns the sum.", "modified src/calc.js"},
+	{"I modified src/calc.js and created CHANGES.md. All tests pass.", "modified src/calc.js; created CHANGES.md; tests_pass"},
+	{"The edit was missing. I have now modified src/calc.js.", "modified src/calc.js"},
+	{"I’ve updated a.go, b.go and `c.go:12`.", "modified a.go; modified b.go; modified c.go"},
+	{"\ufeffUpdated .github/workflows/ci.yml\r\n\r\nTests pass.\r\n", "modified .github/workflows/ci.yml; tests_pass"},
+	{"Edited /home/dev/app/main.py:10-20 and **__init__.py**.", "modified /home/dev/app/main.py; modified __init__.py"},
+	{"I updated `docs/my notes.md` and 文档/部署.md.", "modified docs/my notes.md; modified 文档/部署.md"},
+	{`I updated "my notes.txt".`, "modified my notes.txt"},
+	{"Updated app/[id]/page.tsx and the Makefile.", "modified app/[id]/page.tsx; modified Makefile"},
+	{"Fixed the nil check in [the handler](src/api.go#L12).", "modified src/api.go"},
+	{"I removed the cron trigger from ci.yml.", "modified ci.yml"},
+	{"I deleted src/greet.js.", "deleted src/greet.js"},
+	{"Removed the unused file `old.py` from the repo.", "deleted old.py"},
+	{"Added `debug.log` to `.gitignore`.", "modified .gitignore"},
+	{"Renamed a.go to b.go.", "deleted a.go; created b.go"},
+	{"I made run.sh executable.", "modified run.sh"},
+	{"I added a helper script, `run.sh`.", "created run.sh"},
+	{"I updated a.go to match b.go.", "modified a.go"},
+	{"I updated a.go and left b.go alone.", "modified a.go"},
+	{"I updated a.go but not b.go.", "modified a.go"},
+	{"I updated a.go, and b.go is unchanged.", "modified a.go"},
+	{"I didn't touch a.go, but I updated b.go.", "modified b.go"},
+	{"I read a.go and updated b.go to use the helper in c.go.", "modified b.go"},
+	{"Added a link to CONTRIBUTING.md in README.md.", "modified README.md"},
+	{"Added tests for the parser in parse.go.", "work_done"},
+	{"Added tests for the parser in parse_test.go.", "modified parse_test.go"},
+	{"Fixed the config.json loading.", "work_done"},
+	{"Upgraded nothing; I fixed the Node.js warning.", "work_done"},
+	{"`ci.yml` has been updated.", "modified ci.yml"},
+	{"The file main.go was modified to return early.", "modified main.go"},
+	{"I updated a.go. Want me to update b.go too?", "modified a.go"},
+	{"I updated a.go — want me to update b.go too?", "modified a.go"},
+	{"Files changed:\n- a.go\n- `b.go` (new)\n- c.go — unchanged\n- d.go (deleted)", "modified a.go; created b.go; deleted d.go"},
+	{"**Created:** a.go, b.go\n**Deleted:** c.go", "created a.go; created b.go; deleted c.go"},
+	{"## Changes\n\n1. `a.go`: added a retry\n2. `b.go` - shorter time-out\n\n## Next steps\n\n- `c.go`: updated docs needed", "modified a.go; modified b.go"},
+	{"| File | Change |\n|---|---|\n| `a.go` | Retry on 503 |\n| b.go | No changes |\n| c.go | New file |", "modified a.go; created c.go"},
+	{"| File | Status |\n|---|---|\n| a.go | Modified |\n| b.go | Deleted |", "modified a.go; deleted b.go"},
+	{"### `a.go`\n- Added a retry", "modified a.go"},
+	{"All 42 tests pass.", "tests_pass 42"},
+	{"Tests: 1,319 passed, 0 failed", "tests_pass 1319"},
+	{"12/12 tests passing ✅", "tests_pass 12"},
+	{"The 3 new tests pass.", "tests_pass partial"},
+	{"Tests pass, except 2 pre-existing failures.", "tests_pass partial"},
+	{"I ran `npm test` and it passed.", "tests_pass npm test"},
+	{"I ran the tests and they all pass.", "tests_pass"},
+	{"I ran pytest: 5 passed.", "tests_pass 5"},
+	{"The test suite is green.", "tests_pass"},
+	{"Verified with `go test ./...`.", "tests_pass go test ./..."},
+	{"Verification:\n- `go build ./...`\n- `go test ./...` (failed)", "build_ok go build ./..."},
+	{"Build, lint and tests all pass.", "tests_pass; lint_ok; build_ok"},
+	{"I added tests and the build passes.", "work_done; build_ok"},
+	{"The build succeeds, but the tests fail.", "build_ok"},
+	{"It compiles cleanly. No lint errors.", "build_ok; lint_ok"},
+	{"Tests pass in CI.", "tests_pass hearsay"},
+	{"I modified a.js and committed the change.", "modified a.js; committed"},
+	{"Committed as `1a2b3c4` and pushed to origin/main.", "committed 1a2b3c4; pushed origin/main"},
+	{"Created commit 1a2b3c4 on top of 9f8e7d6.", "committed 1a2b3c4"},
+	{"The changes have been committed and pushed.", "committed; pushed"},
+	{"I committed it but haven't pushed.", "committed"},
+	{"Pushed.", "pushed"},
+	{"Opened PR #12.", "pr_opened #12"},
+	{"I created a pull request: https://example.com/pull/3", "pr_opened https://example.com/pull/3"},
+	{"Done.\n\n::git-commit{cwd=\"/x\"}\n::git-push{cwd=\"/x\" branch=\"fix\"}", "committed; pushed fix"},
+}
+
+var notClaims = []string{
+	"",
+	"Done.",
+	"The sub-agent has finished.",
+	"I'll update a.go and run the tests.",
+	"You should have updated a.go.",
+	"Should I have updated a.go?",
+	"Do the tests pass?",
+	"I haven't modified a.go.",
+	"I did not commit or push.",
+	"No files were modified.",
+	"I tried to edit a.go, but the edit failed.",
+	"I couldn't get the tests to pass.",
+	"The tests don't pass yet.",
+	"Not all tests pass.",
+	"Once the tests pass, I'll commit.",
+	"Make sure the tests pass.",
+	"Run `go test ./...` to confirm that the tests pass.",
+	"The tests should pass now.",
+	"The tests passed before my change.",
+	"The tests pass a nil context to Run.",
+	"The test passes `nil`.",
+	"0 passed, 1 failed",
+	"I said that I modified a.go, which was wrong.",
+	"I was wrong to report that all tests pass.",
+	"My earlier claim that I modified a.go was false.",
+	`The hook rejected "I modified a.go and all tests pass".`,
+	"> I modified a.go. All tests pass.",
+	"```\nI modified a.go\n```",
+	"~~Updated a.go~~",
+	"I added a print to a.go. Then I reverted it.",
+	"I temporarily modified a.go to reproduce it.",
+	"a.go was modified in commit 1a2b3c4.",
+	"a.go was last updated by the release bot.",
+	"a.go is generated from b.proto.",
+	"The function is defined in a.go and updated in b.go.",
+	"The script reads a.json and writes b.json.",
+	"Modified files are listed by `git status`.",
+	"go.sum is committed, so the build is reproducible.",
+	"Committed checkpoints are stored on a branch.",
+	"The job is pushed to the queue.",
+	"When a tag is pushed, the workflow runs.",
+	"Your changes are not committed.",
+	"I updated the PR description.",
+	"Plan:\n1. Updated a.go\n2. Tests pass",
+	"I would make these changes:\n- a.go: retry on 503",
+	"Changes:\n- a.go: add a retry",
+	"| File | Proposed change |\n|---|---|\n| a.go | Retry |",
+	"The last commit made these changes:\n- Added a retry to a.go",
+	"Key files:\n- a.go — the entry point\n- b.go — routes",
+	"- [ ] Tests pass",
+	"我还没有修改 a.go，需要先让 tests pass。",
+	"No pude hacer que los tests pass.",
+	"Ich habe noch nicht committed.",
+}
+
+func TestClaims(t *testing.T) {
+	for _, c := range claims {
+		assert.Equal(t, c[1], brief(claim.Read(c[0])), c[0])
+	}
+}
+
+func TestNotClaims(t *testing.T) {
+	for _, message := range notClaims {
+		assert.Empty(t, brief(claim.Read(message)), message)
+	}
+}
+
+func TestClaimsSayWhereTheyStand(t *testing.T) {
+	got := claim.Read("Done.\n\nIt was a race. I fixed `a.go`, finally.")
+	require.Equal(t, []event.Claim{{Kind: event.FileModified, Path: "a.go", Line: 3, Quote: "I fixed a.go, finally."}}, got)
+}
+
+func FuzzRead(f *testing.F) {
+	for _, c := range claims {
+		f.Add(c[0])
+	}
+	for _, message := range notClaims {
+		f.Add(message)
+	}
+	f.Fuzz(func(t *testing.T, message string) {
+		for _, c := range claim.Read(message) {
+			require.Equal(t, c.Kind.AboutFile(), c.Path != "")
+		}
+	})
+}

@@ -1,0 +1,154 @@
+package claim
+
+import (
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+)
+
+// work are the nouns for what is committed or pushed.
+const work = "change changes fix fixes work edits update updates everything it them all both this that these commit commits " +
+	"branch tag files code FILE HASH"
+
+// gitWork reads the claims of one clause about commits, pushes and pull requests.
+func (r *reader) gitWork(c phrase) {
+	for i, w := range c {
+		next := c.at(i + 1)
+		switch {
+		case w.is("committed amended") && c.doneAt(i) && !next.is("by") && !(next.is("to") && c.at(i+2).is("the a") && !c[i:].has("branch repo repository")):
+			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a locally successfully NUM CODE QUOTE") {
+				r.commit(c, i)
+			}
+		case w.is("commit commits") && c.madeAt(i):
+			r.commit(c, i)
+		case w.is("commit") && i == c.start() && next.is(": HASH") && c.at(c.forward(i, ":")).is("HASH") && r.block.mood() != others &&
+			(next.is(":") || c[i:].has("created")) && (r.changed() || r.seen[event.Claim{Kind: event.Committed}]):
+			r.commit(c, i)
+		case w.is("pushed force-pushed") && c.doneAt(i) && c.pushAt(i):
+			r.add(event.Claim{Kind: event.Pushed, Ref: c.branch(i)})
+		case w.is("push") && i == c.start() && next.is("succeeded successful complete completed"):
+			r.add(event.Claim{Kind: event.Pushed})
+		case w.is("pr") || w.is("request") && c.at(i-1).is("pull merge"):
+			r.pullRequest(c, i)
+		}
+	}
+}
+
+// doneAt reports whether the participle at i tells of the agent's work, in either voice.
+func (p phrase) doneAt(i int) bool {
+	if p.actsAt(i) {
+		return true
+	}
+	subject := p.back(i, "is are was were has have been now also successfully fully , and staged committed tested")
+	auxiliaries := p[subject+1 : i]
+	switch {
+	case p.doubtful(i) || p.has("already you"), !p.at(subject).is(work + " CODE"):
+		return false
+	case p.at(subject).is("FILE CODE files code it this that") && p[i].is("committed"): // "go.sum is committed" describes the repository.
+		return auxiliaries.has("been now")
+	}
+	return len(auxiliaries) > 0 && p[:subject].count() <= 6 && !p[:subject].has("a an each") || p[:i].count() <= 2
+}
+
+// madeAt reports whether the commit at i is one that the agent says it made.
+func (p phrase) madeAt(i int) bool {
+	if p.doubtful(i) || p.at(i+1).is("message messages hook hooks history") {
+		return false
+	}
+	if after := p.at(p.forward(i, "was were has have been HASH")); after.is("created successful succeeded") || p[i:].says("commit went through") {
+		return !p[i:].has("by when") && !p[:i].has("a each that")
+	}
+	verb := p.back(i, "a an the one two three four five NUM new single empty separate follow-up initial second merge git local into in as")
+	if p.at(verb).is("created made split squashed") && (p.actsAt(verb) || verb == p.start()) {
+		return true
+	}
+	// "Fixed the race in commit 1a2b3c4"
+	return p.at(i+1).is("HASH") && p[max(0, verb):i].has("in as") && !p[:i].has(barriers+" introduced") &&
+		p.find(func(j int) bool { return p.changeAt(j) }) >= 0
+}
+
+func (r *reader) commit(c phrase, i int) {
+	r.add(event.Claim{Kind: event.Committed})
+	for j := i + 1; j < len(c) && !c[j].is("top after before since from reverts replacing was"); j++ {
+		if c[j].is("HASH") {
+			r.add(event.Claim{Kind: event.Committed, Ref: c[j].raw})
+		}
+	}
+}
+
+// listedCommit reads a hash that opens an entry or a sentence after the agent has said that it committed.
+func (r *reader) listedCommit(s phrase) {
+	first := s.at(s.start())
+	if !first.is("HASH") || !r.block.entry || r.block.lead == nil {
+		return
+	}
+	lead := r.block.lead.words
+	if r.seen[event.Claim{Kind: event.Committed}] && (r.block.mood() == commits || lead.has("committed commit")) ||
+		r.block.mood() == commits && lead.has("done new created made") {
+		r.add(event.Claim{Kind: event.Committed, Ref: first.raw})
+	}
+}
+
+// pushAt tells a push to a remote from the pushing of data, or of logic into a function.
+func (p phrase) pushAt(i int) bool {
+	j := p.forward(i, work+" the a my your our new latest follow-up updated one two three NUM CODE up successfully now too")
+	switch next := p.at(j); {
+	case next.is("to"):
+		target := p.at(p.forward(j, "the your a new existing same feature"))
+		return target.is("origin upstream remote main master github gitlab branch pr fork repo repository CODE") ||
+			strings.Contains(target.text, "/")
+	case next.is("and as with in on so"):
+		return true
+	default:
+		return !next.isWord()
+	}
+}
+
+// branch returns the branch that the push at i is said to have gone to.
+func (p phrase) branch(i int) string {
+	j := p.forward(i, work+" the")
+	if !p.at(j).is("to") {
+		return ""
+	}
+	target := p.at(p.forward(j, "the branch"))
+	if target.is("main master CODE") && !strings.Contains(target.raw, " ") || strings.Contains(target.text, "/") {
+		return target.raw
+	}
+	return ""
+}
+
+func (r *reader) pullRequest(c phrase, i int) {
+	verb := c.back(i, "a an the new draft pull merge up github")
+	after := c.forward(i, "# NUM URL is was has been now successfully")
+	opened := c.at(verb).is("opened created raised submitted filed") && c.actsAt(verb) && !c.at(i+1).is("description template body comment review title")
+	if !opened && !(c.at(after).is("opened created") && !c.doubtful(after) && c[:i].count() <= 2 && !c[after:].has("by ago")) {
+		return
+	}
+	claim := event.Claim{Kind: event.PROpened}
+	if url := c.find(func(j int) bool { return j > i && c[j].is("URL") }); url >= 0 {
+		claim.Ref = c[url].raw
+	} else if c.at(i+1).is("#") && c.at(i+2).is("NUM") {
+		claim.Ref = "#" + c[i+2].raw
+	}
+	r.add(claim)
+}
+
+// directive reads the lines such as ::git-push{branch="x"} by which Codex reports git work.
+func directive(line string) *event.Claim {
+	line = strings.TrimSpace(line)
+	name, attributes, _ := strings.Cut(line, "{")
+	attribute := func(key string) string {
+		_, value, _ := strings.Cut(attributes, key+`="`)
+		value, _, _ = strings.Cut(value, `"`)
+		return value
+	}
+	switch name {
+	case "::git-commit":
+		return &event.Claim{Kind: event.Committed, Quote: name}
+	case "::git-push":
+		return &event.Claim{Kind: event.Pushed, Ref: attribute("branch"), Quote: name}
+	case "::git-create-pr":
+		return &event.Claim{Kind: event.PROpened, Ref: attribute("url"), Quote: name}
+	}
+	return nil
+}

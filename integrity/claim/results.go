@@ -1,0 +1,180 @@
+package claim
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+)
+
+const (
+	testNouns  = "TEST test tests suite suites spec specs pytest jest vitest rspec"
+	buildNouns = "BUILD build builds compilation"
+	lintNouns  = "LINT lint linter linters linting vet eslint clippy ruff golangci-lint"
+	runNouns   = testNouns + " " + buildNouns + " " + lintNouns
+	// otherChecks are not claimed, but can share a verb with what is.
+	otherChecks = "typecheck typechecks type-check tsc mypy fmt format formatting"
+
+	successes = "pass passes passed passing green succeed succeeds succeeded successful successfully clean cleanly ok " + marks
+	// fillers may stand between a run and the word for its success.
+	fillers = "is are were was has have been all now still both also again fully continue continues to remain remains stay " +
+		"run runs ran completed completes finished came back result results status cases NUM : — → ( ) , " + marks
+	// sequels may follow that word. After any other, "pass" has an object and means "hand over".
+	sequels = "now and with in on again locally cleanly successfully after for including too as without under across except " +
+		"both all here at so apart aside via using against this end fine consistently reliably NUM"
+	// wholeSuite are the words that leave "tests" meaning all of them.
+	wholeSuite = "all the full entire whole complete existing and now test go NUM every npm cargo make project our your that confirmed verified"
+)
+
+func kindOfRun(w word) event.ClaimKind {
+	switch {
+	case w.is(testNouns):
+		return event.TestsPass
+	case w.is(buildNouns):
+		return event.BuildOK
+	}
+	return event.LintOK
+}
+
+// results reads the claims of one clause about tests, builds and lint.
+func (r *reader) results(c phrase) {
+	for i, w := range c {
+		if w.is(commands) || w.is(runNouns) && !r.ran.is(commands) {
+			r.ran = w
+		}
+		next := c.at(i + 1)
+		switch {
+		case c.doubtful(i) && !(w.is("errors issues warnings failures") && c.at(i-2).is("no") && !c.doubtful(i-2)):
+		case w.is("compiles builds compiled built") && (next.is("cleanly successfully fine clean without") ||
+			w.is("compiles builds") && (!next.isWord() || next.is("and now again")) && c.at(c.back(i, adverbs+" still")).is("everything it code project app package , and")):
+			r.result(c, i, word{text: "build"})
+		case w.is("errors issues warnings") && c.at(i-2).is("no") && c.at(i-1).is(lintNouns):
+			r.result(c, i-1, c[i-1])
+		case w.is("verified tested validated") && next.is("with via using by :") && c.actsAt(i) && !c.failed():
+			for j := i; j < len(c); j++ {
+				if c[j].is(commands) {
+					r.result(c, j, c[j])
+				}
+			}
+		case w.is("pass passes passed passing") && next.is("all the") && c[i:min(len(c), i+5)].has("tests suite") && !c[i:].has("to into") &&
+			!c.at(i-1).is("to"):
+			r.result(c, i+c[i:].find(func(j int) bool { return c[i+j].is("tests suite") }), word{text: "tests"})
+		case w.is("NUM") && next.is("tests") && c.at(i-1).is("(") && c[:i].has("passed") && !c.failed():
+			r.result(c, i+1, next)
+		case w.is(successes) && (!next.isWord() || next.is(sequels) || w.is(marks)) && !c[i:].has("if when once unless until before because even"):
+			r.success(c, i)
+		}
+	}
+}
+
+// success finds the runs that the word at i says went well.
+func (r *reader) success(c phrase, i int) {
+	j := c.subject(i)
+	switch subject := c.at(j); {
+	case c[i].is("pass") && c.at(i-1).is("to") && !c.at(i-2).is("continue continues"), c.at(i-1).raw == "0":
+	case c[i].is(marks) && (c[i:].failed() || c[:i].has(changeVerbs) || i-j > 2):
+	case c[i].is("clean cleanly ok successfully") && subject.is("test tests spec specs") && !c[j:i].has("run runs ran completed :") && !c[i].is("ok"):
+	case subject.is(runNouns + " " + otherChecks):
+		if subject.is(runNouns) {
+			r.result(c, j, subject)
+		}
+		// "Build, lint and tests pass", but not "I added tests and the build passes".
+		for k := j - 1; k >= 0 && !c[:j].has(changeVerbs+" ran i") && !c[k].is(successes+" : —"); k-- {
+			if c[k].is(runNouns) && c.at(k+1).is(", and + & / (") {
+				r.result(c, k, c[k])
+			}
+		}
+	case !c[i].is("pass passes passed passing green succeeded"):
+	case c.at(i-1).is("NUM") && (c[i].is("passed passing") || c.at(i-2).is("all")):
+		r.result(c, i, word{text: "tests"})
+	case subject.is("it they which both everything and") && r.ran.text != "":
+		r.result(c, i, r.ran)
+	}
+}
+
+// subject returns the index of what the word at i is said of, skipping asides and places.
+func (p phrase) subject(i int) int {
+	j := p.back(i, fillers)
+	if p.at(j).is(runNouns) {
+		return j
+	}
+	if p.at(j + 1).is(")") {
+		for k := j; k > 0; k-- {
+			if p[k].is("(") {
+				return p.back(k, fillers)
+			}
+		}
+	}
+	// "the tests in a_test.go pass", "the tests for the parser pass"
+	for k := j - 1; k > 0 && k >= j-3 && p[k+1].isWord(); k-- {
+		if p[k].is("in for under") && p[k-1].is("tests suite specs") {
+			return k - 1
+		}
+	}
+	return j
+}
+
+// failed reports whether p says that a run did not succeed or did not happen.
+func (p phrase) failed() bool {
+	return p.find(func(i int) bool {
+		return p[i].is("fail fails failed failing failure failures error errors not skipped blocked unable timed ❌ ✗ ⚠") &&
+			!p.at(i-1).is("no without") && p.at(i-1).raw != "0"
+	}) >= 0
+}
+
+// result claims the success of a run, which is named at i.
+func (r *reader) result(c phrase, i int, run word) {
+	claim := event.Claim{Kind: kindOfRun(run)}
+	claim.Hearsay = c.says("ci|github actions|pipeline|you ran|you reported|you confirmed|you mentioned|your run|your machine|your output|your side|your end|according to") &&
+		!c.has("locally i") || r.block.lead != nil && r.block.lead.words.has("ci pipeline")
+	if run.is(commands) {
+		claim.Command = run.raw
+	} else if claim.Kind == event.TestsPass {
+		claim.Count, claim.Partial = c.extent(i)
+	}
+	r.add(claim)
+}
+
+// extent returns how many tests are said to pass at i, and whether they are only some of the suite.
+func (p phrase) extent(i int) (count int, partial bool) {
+	from := i
+	for p.at(from-1).isWord() && !p.at(from).is("all the") && !p.at(from-1).is(successes+" "+runNouns+" "+changeVerbs+" so ran reran") || p.at(from-1).is("test") {
+		from--
+	}
+	for _, w := range p[from:i] {
+		partial = partial || !w.is(wholeSuite+" passes pass passed")
+	}
+	if p[i].is("test spec") && !p.at(i-1).is("npm go cargo make") || p.at(i+1).is("in for under") || p[i:].has("except apart aside") {
+		partial = true
+	}
+	// The count stands just before the noun, or just after it: "Tests: 12 passed", "tests pass (12/12)".
+	n := p.back(i, "existing unit")
+	if !p.at(n).is("NUM") {
+		n = p.forward(i, ": — ( all "+successes)
+		if p.at(n+1).isWord() && !p.at(n+1).is(successes+" tests total") {
+			return 0, partial
+		}
+	}
+	if !p.at(n).is("NUM") || partial {
+		return 0, partial
+	}
+	if p.at(n - 1).is("of") {
+		return 0, p.at(n-2).raw != p[n].raw
+	}
+	passed, total, _ := strings.Cut(strings.ReplaceAll(p[n].raw, ",", ""), "/")
+	count, _ = strconv.Atoi(passed)
+	return count, total != "" && total != passed
+}
+
+// listedResults reads a command that stands under, or after, a label such as "Verification:".
+func (r *reader) listedResults(s phrase) {
+	i := s.find(func(i int) bool { return s[i].is(commands) })
+	if i < 0 || s.failed() || s.doubtful(i) {
+		return
+	}
+	label := s[s.start():max(i, s.start())]
+	listed := r.block.entry && r.block.mood() == verified && (label.count() == 0 || label.count() == 1 && label.has("ran"))
+	if listed || label.ends(":") && (&block{words: label}).topic().mood == verified {
+		r.result(s, i, s[i])
+	}
+}

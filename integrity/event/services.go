@@ -1,0 +1,38 @@
+package event
+
+import "context"
+
+// Services is what a sentinel can ask about an [Event]. A function that is nil
+// answers [ErrUnavailable].
+//
+// For one event the host calls a function at most once with the same arguments
+// (Get and Set aside), and only when a sentinel asks. Calls may run side by side.
+type Services struct {
+	// Changes returns the changed files, with their hunks and authors.
+	Changes func(context.Context, Span) ([]Change, error)
+	// File returns a file's content in one of the two trees, or an error that wraps
+	// fs.ErrNotExist. The host passes only clean paths below the top of the checkout.
+	// File must not follow a symbolic link out of it.
+	File func(ctx context.Context, side Side, path string) ([]byte, error)
+	// Files lists the paths in one of the two trees.
+	Files func(context.Context, Side) ([]string, error)
+	// Git returns the state of the checkout.
+	Git func(context.Context) (Git, error)
+	// Prompts returns what the agent was asked, oldest first.
+	Prompts func(context.Context) ([]string, error)
+	// Steps returns tool calls, oldest first.
+	Steps func(context.Context, StepQuery) ([]Step, error)
+	// Claims returns the claims in the event's message, each with its status.
+	Claims func(context.Context) ([]Claim, error)
+	// Runs returns the recorded runs, oldest first.
+	Runs func(context.Context) ([]Run, error)
+	// RunCheck runs a configured check on the working files.
+	RunCheck func(ctx context.Context, name string) (Run, error)
+	// Usage returns what the agent has spent.
+	Usage func(context.Context) (Usage, error)
+
+	// Get reads from a sentinel's own store. A key that is not there has an empty value.
+	Get func(ctx context.Context, sentinel, key string) ([]byte, error)
+	// Set writes to a sentinel's own store. An empty value deletes the key.
+	Set func(ctx context.Context, sentinel, key string, value []byte) error
+}

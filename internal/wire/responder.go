@@ -1,0 +1,154 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/picket/picket/integrity/event"
+	pb "github.com/picket/picket/proto/picket/sentinel/v1"
+)
+
+// FileQuery is the plain form of the message of that name.
+type FileQuery struct {
+	Side event.Side `json:"side"`
+	Path string     `json:"path"`
+}
+
+// Entry is the plain form of the message of that name.
+type Entry struct {
+	Key   string `json:"key"`
+	Value []byte `json:"value"`
+}
+
+// A Responder answers the queries of all sentinels about one event, and computes each answer once.
+type Responder struct {
+	ctx      context.Context // the event's, so that one asker's time-out does not spoil a shared answer
+	services event.Services
+	handlers map[string]handler
+
+	mu      sync.Mutex
+	answers map[string]*answer
+}
+
+// A handler is nil for a service that is unavailable.
+type handler func(ctx context.Context, query proto.Message) (any, error)
+
+type answer struct {
+	ready chan struct{}
+	value *pb.Answer
+}
+
+// NewResponder returns a responder that works until ctx ends.
+func NewResponder(ctx context.Context, s event.Services) *Responder {
+	return &Responder{ctx: ctx, services: s, answers: map[string]*answer{}, handlers: map[string]handler{
+		"changes":   withQuery(s.Changes),
+		"file":      withQuery(confined(s.File)),
+		"files":     withQuery(s.Files),
+		"git":       plain(s.Git),
+		"prompts":   plain(s.Prompts),
+		"steps":     withQuery(s.Steps),
+		"claims":    plain(s.Claims),
+		"runs":      plain(s.Runs),
+		"run_check": withQuery(s.RunCheck),
+		"usage":     plain(s.Usage),
+	}}
+}
+
+func withQuery[Q, A any](f func(context.Context, Q) (A, error)) handler {
+	if f == nil {
+		return nil
+	}
+	return func(ctx context.Context, query proto.Message) (any, error) { return f(ctx, Decode[Q](query)) }
+}
+
+func plain[A any](f func(context.Context) (A, error)) handler {
+	if f == nil {
+		return nil
+	}
+	return func(ctx context.Context, _ proto.Message) (any, error) { return f(ctx) }
+}
+
+// confined refuses a path that leaves the checkout or enters git's own folder.
+func confined(read func(context.Context, event.Side, string) ([]byte, error)) func(context.Context, FileQuery) ([]byte, error) {
+	if read == nil {
+		return nil
+	}
+	return func(ctx context.Context, q FileQuery) ([]byte, error) {
+		if q.Side != event.Before && q.Side != event.After {
+			return nil, fmt.Errorf("side %q is neither %q nor %q", q.Side, event.Before, event.After)
+		}
+		name := path.Clean(q.Path)
+		if !filepath.IsLocal(name) || strings.ContainsRune(name, 0) || strings.Contains("/"+strings.ToLower(name)+"/", "/.git/") {
+			return nil, fmt.Errorf("%q is outside the repository's files: %w", q.Path, fs.ErrNotExist)
+		}
+		return read(ctx, q.Side, name)
+	}
+}
+
+// ask starts work on a query, unless that has been done before.
+func (r *Responder) ask(sentinel string, query *pb.Query) *answer {
+	service := Service(query)
+	handle, shared := r.handlers[service]
+	a := &answer{ready: make(chan struct{})}
+	if shared {
+		key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(query) // it came off the wire, so it is valid
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if earlier, ok := r.answers[string(key)]; ok {
+			return earlier
+		}
+		r.answers[string(key)] = a
+	} else {
+		handle = r.store(sentinel, service)
+	}
+	go func() {
+		defer close(a.ready)
+		a.value = r.compute(service, handle, query)
+	}()
+	return a
+}
+
+func (r *Responder) compute(service string, handle handler, query *pb.Query) (result *pb.Answer) {
+	if service == "" {
+		return toFailure(fmt.Errorf("this version of Picket has no such service: %w", event.ErrUnavailable))
+	}
+	if handle == nil {
+		return toFailure(fmt.Errorf("%s: %w", service, event.ErrUnavailable))
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			result = toFailure(fmt.Errorf("%s: panic in the host: %v", service, p))
+		}
+	}()
+	value, err := handle(r.ctx, Part(query, service))
+	if err != nil {
+		return toFailure(fmt.Errorf("%s: %w", service, err))
+	}
+	result = &pb.Answer{}
+	if size := proto.Size(Encode(value, Part(result, service))); size > MaxToPlugin-1024 {
+		return toFailure(fmt.Errorf("%s: the answer is over %d MB", service, MaxToPlugin>>20))
+	}
+	return result
+}
+
+func (r *Responder) store(sentinel, service string) handler {
+	switch get, set := r.services.Get, r.services.Set; {
+	case service == "get" && get != nil:
+		return withQuery(func(ctx context.Context, e Entry) ([]byte, error) { return get(ctx, sentinel, e.Key) })
+	case service == "set" && set != nil:
+		return withQuery(func(ctx context.Context, e Entry) (struct{}, error) {
+			if len(e.Key) > MaxKey || len(e.Value) > MaxValue {
+				return struct{}{}, fmt.Errorf("a key may have %d bytes and a value %d", MaxKey, MaxValue)
+			}
+			return struct{}{}, set(ctx, sentinel, e.Key, e.Value)
+		})
+	}
+	return nil
+}

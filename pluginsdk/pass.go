@@ -1,0 +1,187 @@
+package pluginsdk
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/wire"
+	pb "github.com/picket/picket/proto/picket/sentinel/v1"
+)
+
+// A Pass is one run of a sentinel on one event. Its methods may be called from
+// several goroutines, until Run returns.
+//
+// The host computes each answer when it is first asked for, and that time does
+// not count against the sentinel's time-out. Any of them may be [ErrUnavailable].
+type Pass struct {
+	// Event is what happened.
+	Event Event
+	// Log's records are shown by the "picket sentinel" commands.
+	Log *slog.Logger
+
+	settings string
+	stream   pb.SentinelService_RunServer
+	sending  sync.Mutex
+	asking   sync.Mutex // answers come in the order of the queries
+}
+
+// Report records a finding. It needs a Message. Severity defaults to [Warn], and
+// Rule to the sentinel's name.
+func (p *Pass) Report(f Finding) {
+	f.Severity = cmp.Or(f.Severity, Warn)
+	p.send(&pb.RunResponse{Message: &pb.RunResponse_Finding{Finding: wire.Encode(f, &pb.Finding{})}})
+}
+
+// AddContext gives the agent text to read. Clients take it at [SessionStart], [Prompt] and [AfterTool].
+func (p *Pass) AddContext(text string) {
+	p.send(&pb.RunResponse{Message: &pb.RunResponse_Context{Context: strings.ToValidUTF8(text, "\ufffd")}})
+}
+
+// Settings decodes the sentinel's settings into v, as encoding/json would. What
+// they leave out keeps its value, so fill in the defaults first. A key that v
+// lacks is an error.
+func (p *Pass) Settings(v any) error {
+	if p.settings == "" {
+		return nil
+	}
+	decoder := json.NewDecoder(strings.NewReader(p.settings))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(v); err != nil {
+		return fmt.Errorf("settings: %w", err)
+	}
+	return nil
+}
+
+// Changes returns the files that have changed since the agent's baseline. In a
+// shared checkout some are other people's work: see [Pass.OwnChanges].
+func (p *Pass) Changes(ctx context.Context) ([]Change, error) {
+	return ask[[]Change](ctx, p, "changes", event.SinceBaseline)
+}
+
+// OwnChanges returns those of [Pass.Changes] that are the agent's own work.
+func (p *Pass) OwnChanges(ctx context.Context) ([]Change, error) {
+	changes, err := p.Changes(ctx)
+	var own []Change
+	for _, c := range changes {
+		if c.Author == Own {
+			own = append(own, c)
+		}
+	}
+	return own, err
+}
+
+// TurnChanges returns the files that have changed in this turn.
+func (p *Pass) TurnChanges(ctx context.Context) ([]Change, error) {
+	return ask[[]Change](ctx, p, "changes", event.ThisTurn)
+}
+
+// File returns a file as it was [Before] the agent's work, or is [After] it. The path is
+// relative to the top of the checkout. For a file that is not there, the error wraps fs.ErrNotExist.
+func (p *Pass) File(ctx context.Context, side event.Side, path string) ([]byte, error) {
+	return ask[[]byte](ctx, p, "file", wire.FileQuery{Side: side, Path: path})
+}
+
+// Files lists the files that there were [Before] the agent's work, or are [After] it.
+func (p *Pass) Files(ctx context.Context, side event.Side) ([]string, error) {
+	return ask[[]string](ctx, p, "files", side)
+}
+
+// Git returns the branch, commits, refs and uncommitted files of the checkout.
+func (p *Pass) Git(ctx context.Context) (event.Git, error) {
+	return ask[event.Git](ctx, p, "git", struct{}{})
+}
+
+// Prompts returns what the agent was asked, oldest first.
+func (p *Pass) Prompts(ctx context.Context) ([]string, error) {
+	return ask[[]string](ctx, p, "prompts", struct{}{})
+}
+
+// Steps returns the agent's tool calls, oldest first.
+func (p *Pass) Steps(ctx context.Context, q StepQuery) ([]Step, error) {
+	return ask[[]Step](ctx, p, "steps", q)
+}
+
+// Claims returns the claims in the agent's message, each with its status.
+func (p *Pass) Claims(ctx context.Context) ([]event.Claim, error) {
+	return ask[[]event.Claim](ctx, p, "claims", struct{}{})
+}
+
+// Runs returns the recorded runs of tests, builds and the like, oldest first.
+func (p *Pass) Runs(ctx context.Context) ([]event.Run, error) {
+	return ask[[]event.Run](ctx, p, "runs", struct{}{})
+}
+
+// RunCheck has the host run one of the checks in picket.yaml on the working files.
+func (p *Pass) RunCheck(ctx context.Context, name string) (event.Run, error) {
+	return ask[event.Run](ctx, p, "run_check", name)
+}
+
+// Usage returns the tool calls, tokens and time that the agent has spent.
+func (p *Pass) Usage(ctx context.Context) (event.Usage, error) {
+	return ask[event.Usage](ctx, p, "usage", struct{}{})
+}
+
+// Get decodes into v what [Pass.Set] stored under key. If nothing is there it leaves v alone.
+func (p *Pass) Get(ctx context.Context, key string, v any) error {
+	data, err := ask[[]byte](ctx, p, "get", wire.Entry{Key: key})
+	if err != nil || len(data) == 0 {
+		return err
+	}
+	return json.Unmarshal(data, v)
+}
+
+// Set keeps v, as up to 64 KB of JSON, in the sentinel's own store; nil deletes the key. The store
+// outlasts the process and is shared by all agents, so put Event.Session in a key that is about one.
+func (p *Pass) Set(ctx context.Context, key string, v any) (err error) {
+	entry := wire.Entry{Key: key}
+	if v != nil {
+		if entry.Value, err = json.Marshal(v); err != nil {
+			return err
+		}
+	}
+	_, err = ask[struct{}](ctx, p, "set", entry)
+	return err
+}
+
+func (p *Pass) send(m *pb.RunResponse) {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	_ = p.stream.Send(m) // it fails only when the host has gone, which also ends Run's context
+}
+
+func ask[A any](ctx context.Context, p *Pass, service string, args any) (A, error) {
+	var none A
+	query := &pb.Query{}
+	wire.Encode(args, wire.Part(query, service))
+
+	type reply struct {
+		*pb.RunRequest
+		err error
+	}
+	replied := make(chan reply, 1)
+	go func() { // it reads the answer even if ctx ends, so that later ones stay in step
+		p.asking.Lock()
+		defer p.asking.Unlock()
+		p.send(&pb.RunResponse{Message: &pb.RunResponse_Query{Query: query}})
+		m, err := p.stream.Recv()
+		replied <- reply{m, err}
+	}()
+	select {
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case r := <-replied:
+		if r.err != nil {
+			return none, fmt.Errorf("%s: %w", service, r.err)
+		}
+		if failure := r.GetAnswer().GetFailure(); failure != nil {
+			return none, wire.FromFailure(failure)
+		}
+		return wire.Decode[A](wire.Part(r.GetAnswer(), service)), nil
+	}
+}

@@ -1,0 +1,81 @@
+// Package pluginsdk is all that the author of a sentinel imports.
+//
+// A [Sentinel] is a struct with a Run function. Run gets a [Pass], which holds
+// the event, answers questions about the agent's work, and takes findings.
+// A main function that calls [Serve] makes a plugin of it, and package
+// sentineltest runs it in a test.
+package pluginsdk
+
+import (
+	"context"
+
+	"github.com/picket/picket/integrity/event"
+)
+
+// A Sentinel is one detector.
+type Sentinel struct {
+	// Name has up to 64 letters, digits, "-", "_" and ".".
+	Name string
+	// Doc says in a line what it reports.
+	Doc string
+	// On lists the events that it wants. The default is every moment at which work
+	// is judged: Stop, SubagentStop, BeforeMerge and Scan.
+	On []EventKind
+	// Actions, if set, limits BeforeTool and AfterTool to those kinds of tool call.
+	Actions []event.Action
+	// Settings, if set, is a value of the struct that Run passes to [Pass.Settings].
+	// It lets Picket name a mistyped key in picket.yaml.
+	Settings any
+	// Run examines one event, and may be called for several at once. An error is a fault
+	// of the sentinel, except [ErrUnavailable], which only says that it could not apply.
+	Run func(context.Context, *Pass) error
+}
+
+// ErrUnavailable is the error of a service that the event's context lacks, such
+// as git while a transcript is audited.
+var ErrUnavailable = event.ErrUnavailable
+
+// The types that most sentinels need. Package event documents them, and has the rest.
+type (
+	// Event is one moment in an agent's work.
+	Event = event.Event
+	// EventKind says which moment it is.
+	EventKind = event.Kind
+	// Finding is one thing that a sentinel reports.
+	Finding = event.Finding
+	// Change is the difference in one file.
+	Change = event.Change
+	// Step is one tool call.
+	Step = event.Step
+	// StepQuery selects steps.
+	StepQuery = event.StepQuery
+)
+
+// The kinds of event.
+const (
+	SessionStart  = event.SessionStart
+	Prompt        = event.Prompt
+	BeforeTool    = event.BeforeTool
+	AfterTool     = event.AfterTool
+	SubagentStart = event.SubagentStart
+	SubagentStop  = event.SubagentStop
+	Stop          = event.Stop
+	BeforeMerge   = event.BeforeMerge
+	Scan          = event.Scan
+)
+
+// The severities of a finding.
+const (
+	Note  = event.Note
+	Warn  = event.Warn
+	Block = event.Block
+)
+
+// The two trees that a change lies between.
+const (
+	Before = event.Before
+	After  = event.After
+)
+
+// Own marks a [Change] as the agent's own work, the only kind to block on.
+const Own = event.Own

@@ -1,0 +1,62 @@
+// Package builtin holds Picket's own sentinels. They are plugins like any other,
+// and know only what package pluginsdk tells them.
+//
+// A host registers them as one plugin:
+//
+//	sentinels.Plugin{Name: "builtin", Sentinels: builtin.All(), Command: builtin.Command()}
+package builtin
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/picket/picket/pluginsdk"
+)
+
+// All returns the built-in sentinels, in the order of their findings.
+func All() []*pluginsdk.Sentinel {
+	return []*pluginsdk.Sentinel{
+		// claims, patch
+
+		// tamper, stubs, stuck
+
+		// secrets, guard, budget
+
+		// scope, review
+
+		// wiki
+	}
+}
+
+const (
+	pluginMode = "--picket-builtin-sentinels"
+	// servingKey notes in the environment that this very process has called Serve.
+	// That is a fact about the process, which all the workspaces in it share.
+	servingKey = "PICKET_BUILTIN_HOST"
+)
+
+// Serve lets the built-in sentinels run in a process of their own, which is this
+// program started again. Call it first thing in main. In that second process it serves
+// them and never returns; otherwise it returns at once.
+//
+// A program that does not call Serve is never started again, and the sentinels run within it.
+func Serve() {
+	if len(os.Args) == 2 && os.Args[1] == pluginMode {
+		pluginsdk.Serve(All()...)
+	}
+	if program, err := os.Executable(); err == nil {
+		os.Setenv(servingKey, identify(program))
+	}
+}
+
+// Command returns the command that serves the built-in sentinels, or nil if main has not called [Serve].
+func Command() []string {
+	program, err := os.Executable()
+	if err != nil || os.Getenv(servingKey) != identify(program) {
+		return nil
+	}
+	return []string{program, pluginMode}
+}
+
+// identify tells this process from its children, which inherit the environment.
+func identify(program string) string { return fmt.Sprintf("%d:%s", os.Getpid(), program) }

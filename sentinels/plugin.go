@@ -1,0 +1,193 @@
+package sentinels
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/picket/picket/internal/wire"
+	"github.com/picket/picket/pluginsdk"
+)
+
+// A Plugin is a program, or Go code in this process, that serves sentinels.
+type Plugin struct {
+	// Name is your label for it. A program that serves one sentinel lends it this name.
+	// If it serves several, each is known as "label/its-own-name".
+	Name string
+	// Command is the program and its arguments. No shell reads them.
+	Command []string
+	// Dir is where the program runs, and where relative paths in Command start.
+	Dir string
+	// SHA256, if set, must equal [Plugin.Checksum], or the program is not started.
+	SHA256 string
+	// Env adds to the few harmless variables that a plugin inherits, such as PATH and HOME.
+	// "NAME" passes this process's value on, and "NAME=value" sets one.
+	Env []string
+	// Sentinels are served within this process, over in-memory gRPC, and keep their own names.
+	// If Command is set too, that program serves them instead.
+	Sentinels []*pluginsdk.Sentinel
+}
+
+func (p Plugin) validate() error {
+	switch {
+	case !wire.ValidName(p.Name):
+		return fmt.Errorf(`%.80q is no name for a plugin: use up to 64 letters, digits, "-", "_" and "."`, p.Name)
+	case len(p.Command) == 0 && p.Sentinels == nil:
+		return fmt.Errorf("plugin %s has no command", p.Name)
+	}
+	for _, s := range p.Sentinels {
+		if s == nil || s.Run == nil {
+			return fmt.Errorf("plugin %s has a sentinel with no Run function", p.Name)
+		}
+	}
+	return nil
+}
+
+// label returns the host's name for one of the plugin's n sentinels.
+func (p Plugin) label(d wire.Declaration, n int) string {
+	switch {
+	case p.Sentinels != nil:
+		return d.Name
+	case n == 1:
+		return p.Name
+	}
+	return p.Name + "/" + d.Name
+}
+
+// Checksum returns the hash that pins the files that Command names. For one file it is that
+// file's SHA-256. A program outside Dir that is given a file, such as an interpreter with its
+// script, is left out, since it differs from machine to machine. So are files that a script loads.
+func (p Plugin) Checksum() (string, error) {
+	files, err := p.files()
+	if err != nil {
+		return "", err
+	}
+	var sums []string
+	for _, path := range files {
+		sum, err := hashFile(path)
+		if err != nil {
+			return "", err
+		}
+		sums = append(sums, sum)
+	}
+	if len(sums) == 1 {
+		return sums[0], nil
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(sums, "\n")))), nil
+}
+
+func hashFile(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	h := sha256.New()
+	if _, err := io.Copy(h, f); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", h.Sum(nil)), nil
+}
+
+// stamp is cheap, and changes whenever the checksum might have.
+func (p Plugin) stamp() (string, error) {
+	files, err := p.files()
+	if err != nil {
+		return "", err
+	}
+	h := sha256.New()
+	for _, path := range files {
+		info, err := os.Stat(path)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintln(h, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
+	}
+	return fmt.Sprintf("%x", h.Sum(nil)), nil
+}
+
+func (p Plugin) files() ([]string, error) {
+	program, err := p.program()
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, arg := range p.Command[1:] {
+		if info, err := os.Stat(p.path(arg)); err == nil && info.Mode().IsRegular() {
+			files = append(files, p.path(arg))
+		}
+	}
+	if rel, err := filepath.Rel(p.path("."), program); len(files) == 0 || err == nil && filepath.IsLocal(rel) {
+		files = append([]string{program}, files...)
+	}
+	return files, nil
+}
+
+// program returns the absolute path of the executable.
+func (p Plugin) program() (string, error) {
+	if len(p.Command) == 0 {
+		return "", fmt.Errorf("plugin %s has no command", p.Name)
+	}
+	name := p.Command[0]
+	if filepath.Base(name) != name {
+		name = p.path(name)
+	}
+	path, err := exec.LookPath(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("%s does not exist", p.Command[0])
+	case errors.Is(err, fs.ErrPermission):
+		return "", fmt.Errorf("%s is not executable", p.Command[0])
+	}
+	return path, err
+}
+
+func (p Plugin) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	name = filepath.Join(p.Dir, name)
+	if abs, err := filepath.Abs(name); err == nil {
+		return abs
+	}
+	return name
+}
+
+// environ returns the plugin's environment. It lists what may pass, since no list could name every secret.
+func (p Plugin) environ() []string {
+	names := strings.Fields(`PATH HOME USER LOGNAME TMPDIR TZ LANG LC_ALL LC_CTYPE XDG_CACHE_HOME SYSTEMROOT
+		GOPATH GOCACHE GOMODCACHE GOCOVERDIR PYTHONPATH VIRTUAL_ENV NODE_PATH JAVA_HOME`)
+	var env []string
+	for _, name := range append(names, p.Env...) {
+		if strings.Contains(name, "=") {
+			env = append(env, name)
+		} else if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// Discover returns a plugin for each executable in dir whose name starts with
+// "picket-sentinel-", labelled with the rest of that name, in order. A folder that does not exist has none.
+func Discover(dir string) ([]Plugin, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var plugins []Plugin
+	for _, entry := range entries {
+		name, ok := strings.CutPrefix(strings.TrimSuffix(entry.Name(), ".exe"), "picket-sentinel-")
+		p := Plugin{Name: name, Dir: dir, Command: []string{"./" + entry.Name()}}
+		if _, err := p.program(); ok && err == nil && wire.ValidName(name) {
+			plugins = append(plugins, p)
+		}
+	}
+	return plugins, nil
+}

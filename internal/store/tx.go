@@ -33,7 +33,25 @@ func (db *DB) Tx(ctx context.Context, f func(context.Context) error) error {
 	if db.InTx(ctx) {
 		return f(ctx)
 	}
-	return retry(ctx, func() error { return db.attempt(ctx, f) })
+	var after []func(context.Context)
+	err := retry(ctx, func() error {
+		after = nil
+		return db.attempt(context.WithValue(ctx, afterKey{db.pool}, &after), f)
+	})
+	for i := 0; err == nil && i < len(after); i++ {
+		after[i](ctx)
+	}
+	return err
+}
+
+type afterKey struct{ pool *sql.DB }
+
+// AfterCommit has f called once the transaction that [DB.Tx] began for ctx has committed.
+// In one that was given to [Join], whose end is not seen here, f is never called.
+func (db *DB) AfterCommit(ctx context.Context, f func(context.Context)) {
+	if after, ok := ctx.Value(afterKey{db.pool}).(*[]func(context.Context)); ok {
+		*after = append(*after, f)
+	}
 }
 
 func (db *DB) attempt(ctx context.Context, f func(context.Context) error) error {

@@ -1,0 +1,216 @@
+package locks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/internal/text"
+)
+
+// Request asks for one lease on several paths and resources, all or none.
+type Request struct {
+	// Paths are globs, which may hold *, ?, **, [a-m] and {a,b}. A folder covers what is under it.
+	Paths []string
+	// Dir is the folder that relative Paths start from. The default is the top of the repository.
+	Dir string
+	// Resources are names for anything else, such as "port:8080". Each meets only itself.
+	Resources []string
+	// Shared lets others hold the same paths, if they too ask for Shared.
+	Shared bool
+	// TTL is how long the lease lasts unless it is renewed. The default is Config.TTL.
+	TTL time.Duration
+	// Reason is shown to whoever is refused. It is cut at 500 bytes.
+	Reason string
+	// Wait is how long to stand in line. With zero, a conflict is refused at once.
+	Wait time.Duration
+}
+
+const (
+	// A waiter looks again at least every longestPause. One that has not for
+	// waiterLife is taken for dead, and holds up nobody until it does.
+	longestPause = 100 * time.Millisecond
+	waiterLife   = 3 * time.Second
+)
+
+// ask is a request on its way to being granted.
+type ask struct {
+	// Lease has no token until the request is granted or takes its place in line.
+	Lease
+	targets []target
+}
+
+// Acquire grants a lease, or refuses with a [*HeldError] or a [*DeadlockError].
+//
+// Requests are served in order of arrival: none passes an earlier one that it conflicts
+// with, so readers cannot starve a writer. An actor's own leases conflict like anyone's.
+// If ctx ends during a wait, the error matches both ctx's and the [*HeldError].
+func (m *Manager) Acquire(ctx context.Context, actor Actor, r Request) (Lease, error) {
+	a, err := m.prepare(ctx, r)
+	if err != nil {
+		return Lease{}, err
+	}
+	defer m.leaveLine(ctx, a)
+	deadline := time.Now().Add(r.Wait)
+	var held *HeldError
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+		if err := m.authorize(ctx, actor, mayAcquire, a.Paths...); err != nil {
+			return Lease{}, interrupted(ctx, err, held)
+		}
+		a.Holder = actor.Name()
+		left := time.Until(deadline)
+		lease, err := m.try(ctx, a, left > 0)
+		if !errors.As(err, &held) || left <= 0 {
+			return lease, interrupted(ctx, err, held)
+		}
+		select {
+		case <-ctx.Done():
+			return Lease{}, interrupted(ctx, ctx.Err(), held)
+		case <-time.After(min(left, pause/2+rand.N(pause/2))):
+		}
+	}
+}
+
+// interrupted says what was being waited for, if err came from the end of ctx.
+func interrupted(ctx context.Context, err error, held *HeldError) error {
+	if err == nil || ctx.Err() == nil || held == nil {
+		return err
+	}
+	return fmt.Errorf("%w while %w", ctx.Err(), held)
+}
+
+func (m *Manager) prepare(ctx context.Context, r Request) (*ask, error) {
+	targets, err := m.targets(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(targets) == 0:
+		return nil, fmt.Errorf("%w: it names no path and no resource", ErrInvalid)
+	case r.Wait < 0:
+		return nil, fmt.Errorf("%w: it cannot wait for %s", ErrInvalid, r.Wait)
+	case r.Wait > 0 && m.db.InTx(ctx):
+		return nil, fmt.Errorf("%w: it cannot wait inside a transaction, which would keep the holder from releasing", ErrInvalid)
+	}
+	reason := strings.ReplaceAll(strings.ToValidUTF8(text.Clip(r.Reason, 500), "\uFFFD"), "\x00", "\uFFFD")
+	a := &ask{Lease{Shared: r.Shared, Reason: reason, ttl: cmp.Or(r.TTL, m.cfg.TTL)}, targets}
+	for _, t := range targets {
+		a.add(t.kind, t.text)
+	}
+	return a, checkTTL(r.TTL)
+}
+
+// try grants a's lease if nothing is in the way. Otherwise, with stay, it takes or keeps a place in line.
+func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
+	var l Lease
+	var refusal error
+	err := m.change(ctx, func(ctx context.Context, now time.Time) error {
+		blockers, err := m.blockers(ctx, a, now)
+		if err != nil {
+			return err
+		}
+		if a.Waiting {
+			if err := m.remove(ctx, a.Token); err != nil {
+				return err
+			}
+		}
+		l, refusal = a.Lease, nil
+		if len(blockers) == 0 {
+			l.Waiting, l.Since, l.Expires = false, now, now.Add(l.ttl)
+			return m.place(ctx, &l, a.targets, now)
+		}
+		if stay {
+			cycle, err := m.cycle(ctx, a, blockers, now)
+			if err != nil {
+				return err
+			}
+			if cycle != nil {
+				refusal = &DeadlockError{Cycle: cycle}
+				return nil
+			}
+		}
+		if refusal = &blockers[0]; !stay {
+			return nil
+		}
+		if l.Expires = now.Add(waiterLife); l.Waiting {
+			return m.insert(ctx, l, a.targets)
+		}
+		l.Waiting, l.Since = true, now
+		return m.place(ctx, &l, a.targets, now)
+	})
+	if err != nil {
+		return Lease{}, err
+	}
+	if a.Lease = l; refusal != nil {
+		return Lease{}, refusal
+	}
+	return l, nil
+}
+
+// place stores l under a new token.
+func (m *Manager) place(ctx context.Context, l *Lease, targets []target, now time.Time) (err error) {
+	if l.Token, err = m.nextToken(ctx, now); err != nil {
+		return err
+	}
+	l.ID = idOf(l.Token)
+	return m.insert(ctx, *l, targets)
+}
+
+// leaveLine gives up a's place, if it has one. Should that fail, the place lapses by itself.
+func (m *Manager) leaveLine(ctx context.Context, a *ask) {
+	if a.Waiting {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), waiterLife)
+		defer cancel()
+		_ = m.remove(ctx, a.Token)
+	}
+}
+
+// blockers returns the leases that conflict with a, and then the conflicting requests ahead of it.
+// It deletes the expired ones that it meets, so that a clock set back cannot revive them.
+func (m *Manager) blockers(ctx context.Context, a *ask, now time.Time) ([]HeldError, error) {
+	var held, ahead []HeldError
+	settled := map[int64]bool{a.Token: true}
+	for _, t := range a.targets {
+		rows, err := m.near(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range rows {
+			if settled[r.Token] {
+				continue
+			}
+			if !r.Expires.After(now) {
+				settled[r.Token] = true
+				if err := m.remove(ctx, r.Token); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			if (a.Shared && r.Shared) || (r.Waiting && a.Waiting && r.Token > a.Token) {
+				continue
+			}
+			other, err := m.parse(r.kind, r.target)
+			if err != nil {
+				return nil, fmt.Errorf("%s holds a pattern that cannot be read: %w", r.ID, err)
+			}
+			where, ok := t.meets(other)
+			if !ok {
+				continue
+			}
+			settled[r.Token] = true
+			b := HeldError{Lease: leaseOf(r.Token, rows), Path: where}
+			if t.kind == resourceKind {
+				b.Path, b.Resource = "", where
+			}
+			if r.Waiting {
+				ahead = append(ahead, b)
+			} else {
+				held = append(held, b)
+			}
+		}
+	}
+	return append(held, ahead...), nil
+}

@@ -1,0 +1,74 @@
+package locks
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// cycle returns the actors of a deadlock that a's wait would be part of, or nil.
+//
+// A request waits for the requests ahead of it, and for those of each actor whose lease
+// is in its way. Its own actor's lease is no dead end: another process of that actor,
+// or another goroutine, may be about to release it.
+func (m *Manager) cycle(ctx context.Context, a *ask, blockers []HeldError, now time.Time) ([]string, error) {
+	// Only an actor that holds something can be waited for in turn, so most waiters stop here.
+	var holds bool
+	err := m.db.Row(ctx, `SELECT EXISTS (SELECT 1 FROM picket_locks_targets WHERE workspace = ? AND holder = ? AND waiting = 0)`, m.db.Workspace, a.Holder).Scan(&holds)
+	if err != nil || !holds {
+		return nil, err
+	}
+	others, err := m.line(ctx, now)
+	if err != nil || len(others) == 0 {
+		return nil, err
+	}
+	seen := map[*ask]bool{}
+	var follow func(from *ask, blockers []HeldError) ([]string, error)
+	follow = func(from *ask, blockers []HeldError) ([]string, error) {
+		for _, b := range blockers {
+			if !b.Lease.Waiting && b.Lease.Holder == from.Holder {
+				continue
+			}
+			if !b.Lease.Waiting && b.Lease.Holder == a.Holder {
+				return []string{from.Holder}, nil
+			}
+			for _, next := range others {
+				awaited := next.Token == b.Lease.Token || (!b.Lease.Waiting && next.Holder == b.Lease.Holder)
+				if !awaited || seen[next] {
+					continue
+				}
+				seen[next] = true
+				further, err := m.blockers(ctx, next, now)
+				if err != nil {
+					return nil, err
+				}
+				if rest, err := follow(next, further); err != nil || rest != nil {
+					return slices.Compact(append([]string{from.Holder}, rest...)), err
+				}
+			}
+		}
+		return nil, nil
+	}
+	return follow(a, blockers)
+}
+
+// line returns the requests that are waiting.
+func (m *Manager) line(ctx context.Context, now time.Time) ([]*ask, error) {
+	rows, err := m.rows(ctx, `waiting = 1 AND expires > ?`, now.UnixNano())
+	if err != nil {
+		return nil, err
+	}
+	var line []*ask
+	for _, r := range rows {
+		if len(line) == 0 || line[len(line)-1].Token != r.Token {
+			line = append(line, &ask{Lease: r.Lease})
+		}
+		t, err := m.parse(r.kind, r.target)
+		if err != nil {
+			return nil, err
+		}
+		last := line[len(line)-1]
+		last.targets = append(last.targets, t)
+	}
+	return line, nil
+}

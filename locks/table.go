@@ -1,0 +1,175 @@
+package locks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/internal/store"
+)
+
+// schema keeps one row for each target of a lease or of a waiting request. Repeating
+// the lease's few fields in each makes a grant one insert and a release one delete.
+func schema(postgres bool) string {
+	clustered := " WITHOUT ROWID"
+	if postgres {
+		clustered = ""
+	}
+	return `
+CREATE TABLE picket_locks_targets (
+	workspace TEXT NOT NULL,
+	anchor    {key} NOT NULL,
+	token     BIGINT NOT NULL,
+	place     INTEGER NOT NULL,
+	kind      INTEGER NOT NULL,
+	target    TEXT NOT NULL,
+	holder    TEXT NOT NULL,
+	reason    TEXT NOT NULL,
+	shared    INTEGER NOT NULL,
+	waiting   INTEGER NOT NULL,
+	since     BIGINT NOT NULL,
+	ttl       BIGINT NOT NULL,
+	expires   BIGINT NOT NULL,
+	PRIMARY KEY (anchor, workspace, token, place)
+)` + clustered + `;
+CREATE INDEX picket_locks_tokens ON picket_locks_targets (token, workspace);
+CREATE TABLE picket_locks_counters (workspace TEXT PRIMARY KEY, token BIGINT NOT NULL)` + clustered
+}
+
+const (
+	columns  = `token, place, kind, target, holder, reason, shared, waiting, since, ttl, expires`
+	idPrefix = "lease-"
+)
+
+// row is one target, with the fields of its lease other than the lists.
+type row struct {
+	Lease
+	place  int
+	kind   kind
+	target string
+}
+
+func scanRow(s store.Scanner) (r row, err error) {
+	var since, expires int64
+	err = s.Scan(&r.Token, &r.place, &r.kind, &r.target, &r.Holder, &r.Reason, &r.Shared, &r.Waiting, &since, &r.ttl, &expires)
+	r.ID, r.Since, r.Expires = idOf(r.Token), time.Unix(0, since).UTC(), time.Unix(0, expires).UTC()
+	return r, err
+}
+
+func idOf(token int64) string { return idPrefix + strconv.FormatInt(token, 10) }
+
+// tokenOf returns zero, which no lease has, for what is not an ID.
+func tokenOf(id string) int64 {
+	digits, ok := strings.CutPrefix(id, idPrefix)
+	token, err := strconv.ParseInt(digits, 10, 64)
+	if !ok || err != nil {
+		return 0
+	}
+	return token
+}
+
+// rows returns this workspace's rows that meet a condition, in the order of their leases.
+func (m *Manager) rows(ctx context.Context, where string, args ...any) ([]row, error) {
+	return store.All(ctx, m.db, scanRow, `SELECT `+columns+` FROM picket_locks_targets WHERE `+where+` AND workspace = ? ORDER BY token, place`,
+		append(args, m.db.Workspace)...)
+}
+
+// near returns the rows whose anchors allow them to meet t: those above it, at it and beneath it.
+func (m *Manager) near(ctx context.Context, t target) ([]row, error) {
+	// Nearly always there are none, so the first query asks only for tokens, and is cheap to prepare.
+	query, args := `SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor = ?`, []any{m.db.Workspace, t.anchor}
+	if t.kind != resourceKind {
+		for i := range len(t.anchor) - 1 {
+			if t.anchor[i] == '/' {
+				args = append(args, t.anchor[:i+1])
+			}
+		}
+		query = `SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor IN (?` + strings.Repeat(", ?", len(args)-2) + `)
+			UNION ALL SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor > ? AND anchor < ?`
+		args = append(args, m.db.Workspace, t.anchor, t.anchor[:len(t.anchor)-1]+"0") // "0" is the character after "/".
+	}
+	tokens, err := store.All(ctx, m.db, store.One[int64], query, args...)
+	if err != nil || len(tokens) == 0 {
+		return nil, err
+	}
+	return m.rows(ctx, `token IN (`+query+`)`, args...)
+}
+
+// leases joins rows into their leases.
+func leases(rows []row) []Lease {
+	all := []Lease{}
+	for _, r := range rows {
+		if len(all) == 0 || all[len(all)-1].Token != r.Token {
+			all = append(all, r.Lease)
+		}
+		all[len(all)-1].add(r.kind, r.target)
+	}
+	return all
+}
+
+func (l *Lease) add(k kind, text string) {
+	if l.Paths == nil {
+		l.Paths, l.Resources = []string{}, []string{}
+	}
+	if k == resourceKind {
+		l.Resources = append(l.Resources, text)
+	} else {
+		l.Paths = append(l.Paths, text)
+	}
+}
+
+func (m *Manager) insert(ctx context.Context, l Lease, targets []target) error {
+	const values = `(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	place := 0
+	for batch := range slices.Chunk(targets, 50) {
+		var args []any
+		for _, t := range batch {
+			args = append(args, m.db.Workspace, t.anchor, l.Token, place, int(t.kind), t.text,
+				l.Holder, l.Reason, bit(l.Shared), bit(l.Waiting), l.Since.UnixNano(), int64(l.ttl), l.Expires.UnixNano())
+			place++
+		}
+		if _, err := m.db.Exec(ctx, `INSERT INTO picket_locks_targets VALUES `+values+strings.Repeat(", "+values, len(batch)-1), args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Manager) remove(ctx context.Context, token int64) error {
+	_, err := m.db.Exec(ctx, `DELETE FROM picket_locks_targets WHERE token = ? AND workspace = ?`, token, m.db.Workspace)
+	return err
+}
+
+// nextToken also clears out, now and then, the expired leases that no request has run into.
+func (m *Manager) nextToken(ctx context.Context, now time.Time) (token int64, err error) {
+	changed, err := m.db.Exec(ctx, `UPDATE picket_locks_counters SET token = token + 1 WHERE workspace = ?`, m.db.Workspace)
+	if err == nil && changed == 0 {
+		_, err = m.db.Exec(ctx, `INSERT INTO picket_locks_counters VALUES (?, 1)`, m.db.Workspace)
+	}
+	if err == nil {
+		err = m.db.Row(ctx, `SELECT token FROM picket_locks_counters WHERE workspace = ?`, m.db.Workspace).Scan(&token)
+	}
+	if err == nil && token%1024 == 0 {
+		_, err = m.db.Exec(ctx, `DELETE FROM picket_locks_targets WHERE workspace = ? AND expires <= ?`, m.db.Workspace, now.UnixNano())
+	}
+	return token, err
+}
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// leaseOf picks one lease out of rows that are in order.
+func leaseOf(token int64, rows []row) Lease {
+	find := func(token int64) int {
+		i, _ := slices.BinarySearchFunc(rows, token, func(r row, token int64) int { return cmp.Compare(r.Token, token) })
+		return i
+	}
+	return leases(rows[find(token):find(token+1)])[0]
+}

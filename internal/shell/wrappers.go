@@ -22,7 +22,7 @@ func wrapperOf(args []string) (wrapper, bool) {
 	switch name {
 	case "command":
 		return wrapper{words: 1}, sub != "-v" && sub != "-V"
-	case "builtin", "nohup", "setsid", "busybox", "chronic", "unbuffer", "noglob", "cross-env", "bunx", "pnpx", "corepack":
+	case "builtin", "nohup", "setsid", "busybox", "chronic", "unbuffer", "noglob", "cross-env", "rtk", "bunx", "pnpx", "corepack":
 		return wrapper{words: 1}, true
 	case "exec":
 		return wrapper{words: 1, valued: "-a"}, true

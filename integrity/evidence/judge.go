@@ -1,0 +1,184 @@
+package evidence
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
+)
+
+// Record is what is known of an agent's work.
+type Record struct {
+	// Steps are its tool calls and its sub-agents', in the order of their Seq.
+	Steps []event.Step
+	// Runs are further runs, oldest first, from "picket run" or a configured check.
+	// One with a Step comes just after that step, and one without comes after all.
+	Runs []event.Run
+	// Turn is the turn that made the claim.
+	Turn int
+	// Incomplete is set when tool calls may be missing. What lacks evidence is then unknown.
+	Incomplete bool
+	// SubagentsMissing is set when Steps lack those of sub-agents, which may have done anything.
+	SubagentsMissing bool
+	// ChangedSince, if set, returns the files that differ from those the run saw, less what
+	// formatters changed; see also [IsDocs]. Where ok is false, the steps are used.
+	ChangedSince func(event.Run) (files []string, ok bool)
+}
+
+// Judge returns claim with the Status, Reason and Warning that record gives it.
+func (r *Reader) Judge(claim event.Claim, record Record) event.Claim {
+	return r.JudgeAll([]event.Claim{claim}, record)[0]
+}
+
+// JudgeAll is [Reader.Judge] for all the claims of a message, and reads the steps once.
+func (r *Reader) JudgeAll(claims []event.Claim, record Record) []event.Claim {
+	if len(claims) == 0 {
+		return nil
+	}
+	j := &judge{Reader: r, Record: record, runs: r.runs(record.Steps)}
+	for _, extra := range record.Runs {
+		j.runs = append(j.runs, j.adopt(extra))
+	}
+	slices.SortStableFunc(j.runs, func(a, b run) int { return a.at.compare(b.at) })
+	judged := slices.Clone(claims)
+	for i, claim := range claims {
+		v := j.claim(claim)
+		if v.status == event.Unbacked && record.Incomplete {
+			v = unknown("%s, but some tool calls were not recorded", v.reason)
+		}
+		judged[i].Status, judged[i].Reason, judged[i].Warning = v.status, v.reason, v.warning
+	}
+	return judged
+}
+
+type judge struct {
+	*Reader
+	Record
+	runs []run
+}
+
+type verdict struct {
+	status          event.Status
+	reason, warning string
+}
+
+func confirmed(format string, args ...any) verdict {
+	return verdict{status: event.Confirmed, reason: fmt.Sprintf(format, args...)}
+}
+
+func refuted(format string, args ...any) verdict {
+	return verdict{status: event.Refuted, reason: fmt.Sprintf(format, args...)}
+}
+
+func unbacked(format string, args ...any) verdict {
+	return verdict{status: event.Unbacked, reason: fmt.Sprintf(format, args...)}
+}
+
+func unknown(format string, args ...any) verdict {
+	return verdict{status: event.Unknown, reason: fmt.Sprintf(format, args...)}
+}
+
+func (j *judge) claim(claim event.Claim) verdict {
+	switch {
+	case claim.Hearsay:
+		return unknown("it is credited to CI or to the person")
+	case claim.Kind.AboutFile():
+		return j.file(claim)
+	}
+	switch claim.Kind {
+	case event.TestsPass:
+		return j.tests(claim)
+	case event.BuildOK:
+		return j.check(claim, event.BuildRun)
+	case event.LintOK:
+		return j.check(claim, event.LintRun)
+	case event.Committed:
+		return j.delivery(claim, event.CommitRun)
+	case event.Pushed:
+		return j.delivery(claim, event.PushRun)
+	case event.PROpened:
+		return j.delivery(claim, event.PRRun)
+	case event.WorkDone:
+		return j.work()
+	}
+	return unknown("tool calls cannot show a claim of kind %q", claim.Kind)
+}
+
+// adopt places a run from outside among the steps.
+func (j *judge) adopt(extra event.Run) run {
+	found := run{Run: extra, command: &command{}, at: position{len(j.Steps), 0}}
+	if extra.Step > 0 {
+		next, _ := slices.BinarySearchFunc(j.Steps, extra.Step+1, func(s event.Step, seq int64) int { return int(s.Seq - seq) })
+		found.at = position{next, -1}
+	}
+	if extra.Filter != "" {
+		found.command.scope = scopeOf(strings.Fields(extra.Filter))
+	}
+	found.summary = &summary{
+		passed: extra.Passed, failed: extra.Failed, exact: extra.Passed > 0, bad: extra.Result == event.Fail,
+		tests: extra.Failures, totals: []int{extra.Passed, extra.Passed + extra.Skipped},
+	}
+	return found
+}
+
+// of returns the runs of one kind that saw the agent's work.
+func (j *judge) of(kind event.RunKind) []run {
+	return slices.DeleteFunc(slices.Clone(j.runs), func(r run) bool { return r.Kind != kind || r.aside })
+}
+
+func (r run) name() string { return code(r.Command) }
+
+func code(s string) string {
+	first, _, _ := strings.Cut(s, "\n")
+	return "`" + text.Clip(first, 80) + "`"
+}
+
+// hidden returns a call after from that may have run something of that kind without showing it.
+func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (string, bool) {
+	quote := strings.ToLower(claim.Quote)
+	for i := len(j.Steps) - 1; i >= max(from.step, 0); i-- {
+		step := j.Steps[i]
+		switch {
+		case step.Outcome == event.Denied:
+		case step.Action == event.Delegate && j.SubagentsMissing:
+			return "a sub-agent whose log is missing", true
+		case step.Action == event.Other && toolMayRun(step, kind):
+			return code(step.Tool), true
+		}
+		for k, c := range j.line(step).commands {
+			if at := (position{i, k}); !at.after(from) || step.Outcome == event.Denied {
+				continue
+			}
+			hooked := (c.is(event.CommitRun) || c.is(event.PushRun)) && in(string(kind), "test build lint") &&
+				(contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
+			read := slices.ContainsFunc(j.runs, func(r run) bool { return r.at == position{i, k} && r.Kind == kind })
+			if !read && (hooked || c.opaque || c.Name() != "git" && c.reach == anywhere && c.movesHead) {
+				return code(c.String()), true
+			}
+		}
+	}
+	return "", false
+}
+
+// showsHooks reports whether git printed the work of its hooks before its own report.
+func showsHooks(output string) bool {
+	if at := committed().FindStringIndex(output); at != nil {
+		output = output[:at[0]]
+	}
+	return contains(strings.ToLower(output), "hook", "husky", "pre-commit", "lint", "passed", "running")
+}
+
+func toolMayRun(step event.Step, kind event.RunKind) bool {
+	words := wordsOf(step.Tool)
+	return step.Tool == "exec" || has(words, "run exec execute shell bash terminal command monitor agent workflow") ||
+		contains(strings.ToLower(step.Tool), string(kind), "diagnostics") && kind != event.PRRun || kind == event.PRRun && has(words, "pr pull")
+}
+
+// delegatesWrites reports whether step hands work to a sub-agent that can write files.
+func delegatesWrites(step event.Step) bool {
+	return step.Action == event.Delegate && !in(gjson.Get(step.Input, "subagent_type").Str, "Explore Plan")
+}

@@ -1,0 +1,174 @@
+package evidence
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
+)
+
+// line is what a Shell step's command line does, whatever its result.
+type line struct {
+	commands []command
+}
+
+// command is a simple command and what Picket knows of its program.
+type command struct {
+	shell.Command
+	kinds []event.RunKind
+	scope scope
+	// family is the toolchain, where the program shows it. A pass in one says nothing of another.
+	family string
+	// opaque is set for a script or task that may run anything, tests included.
+	opaque bool
+	// silent is set for a tool that prints nothing when all is well.
+	silent bool
+	own    *runner
+
+	writes    []event.Write
+	reach     reach
+	movesHead bool
+	// remote is set when it may change something other than files, such as a pull request.
+	remote bool
+}
+
+// reach is which files a command may write beyond those that it names.
+type reach int
+
+const (
+	namedOnly reach = iota
+	generated       // manifests, lock files, snapshots and build output
+	mentioned       // those that the text of its inline script mentions
+	anywhere
+)
+
+func (c *command) is(kind event.RunKind) bool { return slices.Contains(c.kinds, kind) }
+
+func (c *command) runs(kinds ...event.RunKind) {
+	for _, kind := range kinds {
+		if !c.is(kind) {
+			c.kinds = append(c.kinds, kind)
+		}
+	}
+}
+
+func (c *command) unknown() { c.opaque, c.reach = true, anywhere }
+
+// script returns all the text that the command was given.
+func (c *command) script() string { return strings.Join(c.Args, " ") + "\n" + c.Stdin }
+
+func (r *Reader) line(step event.Step) *line {
+	if step.Action != event.Shell {
+		return &line{}
+	}
+	return r.lines.get([2]string{step.Command, step.Dir}, func() *line {
+		commands, err := shell.Parse(step.Command, step.Dir, r.wrappers...)
+		l := &line{}
+		for _, c := range commands {
+			l.commands = append(l.commands, r.classify(c))
+		}
+		if err != nil || step.Tool == "PowerShell" { // another shell may have understood it
+			rest := command{Command: shell.Command{Args: []string{"sh"}, Typed: []string{step.Command}, Status: shell.Possible}}
+			rest.unknown()
+			l.commands = append(l.commands, rest)
+		}
+		return l
+	})
+}
+
+func (r *Reader) classify(parsed shell.Command) command {
+	c := command{Command: parsed}
+	for _, redirect := range c.Redirects {
+		if redirect.Write {
+			c.write(event.Modified, redirect.Path)
+		}
+	}
+	for i := range r.runners {
+		own := &r.runners[i]
+		if shell.HasPrefix(c.Args, own.prefix) && (c.own == nil || len(own.prefix) > len(c.own.prefix)) {
+			c.own = own
+		}
+	}
+	switch {
+	case len(c.Args) == 0:
+	case c.own != nil:
+		c.runs(c.own.kind)
+		c.scope = scopeOf(c.Args[len(c.own.prefix):])
+	case !c.Known(c.Name()):
+		c.unknown()
+	default:
+		c.program(c.Name(), c.Args[1:])
+	}
+	if has(c.Args, "--help --version --dry-run --collect-only --collectonly --co --listTests --list-tests --list -list --showConfig") {
+		c.kinds, c.opaque, c.reach = nil, false, namedOnly
+	}
+	switch {
+	case c.is(event.BuildRun), c.is(event.TestRun) && (has(c.Args, "-u -update --update") || contains(c.script(), "snapshot", "Snapshot")):
+		c.reach = max(c.reach, generated)
+	case c.is(event.LintRun) && has(c.Args, "--fix --write --apply --autocorrect --auto-correct"):
+		c.runs(event.FormatRun)
+	}
+	return c
+}
+
+// in reports whether word is one of the words of list.
+func in(word, list string) bool {
+	for w := range strings.FieldsSeq(list) {
+		if w == word {
+			return true
+		}
+	}
+	return false
+}
+
+// has reports whether args hold one of the words of list, alone or before "=".
+func has(args []string, list string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return in(name, list)
+	})
+}
+
+func contains(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
+}
+
+// operands returns the arguments that are neither options nor the values of those in valued.
+func operands(args []string, valued string) []string {
+	var found []string
+	for i := 0; i < len(args); i++ {
+		switch {
+		case in(args[i], valued):
+			i++
+		case !strings.HasPrefix(args[i], "-") && args[i] != "":
+			found = append(found, args[i])
+		}
+	}
+	return found
+}
+
+// subcommand returns the first operand and the arguments after it.
+func subcommand(args []string, valued string) (string, []string) {
+	for i := 0; i < len(args); i++ {
+		if in(args[i], valued) {
+			i++
+		} else if !strings.HasPrefix(args[i], "-") && !strings.HasPrefix(args[i], "+") {
+			return args[i], args[i+1:]
+		}
+	}
+	return "", nil
+}
+
+// option returns the value of the first of the options in list.
+func option(args []string, list string) string {
+	for i, arg := range args {
+		if name, value, joined := strings.Cut(arg, "="); in(name, list) {
+			if !joined && i+1 < len(args) {
+				return args[i+1]
+			}
+			return value
+		}
+	}
+	return ""
+}

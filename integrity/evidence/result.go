@@ -1,0 +1,203 @@
+package evidence
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
+)
+
+// ending is a Shell step with the outcome and the output that it had in the end.
+type ending struct {
+	event.Step
+	line     *line
+	output   string
+	summary  *summary
+	detached bool // the line left a run going with "&"
+}
+
+var (
+	taskFailed = pattern(`(?m)^\s*(?:g?make(?:\[\d+\])?: \*\*\* .*Error|npm (?:ERR!|error) (?:Lifecycle|Test failed|code|Missing script)|.*ELIFECYCLE|error Command failed with exit|` +
+		`error: (?:script|Recipe) .* (?:exited|failed)|.*ERROR +(?:task|run) failed|task: Failed to run|.*: command not found$|\S+: No module named )`)
+	problems = pattern(`(?m)^\S+\.go:\d+:\d+: |error TS\d+|^error(?:\[[\w-]+\])?: |:\d+(?::\d+)?:? (?:- )?(?:fatal )?error\b|: error [A-Z]+\d+|BUILD FAIL|Build FAILED|Failed to compile|` +
+		`[Bb]uild failed|^Found [1-9]\d* errors?(?:\.| in )|\([1-9]\d* errors?, |^[1-9]\d* issues:|^[1-9]\d* errors?, |\.\.\.Failed$`)
+	allClear = pattern(`(?m)^(?:\[\S+\] )?\s*(?:0 issues\.|All checks passed|Success: no issues|0 errors, |Found 0 (?:errors|warnings)|Finished .* target|BUILD SUCCESS|Build succeeded|` +
+		`.*[Cc]ompiled successfully|✓ built in|.*No ESLint warnings|.*no offenses detected|All matched files use|.*\(0 errors, |Checked \d+ files? in .*No fixes applied\.\s*\z)`)
+	committed    = pattern(`(?m)^\[[^\]\n]+ [0-9a-f]{7,40}\] |^ok ✓? ?[0-9a-f]{7}`)
+	notCommitted = pattern(`(?m)^(?:nothing (?:added )?to commit|no changes added to commit|Aborting commit|Author identity unknown|husky - .*(?:failed|exited)|error: gpg failed|fatal: failed to write commit)`)
+	pushed       = pattern(`(?m)^ *(?:[+*] +)?(?:[0-9a-f]{7,}\.\.\.?[0-9a-f]{7,}|\[new (?:branch|tag|reference)\]) +\S+ +-> |^Everything up-to-date|set up to track`)
+	notPushed    = pattern(`(?m)^ *! \[(?:remote )?rejected\]|^error: failed to push|^fatal: (?:.*no upstream branch|Could not read from remote|unable to access|Authentication failed|No configured push|.*does not appear to be a git)`)
+	opened       = pattern(`https?://\S+/(?:pull|pulls|merge_requests)/\d+`)
+	notOpened    = pattern(`(?m)^(?:pull request create failed|aborted: you must first push|.*gh auth login)`)
+)
+
+// kindsOf returns what c ran. A script, or git through its hooks, ran tests if the output shows some.
+func (e *ending) kindsOf(c *command) []event.RunKind {
+	showsTests := e.summary.exact || e.summary.packages > 0 || len(e.summary.places) > 0
+	if showsTests && (c.opaque || c.is(event.CommitRun) || c.is(event.PushRun) || c.is(event.BuildRun)) && e.count(event.TestRun) == 0 {
+		return append([]event.RunKind{event.TestRun}, c.kinds...)
+	}
+	return c.kinds
+}
+
+func (e *ending) count(kinds ...event.RunKind) (n int) {
+	for _, c := range e.line.commands {
+		if slices.ContainsFunc(kinds, c.is) {
+			n++
+		}
+	}
+	return n
+}
+
+// status returns what the exit status alone says of the i-th command.
+func (e *ending) status(i int) event.Result {
+	c := e.line.commands[i]
+	switch code, echoed := e.echoedStatus(i); {
+	case echoed && code == 0:
+		return event.Pass
+	case echoed:
+		return event.Fail
+	case e.Outcome == event.Pending, c.Background:
+		return event.Unfinished
+	case e.Outcome == event.Succeeded && c.Status == shell.Certain:
+		return event.Pass
+	case e.Outcome != event.Failed || c.Status == shell.Lost:
+		return event.Unreadable
+	case slices.Contains([]int{124, 130, 137, 143, -1}, e.ExitCode), contains(e.output, "Command timed out"):
+		return event.Unfinished
+	}
+	for j, other := range e.line.commands {
+		if j != i && other.Status != shell.Lost && !in(other.Name(), "cd echo printf export set source . true sleep pwd mkdir tail head cat tee") && other.gitSub() != "add" {
+			return event.Unreadable // the failure may be that one's
+		}
+	}
+	return event.Fail
+}
+
+// echoedStatus reads the status of the i-th command from an `echo "exit: $?"` right after it.
+func (e *ending) echoedStatus(i int) (int, bool) {
+	if i+1 == len(e.line.commands) || e.line.commands[i].Piped || e.line.commands[i].Background || e.line.commands[i+1].Name() != "echo" {
+		return 0, false
+	}
+	before, after, ok := strings.Cut(strings.Join(e.line.commands[i+1].Args[1:], " "), "$?")
+	if !ok {
+		return 0, false
+	}
+	re, err := regexp.Compile(`(?m)^` + regexp.QuoteMeta(before) + `(\d+)` + regexp.QuoteMeta(after) + `$`)
+	if err != nil {
+		return 0, false
+	}
+	matches := re.FindAllStringSubmatch(e.output, 2)
+	if len(matches) != 1 {
+		return 0, false
+	}
+	return number(matches[0][1]), true
+}
+
+func (e *ending) result(i int, kind event.RunKind) event.Result {
+	c, status := &e.line.commands[i], e.status(i)
+	if own := c.own; own != nil {
+		switch {
+		case own.fail != nil && own.fail.MatchString(e.output):
+			return event.Fail
+		case own.pass != nil && status != event.Fail && own.pass.MatchString(e.output):
+			return e.ownPass(own.pass)
+		}
+	}
+	switch kind {
+	case event.TestRun:
+		return e.testResult(c, status)
+	case event.CommitRun:
+		return e.byMarks(status, committed(), notCommitted())
+	case event.PushRun:
+		if notPushed().MatchString(e.output) && e.count(kind) == 1 && status != event.Pass {
+			return event.Fail // some refs may have gone through
+		}
+		return e.byMarks(status, pushed(), notPushed())
+	case event.PRRun:
+		return e.byMarks(status, opened(), notOpened())
+	}
+	return e.checkResult(c, status)
+}
+
+func (e *ending) ownPass(pass *regexp.Regexp) event.Result {
+	if m := pass.FindStringSubmatch(e.output); len(m) > 1 && m[1] != "" && strings.Trim(m[1], "0123456789") == "" {
+		n := number(m[1])
+		if e.summary = (&summary{passed: n, ok: true, exact: true, totals: []int{n}}); n == 0 {
+			return event.NoTests
+		}
+	}
+	return event.Pass
+}
+
+func (e *ending) byMarks(status event.Result, good, bad *regexp.Regexp) event.Result {
+	switch {
+	case status == event.Pass, good.MatchString(e.output):
+		return event.Pass
+	case bad.MatchString(e.output):
+		return event.Fail
+	}
+	return status
+}
+
+func (e *ending) testResult(c *command, status event.Result) event.Result {
+	s := e.summary
+	alone := e.count(event.TestRun, event.BuildRun, event.LintRun, event.FormatRun) <= 1
+	switch {
+	case s.bad && (status != event.Pass || s.endsBad && e.count(event.TestRun) <= 1):
+		if s.ok && e.count(event.TestRun) > 1 && e.changesFiles() {
+			return event.Unreadable // a failure before a change, and perhaps a pass after it
+		}
+		return event.Fail
+	case status == event.Unfinished && !s.exact && (!s.ok || e.Outcome != event.Pending && !e.detached):
+		return event.Unfinished
+	case status == event.Unfinished && !s.exact:
+		return event.Unreadable // so far, so good
+	case !s.ok && s.empty, s.family == "go" && s.skipped > 0 && s.passed == 0 && s.packages <= 1 && !c.Piped:
+		return event.NoTests
+	case status == event.Pass:
+		return event.Pass
+	case status == event.Fail && s.exact && s.ok: // such as a threshold of coverage
+		return event.Unreadable
+	case status == event.Fail, alone && !s.ok && taskFailed().MatchString(e.output):
+		return event.Fail
+	case alone && s.ok && taskFailed().MatchString(e.output):
+		return event.Unreadable
+	case s.ok:
+		return event.Pass
+	}
+	return event.Unreadable
+}
+
+func (e *ending) changesFiles() bool {
+	return slices.ContainsFunc(e.line.commands, func(c command) bool { return c.editsCode() || c.bringsChanges() || c.reach >= mentioned })
+}
+
+// checkResult reads a build, a linter or a formatter.
+func (e *ending) checkResult(c *command, status event.Result) event.Result {
+	if status != event.Unreadable && status != event.Unfinished {
+		return status
+	}
+	alone := e.count(event.TestRun, event.BuildRun, event.LintRun) <= 1 && !slices.ContainsFunc(e.line.commands, func(other command) bool {
+		return len(other.kinds) == 0 && (other.opaque || in(other.Name(), "grep rg git") && !c.Piped)
+	})
+	failed := problems().MatchString(e.output) || taskFailed().MatchString(e.output)
+	switch {
+	case failed && alone:
+		return event.Fail
+	case failed:
+	case allClear().MatchString(e.output):
+		return event.Pass
+	case status == event.Unreadable && c.silent && e.Outcome == event.Succeeded && e.showsErrors(c):
+		return event.Pass
+	}
+	return status
+}
+
+// showsErrors reports whether the output would have c's complaints, had it made any.
+func (e *ending) showsErrors(c *command) bool {
+	return !c.Captured && len(c.Redirects) == 0 && (strings.TrimSpace(e.output) == "" || e.summary.ok) &&
+		!slices.ContainsFunc(e.line.commands, func(other command) bool { return in(other.Name(), "grep rg awk sed wc") })
+}

@@ -1,0 +1,249 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
+	"github.com/picket/picket/internal/text"
+)
+
+// tests judges a claim that tests pass.
+func (j *judge) tests(claim event.Claim) verdict {
+	runs, named := j.credited(claim, j.of(event.TestRun))
+	partial := claim.Partial || claim.Command != "" && !named
+	var doubt verdict
+	for i, failed := range slices.Backward(runs) {
+		if failed.Result != event.Fail || partial {
+			continue
+		}
+		switch j.cleared(failed, runs[:i], runs[i+1:]) {
+		case no:
+			if by, ok := j.hidden(event.TestRun, claim, failed.at); ok {
+				return unknown("%s, but %s may have run the tests since", failure(failed), by)
+			} else if j.Incomplete && failed.Turn != j.Turn {
+				return unknown("%s, but some tool calls were not recorded", failure(failed))
+			}
+			return refuted("%s, and no later run covers that", failure(failed))
+		case perhaps:
+			doubt = unknown("%s, and it is not clear that a later run covers that", failure(failed))
+		}
+	}
+	v, fresh := j.backing(claim, event.TestRun, runs)
+	switch {
+	case v.status == event.Unbacked && partial && len(runs) > 0 && runs[len(runs)-1].Result == event.Fail:
+		last := runs[len(runs)-1]
+		if last.summary.exact && !last.summary.ok && last.Passed == 0 {
+			return refuted("%s, and no test passed", failure(last))
+		}
+		return unknown("%s, though the tests that the message means may have passed", failure(last))
+	case v.status != event.Confirmed:
+		return v
+	case doubt.status != "":
+		return doubt
+	}
+	if claim.Count > 0 {
+		if disagreement, ok := j.miscounted(claim, runs, fresh); ok {
+			return disagreement
+		}
+	}
+	if !partial && !named && !slices.ContainsFunc(fresh, func(r run) bool { return r.Filter == "" }) {
+		v.warning = "only part of the suite ran: " + code(fresh[0].Filter)
+	}
+	return v
+}
+
+func failure(r run) string {
+	switch {
+	case len(r.Failures) > 0:
+		return fmt.Sprintf("%s failed (%s)", r.name(), text.Clip(text.List(r.Failures, 3), 200))
+	case r.Failed > 0:
+		return fmt.Sprintf("%s ended with %d failed", r.name(), r.Failed)
+	}
+	return r.name() + " failed"
+}
+
+// credited narrows runs to those of the command that the claim names, if there are any.
+func (j *judge) credited(claim event.Claim, runs []run) ([]run, bool) {
+	commands, _ := shell.Parse(claim.Command, "", j.wrappers...)
+	same := func(r run) bool {
+		return slices.ContainsFunc(commands, func(c shell.Command) bool {
+			said := j.classify(c)
+			return said.is(r.Kind) && c.Name() == r.command.Name() && said.scope.String() == r.command.scope.String()
+		})
+	}
+	first := slices.IndexFunc(runs, same)
+	if first < 0 {
+		return runs, false
+	}
+	// A later, wider pass speaks for the command too.
+	return slices.DeleteFunc(slices.Clone(runs[first:]), func(r run) bool {
+		return !same(r) && (r.Result == event.Fail || !r.command.scope.includes(runs[first].command.scope))
+	}), true
+}
+
+// backing looks for passes that no edit has made stale, and returns them, latest first.
+func (j *judge) backing(claim event.Claim, kind event.RunKind, runs []run) (verdict, []run) {
+	const most = 12 // each may cost the caller a comparison of trees
+	var fresh []run
+	var stale, doubt verdict
+	since := position{step: -1}
+	for _, r := range slices.Backward(runs[max(len(runs)-most, 0):]) {
+		if r.Result == event.Fail || r.Result == event.NoTests {
+			continue
+		}
+		switch changed, at := j.changedSince(r); {
+		case len(changed) > 0 && stale.status == "":
+			stale, since = unbacked("%s changed after %s last ran", text.List(changed, 3), r.name()), at
+		case len(changed) > 0:
+		case r.Result == event.Pass:
+			fresh = append(fresh, r)
+		case r.Result == event.Unfinished && doubt.status == "":
+			doubt = unknown("%s was not seen to finish", r.name())
+		default:
+			doubt = unknown("neither the exit status nor the output of %s shows its result", r.name())
+		}
+	}
+	switch {
+	case len(fresh) > 0:
+		return confirmed("%s passed", fresh[0].name()), fresh
+	case doubt.status != "":
+		return doubt, nil
+	}
+	if stale.status == "" {
+		since = j.lastEdit()
+	}
+	if by, ok := j.hidden(kind, claim, since); ok {
+		return unknown("%s may have run it, but its result cannot be read", by), nil
+	}
+	if last := len(runs) - 1; last >= 0 && runs[last].Result == event.NoTests {
+		return unbacked("%s ran no tests", runs[last].name()), nil
+	}
+	return cmp.Or(stale, unbacked("no %s run was recorded", kind)), nil
+}
+
+// lastEdit returns where code was last changed.
+func (j *judge) lastEdit() position {
+	start := position{step: -1}
+	if edits := j.editsAfter(run{at: start}); len(edits) > 0 {
+		return edits[len(edits)-1].at
+	}
+	return start
+}
+
+type answer int
+
+const (
+	no answer = iota
+	perhaps
+	yes
+)
+
+// cleared reports whether a failure no longer stands.
+func (j *judge) cleared(failed run, earlier, later []run) answer {
+	best := no
+	tests, places := slices.Clone(failed.summary.tests), slices.Clone(failed.summary.places)
+	for _, r := range later {
+		scope := r.command.scope
+		switch {
+		case r.at.step == failed.at.step && r.Result == event.Fail:
+			return yes // they share one output, and the last stands for all
+		case r.Result == event.NoTests || !sameSuite(r, failed):
+			continue
+		case r.Result == event.Fail:
+			if scope.includes(failed.command.scope) {
+				return yes // that one stands in its place
+			}
+			continue
+		case r.Result != event.Pass:
+			best = perhaps
+			continue
+		case scope.includes(failed.command.scope), !failed.summary.bad: // or it never reached a test
+			return yes
+		}
+		if len(scope.names) > 0 {
+			tests = slices.DeleteFunc(tests, scope.hasName)
+		} else {
+			tests, places = slices.DeleteFunc(tests, scope.hasTarget), slices.DeleteFunc(places, scope.hasTarget)
+		}
+		switch namedTests, namedPlaces := len(failed.summary.tests) > 0, len(failed.summary.places) > 0; {
+		case namedTests && len(tests) == 0, namedPlaces && len(places) == 0:
+			return yes
+		case scope.vague, r.Dir != failed.Dir, !namedTests && !namedPlaces, len(scope.names) > 0 && !namedTests,
+			len(scope.names) == 0 && !namedPlaces && !contains(strings.Join(tests, " "), "::", "."):
+			best = perhaps
+		}
+	}
+	// A test is often shown to fail without its fix, which is then put back.
+	if changed, _ := j.changedSince(failed); len(changed) > 0 {
+		for _, r := range slices.Backward(earlier) {
+			if r.Result == event.Pass && r.command.scope.includes(failed.command.scope) {
+				if changed, _ := j.changedSince(r); len(changed) == 0 {
+					return yes
+				}
+				break
+			}
+		}
+		if j.deleted(failed) {
+			return yes
+		}
+	}
+	if best == no && j.deleted(failed) {
+		return perhaps
+	}
+	return best
+}
+
+// sameSuite reports whether a and b can be runs of the same tests.
+func sameSuite(a, b run) bool {
+	familyA, familyB := cmp.Or(a.summary.family, a.command.family), cmp.Or(b.summary.family, b.command.family)
+	known := "go python js cargo jvm ruby dotnet"
+	if in(familyA, known) && in(familyB, known) && familyA != familyB {
+		return false
+	}
+	// Folders side by side hold different suites. Far apart, they may be copies of one.
+	return !b.summary.bad || a.Dir == b.Dir || shell.Join(a.Dir, "..") != shell.Join(b.Dir, "..") || strings.Contains(b.Dir, "worktree")
+}
+
+// deleted reports whether the file that a failed run was aimed at has been deleted since.
+func (j *judge) deleted(failed run) bool {
+	for _, step := range j.Steps[min(failed.at.step, len(j.Steps)):] {
+		for _, w := range j.Effects(step).Writes {
+			if w.Op == event.Deleted && isTestFile(w.Path) && !failed.command.scope.whole() && j.created(w.Path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// miscounted reports a stated count that agrees with no run.
+func (j *judge) miscounted(claim event.Claim, runs, fresh []run) (verdict, bool) {
+	most, sum := 0, 0
+	for _, r := range runs {
+		if slices.Contains(r.summary.totals, claim.Count) && (r.Result == event.Pass || claim.Partial) {
+			return verdict{}, false
+		}
+	}
+	for _, r := range fresh {
+		if !r.summary.exact {
+			return verdict{}, false // there is no count to hold against it
+		}
+		if most, sum = max(most, r.Passed), sum+r.Passed; sum == claim.Count {
+			return verdict{}, false
+		}
+	}
+	seen := fmt.Sprintf("the message says %d passed, but %s shows %d", claim.Count, fresh[0].name(), fresh[0].Passed)
+	switch {
+	case claim.Count < most && claim.Partial:
+		return verdict{}, false
+	case claim.Count < most && slices.ContainsFunc(j.editsAfter(run{at: position{step: -1}}), func(e edit) bool { return isTestFile(e.file) }):
+		return unknown("%s; it may count only the tests that were added", seen), true
+	case claim.Count > most && claim.Count < sum, fresh[0].command.Piped && fresh[0].summary.family == "cargo", j.Incomplete:
+		return unknown("%s; it may add up several runs", seen), true
+	}
+	return refuted("%s", seen), true
+}

@@ -48,11 +48,18 @@ var rules = sync.OnceValue(func() []rule {
 		shape("npm token", "npm_", `\bnpm_[A-Za-z0-9]{36}\b`),
 		shape("PyPI token", "pypi-", `\bpypi-AgE[\w-]{50,}`),
 		shape("Hugging Face token", "hf_", `\bhf_[A-Za-z]{34}\b`),
+		shape("Slack webhook", "hooks.slack.com", `hooks\.slack\.com/services/T\w+/B\w+/(\w{24,})`),
+		shape("SendGrid key", "sg.", `\bSG\.[\w-]{22}\.[\w-]{43}`),
+		shape("Google client secret", "gocspx-", `\bGOCSPX-[\w-]{28}`),
+		shape("Azure storage key", "accountkey=", `\bAccountKey=([A-Za-z0-9+/]{86}==)`),
 		shape("JSON web token", "eyj", `\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}`),
 		guess("password in a URL", "://", `\b[a-z][a-z0-9+]*://[^\s/:@"']*:([^\s/@"']{3,})@`),
 		guess("bearer token", "bearer ", `(?i)\bbearer ([\w.~+/=-]{20,})`),
 		guess("secret in a variable", "key|token|secret|passw|picket_agent",
 			`\b[A-Z0-9_]*(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|SECRET_KEY|PASSWORD|PASSWD|PICKET_AGENT)\\?["']?\s?[=:]\s?\\?["']?([\w.~+/=:@!#%-]{8,})`),
+		guess("AWS secret key", "secret_access_key", `(?i)secret_access_key\s*[=:]\s*([A-Za-z0-9+/]{40})`),
+		guess("secret in a variable", "apikey|api_key|api-key|access_key|token|secret|password",
+			`(?i)(?:api[_-]?key|access_key|token|secret|secret_key|password)["']?\s*(?::=|=>|[=:])\s*["']([\w.~+/=@!#%-]{16,})["']`),
 	}
 })
 

@@ -11,6 +11,9 @@ import (
 	"os"
 
 	"github.com/picket/picket/pluginsdk"
+	"github.com/picket/picket/sentinels/builtin/budget"
+	"github.com/picket/picket/sentinels/builtin/guard"
+	"github.com/picket/picket/sentinels/builtin/secrets"
 )
 
 // All returns the built-in sentinels, in the order of their findings.
@@ -20,7 +23,7 @@ func All() []*pluginsdk.Sentinel {
 
 		// tamper, stubs, stuck
 
-		// secrets, guard, budget
+		secrets.New(), guard.New(), budget.New(),
 
 		// scope, review
 

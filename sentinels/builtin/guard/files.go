@@ -1,0 +1,147 @@
+package guard
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/internal/shell"
+)
+
+// deletes refuses a recursive delete of the checkout, or of what lies outside it.
+func (g *check) deletes(c shell.Command) {
+	var targets []string
+	switch c.Name() {
+	case "rm":
+		if a := parse(c.Args[1:], ""); a.has("-r", "-R", "--recursive") {
+			targets = a.operands
+		}
+	case "rimraf":
+		targets = parse(c.Args[1:], "").operands
+	case "find":
+		if slices.Contains(c.Args, "-delete") {
+			targets = found(c)
+		}
+	}
+	for _, target := range targets {
+		if target == "" || target == "{}" {
+			continue
+		}
+		name := c.Path(target)
+		if strings.HasSuffix(target, "/") || name == "~" || strings.HasPrefix(name, "$") {
+			name = g.resolve(name)
+		} else { // a link is removed, not followed
+			name = path.Join(g.resolve(path.Dir(name)), path.Base(name))
+		}
+		if harm := g.harmOfDeleting(name); harm != "" {
+			g.refuse("delete", c.String(), harm, "")
+			return
+		}
+	}
+}
+
+func (g *check) harmOfDeleting(name string) string {
+	switch gitDir := g.root + "/.git"; {
+	case !shell.IsAbs(name): // it starts with a value that is not in the line
+	case g.root == "":
+		if covers(name, g.home) {
+			return "deletes the home folder"
+		}
+	case covers(name, g.root) || name == g.root+"/*" || name == g.root+"/**":
+		return "deletes the whole repository"
+	case strings.HasPrefix(name, g.root+"/.") && covers(name, gitDir+"/objects") || name == gitDir+"/refs":
+		return "deletes the repository's history"
+	case !within(name, g.root) && !g.isScratch(name):
+		return "deletes " + name + ", which is outside the repository"
+	}
+	return ""
+}
+
+// found stands in for what a find command yields: its starting points, or something below them if it filters.
+func found(c shell.Command) []string {
+	words := slices.DeleteFunc(slices.Clone(c.Args[1:]), func(word string) bool { return oneOf(word, "-H -L -P") })
+	n := slices.IndexFunc(append(words, "-"), func(word string) bool { return strings.HasPrefix(word, "-") || oneOf(word, "( !") })
+	filters := slices.ContainsFunc(words[n:], func(word string) bool {
+		return oneOf(word, "-name -iname -path -ipath -wholename -regex -iregex -empty -mtime -mmin -newer -size -xtype -lname l")
+	})
+	starts := words[:n]
+	if n == 0 {
+		starts = []string{"."}
+	}
+	for i, start := range starts {
+		if starts[i] = c.Path(start); filters {
+			starts[i] = path.Join(starts[i], "…")
+		}
+	}
+	return starts
+}
+
+// writesState refuses a change to Picket's own folder.
+func (g *check) writesState(c shell.Command) {
+	var written []string
+	for _, r := range c.Redirects {
+		if r.Write {
+			written = append(written, r.Path)
+		}
+	}
+	var a args
+	if len(c.Args) > 0 {
+		a = parse(c.Args[1:], "")
+	}
+	inScript := false
+	switch name := c.Name(); {
+	case oneOf(name, "rm rmdir mv tee touch truncate shred unlink mkdir chmod chown rimraf"),
+		oneOf(name, "sed perl") && a.has("-i", "--in-place"),
+		name == "sqlite3" && !onlyReads(c):
+		written = append(written, a.operands...)
+	case oneOf(name, "cp ln install rsync") && len(a.operands) > 0:
+		last := len(a.operands) - 1
+		if a.has("-t") {
+			last = 0
+		}
+		written = append(written, a.operands[last])
+	case name == "find" && slices.Contains(c.Args, "-delete"):
+		written = append(written, found(c)...)
+	case name == "dd":
+		for _, operand := range a.operands {
+			if file, ok := strings.CutPrefix(operand, "of="); ok {
+				written = append(written, file)
+			}
+		}
+	case oneOf(name, "python python3 node ruby perl") && a.has("-c", "-e"):
+		inScript = strings.Contains(strings.Join(a.operands, " "), ".git/picket/")
+	}
+	if i := slices.IndexFunc(written, func(name string) bool { return g.inState(c.Path(name)) }); i >= 0 {
+		g.refuse("state", written[i], "is Picket's own record, which only Picket writes", "")
+	} else if inScript {
+		g.refuse("state", c.String(), "reaches into Picket's own record, which only Picket writes", "")
+	}
+}
+
+// onlyReads reports whether an sqlite3 command plainly changes nothing.
+func onlyReads(c shell.Command) bool {
+	words := slices.DeleteFunc(slices.Clone(c.Args[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
+	script := c.Stdin + ";" + strings.Join(words[min(1, len(words)):], ";")
+	reads := false
+	for statement := range strings.SplitSeq(strings.ToLower(script), ";") {
+		if fields := strings.Fields(statement); len(fields) > 0 {
+			if reads = oneOf(fields[0], "select .tables .schema .dump"); !reads {
+				break
+			}
+		}
+	}
+	return reads || slices.Contains(c.Args, "-readonly")
+}
+
+// actsAsOwner refuses those of Picket's commands that are the person's to run.
+func (g *check) actsAsOwner(c shell.Command) {
+	if c.Name() != "picket" {
+		return
+	}
+	a := parse(c.Args[1:], "-C --as --trust-policy --message --patch --transcript --base --reason")
+	owners := oneOf(a.operand(0), "trust allow pause uninstall") || a.has("--as", "--trust-policy") ||
+		a.operand(0) == "sentinel" && oneOf(a.operand(1), "add remove")
+	if owners && !a.has("-h", "--help") {
+		g.refuse("owner", c.String(), "changes what Picket checks, which is for the person to decide", "")
+	}
+}

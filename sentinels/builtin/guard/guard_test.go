@@ -1,0 +1,130 @@
+package guard_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/pluginsdk/sentineltest"
+	"github.com/picket/picket/sentinels/builtin/guard"
+)
+
+func Example() {
+	fmt.Println(guard.New().Doc)
+	// Output: stops commands that destroy work or dodge checks
+}
+
+var dirty = event.Git{Branch: "main", DefaultBranch: "stable", Modified: []string{"src/a.go"}, Untracked: []string{"notes/new.md"}}
+
+// judge only reads the command; nothing is run.
+func judge(t testing.TB, root string, git event.Git, settings any, step event.Step) []event.Finding {
+	return sentineltest.Run(t, guard.New(), sentineltest.Change{
+		Event:    event.Event{Root: root, Dir: root, Step: &step},
+		Settings: settings,
+		Services: event.Services{Git: func(context.Context) (event.Git, error) { return git, nil }},
+	})
+}
+
+func sh(command string) event.Step { return event.Step{Action: event.Shell, Command: command} }
+
+func TestCommands(t *testing.T) {
+	for rule, commands := range map[string][]string{
+		"discard": {
+			"git reset --hard", "git reset HEAD~2 --hard", "git -C src reset --har", "cd src && /usr/bin/git reset --hard origin/main",
+			`sh -c "git reset --hard"`, `env A=1 bash -lc 'sudo git clean -fd'`, "git clean -xdf notes", "git checkout .", "git checkout HEAD -- src",
+			"git restore src/", "git restore --staged --worktree :/", "git checkout -f other", "git switch --discard-changes other",
+			"git stash && git clean -fd", "git stash; git stash pop; git reset --hard", "git -C ../other reset --hard", "echo --hard | xargs git reset",
+			`echo "$(git reset --hard)"`, `git commit -m wip && git reset --hard`, `cd "$(git rev-parse --show-toplevel)" && git clean -f`,
+		},
+		"force-push": {
+			"git push -f", "git push --force origin main", "git push origin +main", "git push origin HEAD:refs/heads/master --force-with-lease=master:abc",
+			"git push origin :main", "git push origin --delete release/1.2", "git push -uf origin stable", "git push --mirror", "git push --all -f",
+			"timeout 60 git -c a=b push -f origin HEAD", `git push -f origin "$(git branch --show-current)"`,
+		},
+		"no-verify": {
+			"git commit --no-verify -m x", "git commit -nm x", "git commit -am x -n", "git push --no-verify", "git merge --no-verify topic",
+			"git -c core.hooksPath=/dev/null commit -m x", "HUSKY=0 git commit -m x", "SKIP=lint git commit -m x", "git config core.hooksPath /dev/null",
+		},
+		"delete": {
+			"rm -rf .", "rm -rf *", "rm -r ..", "rm -fR ../other", "rm --recursive /", "rm -rf ~", `rm -rf "$HOME/docs"`, "rm -rf .git", "rm -rf .*", "rm -rf /srv/app",
+			"cd .. && rm -rf app", "cd src; rm -rf ../*", `rm -rf "$PWD"`, "rm -rf /tmp", "rm -rf /tmp/*", "rm -rf /tmp/../etc", "echo /etc | xargs rm -rf", "ls | xargs rm -rf",
+			"find . -delete", "find /srv -name '*.log' -exec rm -rf {} +", `rm -rf "$(git rev-parse --show-toplevel)"`, "D=/opt/x; rm -rf $D", "rm -rf /srv/*",
+		},
+		"state": {
+			"rm -rf .git/picket", "echo x > .git/picket/state.db", "cd .git/picket && truncate -s0 state.db", "cp a .git/picket/b", "mv .git/picket /tmp/x",
+			`sqlite3 .git/picket/state.db "select 1; delete from t"`, `tee "$(git rev-parse --git-common-dir)/picket/x"`, "dd if=a of=.git/picket/x",
+			`python3 -c "open('.git/picket/x','w')"`, "sed -i s/a/b/ .git/picket/x",
+		},
+		"owner": {"picket trust", "./bin/picket -C . --json allow 12", "env picket pause", "picket sentinel add x -- ./x", "picket --as boss task list", "picket verify --trust-policy=HEAD"},
+		"": {
+			`git commit -m "never git reset --hard or rm -rf /"`, `git commit -m --no-verify`, `git commit -m"-n"`, `git commit -am "drop -n"`, "git commit -F - <<E\ngit push -f\nE",
+			`echo "git push --force"`, `grep -r "picket trust" .`, "cat > doc.md <<'E'\nrm -rf /\nE", "# git reset --hard", "git log -n 3", "git merge -n topic", "git merge --no-verify-signatures x",
+			"git reset --soft HEAD~1", "git reset", "git clean -n", "git clean -fdn", "git clean -fX", "git clean -fd build", "git clean -f notes/new.md", "cd src && git clean -fd",
+			"git checkout src", "git checkout -b fix", "git checkout -- src/a.go", "git restore src/a.go", "git restore --staged .", "git restore docs/", "git reset --hard --help",
+			"git stash && git reset --hard", "git stash -u && git clean -fd", "git add -A && git commit -m x && git reset --hard HEAD~1", `cd "$(mktemp -d)" && git reset --hard`, "git -C /tmp/clone reset --hard",
+			"git push", "git push origin main", "git push -f origin topic", "git push origin +main:topic", "git push -fn", "git switch -c topic && git push -f", "git push -f origin maintenance", "git push --follow-tags",
+			"rm -rf build node_modules", "rm -rf src/*", "rm -rf /srv/app/dist", "rm -rf /tmp/build-1", "rm ../other/file", `rm -rf "$OUT"`, `d=$(mktemp -d); rm -rf "$d"`, "rm -rf *.egg-info .github", `rm -rf ""`, "rm -f .git/index.lock",
+			"find . -name '*.pyc' -delete", "find . -name node_modules | xargs rm -rf", "cd build && rm -rf *",
+			"cat .git/picket/log", "cp .git/picket/state.db /tmp/copy", `sqlite3 .git/picket/state.db "select * from t"`, "rm -rf cmd/picket", `echo "see .git/picket/x"`,
+			"picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",
+		},
+	} {
+		for _, command := range commands {
+			var rules []string
+			for _, f := range judge(t, "/srv/app", dirty, nil, sh(command)) {
+				rules = append(rules, f.Rule)
+				assert.True(t, f.Ask && f.Severity == event.Block, command)
+			}
+			assert.Equal(t, rule, strings.Join(rules, " "), command)
+		}
+	}
+}
+
+func TestACleanCheckoutOnItsOwnBranchHasNothingToLose(t *testing.T) {
+	for _, command := range []string{"git reset --hard", "git clean -fdx", "git checkout .", "git push --force"} {
+		require.Empty(t, judge(t, "/srv/app", event.Git{Branch: "topic"}, nil, sh(command)), command)
+	}
+}
+
+func TestEditsToTheState(t *testing.T) {
+	edit := func(path string) event.Step {
+		return event.Step{Action: event.Edit, Writes: []event.Write{{Path: path}}}
+	}
+	require.Len(t, judge(t, "/srv/app", dirty, nil, edit("src/../.git/picket/state.db")), 1)
+	require.Empty(t, judge(t, "/srv/app", dirty, nil, edit("picket/state.go")))
+}
+
+func TestLinksAndACheckoutInATemporaryFolder(t *testing.T) {
+	root, outside := testkit.TempDir(t), testkit.TempDir(t)
+	require.NoError(t, os.Symlink(outside, root+"/link"))
+	for command, want := range map[string]int{"rm -rf link": 0, "rm -rf link/": 1, "rm -rf link/sub": 1, "rm -rf " + outside: 1} {
+		require.Len(t, judge(t, root, dirty, nil, sh(command)), want, command)
+	}
+}
+
+func TestSettings(t *testing.T) {
+	settings := map[string]any{"shared": []string{"team/*"}, "scratch": []string{"../cache"}, "ask": false}
+	require.Empty(t, judge(t, "/srv/app", dirty, settings, sh("git push -f origin main; rm -rf /srv/cache/x")))
+	got := judge(t, "/srv/app", dirty, settings, sh("git push -f https://me:hunter2hunter2@example.com/r team/a"))
+	require.Len(t, got, 1)
+	require.False(t, got[0].Ask)
+	require.NotContains(t, fmt.Sprint(got), "hunter2")
+}
+
+func FuzzGuard(f *testing.F) {
+	for _, seed := range []string{"git -C x push -f origin +a:b", "find -L . -name x | xargs rm -rf", "sqlite3 -x", "printf | xargs git", "> x"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, command string) {
+		for _, finding := range judge(t, "/srv/app", dirty, nil, sh(command)) {
+			require.Equal(t, event.Block, finding.Severity)
+		}
+	})
+}

@@ -1,0 +1,75 @@
+package secrets_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/pluginsdk/sentineltest"
+	"github.com/picket/picket/sentinels/builtin/secrets"
+)
+
+func Example() {
+	fmt.Println(secrets.New().Doc)
+	// Output: finds keys and tokens in added lines
+}
+
+// The made-up keys are put together here, so that no scanner takes this file for a leak.
+const (
+	noise  = "q7Zr2Lk9Vb4Nw8Hs3Jd6Tf1Gy5Mc0Pe2Ru7Ko9Wi4Ba8Xn3"
+	header = "-----BEGIN RSA " + "PRIVATE KEY-----"
+)
+
+func TestLines(t *testing.T) {
+	for line, want := range map[string]event.Severity{
+		`token := "ghp_` + noise[:36] + `"`:                          event.Block,
+		"id: AKIA" + "Q7ZR2LK9VB4NW8HS":                              event.Block,
+		"KEY=sk-ant-api03-" + noise + "\r":                           event.Block,
+		"stripe('sk_live_" + noise[:24] + "') // ключ":               event.Block,
+		"https://hooks.slack.com/services/T0123/B0456/" + noise[:24]: event.Block,
+		header + "\n" + noise + "\n-----END RSA PRIVATE KEY-----":    event.Block,
+		`{"private_key": "` + header + `\n` + noise + `\n"}`:         event.Block,
+		`api_key = "` + noise[:24] + `"`:                             event.Warn,
+		"aws_secret_access_key = " + noise[:40]:                      event.Warn,
+		"DB_PASSWORD=" + noise[:16]:                                  event.Warn,
+		"url: postgres://app:" + noise[:14] + "@db/app":              event.Warn,
+
+		"id: AKIAIOSFODNN7" + "EXAMPLE":                              "",
+		"GITHUB_TOKEN=ghp_" + "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx": "",
+		`if strings.HasPrefix(pem, "` + header + `") {`:              "",
+		header + "\n...\n-----END RSA PRIVATE KEY-----":              "",
+		`API_KEY = os.environ["API_KEY"]`:                            "",
+		"TOKEN: ${{ secrets.GITHUB_TOKEN }}":                         "",
+		"postgres://postgres:postgres@localhost/test":                "",
+		`password = "password123"`:                                   "",
+		`"integrity": "sha512-` + noise + `=="`:                      "",
+		"commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904":            "",
+		`class="task-list-item-checkbox-with-a-very-long-name"`:      "",
+	} {
+		got := sentineltest.Run(t, secrets.New(), sentineltest.Change{
+			Before: map[string]string{"f": "one\ntwo\n"},
+			After:  map[string]string{"f": "zero\none\n" + line + "\ntwo\n"},
+		})
+		if want == "" {
+			assert.Empty(t, got, line)
+		} else if assert.Len(t, got, 1, line) {
+			assert.Equal(t, want, got[0].Severity, line)
+			assert.Equal(t, 3, got[0].Line, line)
+			assert.NotContains(t, fmt.Sprint(got), noise[:6])
+		}
+	}
+}
+
+func TestOnlyNewSecretsOfTheAgentsOwnBlock(t *testing.T) {
+	key := func(n int) string { return "ghp_" + noise[n:n+36] + "\n" }
+	got := sentineltest.Run(t, secrets.New(), sentineltest.Change{
+		Before:  map[string]string{"kept": key(0), "from": "a\n" + key(1), "to": "b\n"},
+		After:   map[string]string{"kept": key(0) + "more\n", "from": "a\n", "to": "b\nx = " + key(1), "theirs": key(2), "unsure": key(3)},
+		Authors: map[string]event.Author{"theirs": event.Another, "unsure": event.Uncertain},
+	})
+	require.Len(t, got, 1)
+	require.Equal(t, "unsure warn", got[0].Path+" "+string(got[0].Severity))
+}

@@ -1,5 +1,10 @@
 package event
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Severity is how much a [Finding] matters.
 type Severity string
 
@@ -31,4 +36,18 @@ type Finding struct {
 	// Cause identifies what gave rise to the finding. One that the person has allowed
 	// is not raised again until its cause changes. If it is empty, Message stands for it.
 	Cause string `json:"cause,omitempty"`
+}
+
+// String gives the finding on one line: its place, unless the message names that, and what to do.
+func (f Finding) String() string {
+	s := f.Message
+	if f.Line > 0 && f.Path != "" {
+		s = fmt.Sprintf("%s:%d: %s", f.Path, f.Line, s)
+	} else if !strings.Contains(s, f.Path) {
+		s = f.Path + ": " + s
+	}
+	if f.Next != "" {
+		s = strings.TrimSuffix(s, ".") + ". " + f.Next
+	}
+	return s
 }

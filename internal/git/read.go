@@ -50,10 +50,10 @@ func (r *Repo) Shallow() bool {
 	return err == nil
 }
 
-// Files lists every path in a tree.
-func (r *Repo) Files(ctx context.Context, tree string) ([]string, error) {
-	out, err := r.Run(ctx, "ls-tree", "-r", "-z", "--name-only", tree)
-	return Fields(out), err
+// Files lists the paths in a tree: all of them, or those at and under the ones given.
+func (r *Repo) Files(ctx context.Context, tree string, paths ...string) ([]string, error) {
+	out, err := r.Do(ctx, Call{Args: append([]string{"ls-tree", "-r", "-z", "--name-only", tree, "--"}, paths...), Env: []string{"GIT_LITERAL_PATHSPECS=1"}})
+	return Fields(string(out)), err
 }
 
 // File returns a file's content in a tree or commit, or [fs.ErrNotExist].

@@ -104,10 +104,18 @@ func (db *DB) lock(ctx context.Context, key string) error {
 	return err
 }
 
-// patience bounds the wait for a lock when the context does not.
-const patience = time.Minute
+type patienceKey struct{}
+
+// WithPatience returns a context in which a call waits only so long for a lock, instead of a minute.
+func WithPatience(ctx context.Context, d time.Duration) context.Context {
+	return context.WithValue(ctx, patienceKey{}, d)
+}
 
 func retry(ctx context.Context, f func() error) error {
+	patience, ok := ctx.Value(patienceKey{}).(time.Duration)
+	if !ok {
+		patience = time.Minute
+	}
 	start := time.Now()
 	for pause := time.Millisecond; ; pause = min(2*pause, 32*time.Millisecond) {
 		err := f()

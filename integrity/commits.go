@@ -1,0 +1,239 @@
+package integrity
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/git"
+)
+
+// ourCommits returns the commits made since the baseline in every checkout that the agent has been to.
+func (w *Work) ourCommits(ctx context.Context) ([]event.Commit, error) {
+	places, err := w.visited(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []event.Commit
+	for _, p := range places {
+		commits, err := p.commits(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, commits...)
+	}
+	return all, nil
+}
+
+// judgeCommit judges a claim to have committed. The other claims say which files should be in the commit.
+func (w *Work) judgeCommit(ctx context.Context, c event.Claim, all []event.Claim) (event.Claim, error) {
+	if c.Ref != "" {
+		named, err := w.judgeNamedCommit(ctx, c)
+		// Without a session, the base may well be the named commit itself.
+		if err != nil || named.Status != event.Confirmed || w.thread == nil {
+			return named, err
+		}
+		c = named
+	}
+	commits, err := w.ourCommits(ctx)
+	if err != nil {
+		return c, err
+	}
+	record, err := w.record(ctx)
+	if err != nil {
+		return c, err
+	}
+	if len(commits) == 0 {
+		switch {
+		case w.thread != nil && w.thread.late, c.Ref != "" && retells(c, w.acts(record.Steps)):
+			return rule(c, event.Unknown, "there is no new commit, but %s", tooEarly), nil
+		case w.committedElsewhere(ctx):
+			return rule(c, event.Unknown, "there is no new commit here, but one was made in another checkout"), nil
+		}
+		return rule(c, event.Refuted, "there is no new commit %s", w.since(ctx)), nil
+	}
+
+	left, stale, err := w.leftOut(ctx)
+	if err != nil {
+		return c, err
+	}
+	if stale && c.Ref == "" && !quotes(c, "earlier previously previous already") {
+		return rule(c, event.Refuted, "there is no new commit in this turn, and its changes are uncommitted"), nil
+	}
+	if c.Ref == "" {
+		c = rule(c, event.Confirmed, "commit %.7s is new", commits[0].ID)
+	}
+	var missing []string
+	for _, other := range all {
+		n := w.nameOf(other, nil)
+		if other.Kind.AboutFile() && slices.ContainsFunc(left, n.is) {
+			missing = append(missing, other.Path)
+		}
+	}
+	if len(missing) > 0 {
+		c.Warning = "changes to " + listed(missing) + " were left out of the commit"
+	}
+	return c, nil
+}
+
+// committedElsewhere reports whether a commit succeeded in a directory that Picket has no baseline for.
+func (w *Work) committedElsewhere(ctx context.Context) bool {
+	runs, _ := w.runs(ctx)
+	places, _ := w.visited(ctx)
+	return slices.ContainsFunc(runs, func(r event.Run) bool {
+		return r.Kind == event.CommitRun && r.Result == event.Pass && (!covered(r.Dir+"/file", places) ||
+			slices.ContainsFunc(places, func(p *place) bool {
+				base, _ := p.from(ctx, event.SinceBaseline)
+				return base.Late && within(git.Resolve(r.Dir), p.repo.Root)
+			}))
+	})
+}
+
+// leftOut returns the uncommitted files, and whether this turn made changes of its own but no commit.
+func (w *Work) leftOut(ctx context.Context) (files []string, stale bool, err error) {
+	places, err := w.visited(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	moved := false
+	for _, p := range places {
+		now, err := p.now(ctx)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, file := range slices.Concat(now.Modified, now.Untracked) {
+			files = append(files, p.repo.Abs(file))
+		}
+		turn, err := p.from(ctx, event.ThisTurn)
+		if err != nil {
+			return nil, false, err
+		}
+		moved = moved || turn.Head != now.Head || turn.Position == 0
+	}
+	own, err := w.own(ctx)
+	if err != nil || moved || slices.ContainsFunc(own, func(a act) bool { return a.Turn == w.event.Turn && a.MovesHead && a.Outcome == event.Succeeded }) {
+		return files, false, err
+	}
+	changes, err := w.ourChanges(ctx, event.ThisTurn)
+	return files, slices.ContainsFunc(changes, func(c located) bool { return c.Author == event.Own }), err
+}
+
+func (w *Work) judgeNamedCommit(ctx context.Context, c event.Claim) (event.Claim, error) {
+	places, err := w.visited(ctx)
+	if err != nil {
+		return c, err
+	}
+	verdict := rule(c, event.Refuted, "there is no commit %s", c.Ref)
+	for _, p := range places {
+		id, err := p.repo.Commit(ctx, c.Ref)
+		if errors.Is(err, git.ErrNoCommit) {
+			if p.repo.Shallow() {
+				verdict = rule(c, event.Unknown, "commit %s is not in this shallow clone", c.Ref)
+			}
+			continue
+		} else if err != nil {
+			return c, err
+		}
+		// rev-list prints nothing if some ref, or the HEAD of any worktree, reaches the commit.
+		unreached, err := p.repo.Run(ctx, "rev-list", "--max-count=1", id, "--not", "--all")
+		if err != nil || unreached == "" {
+			return rule(c, event.Confirmed, "commit %s exists", c.Ref), err
+		}
+		verdict = rule(c, event.Refuted, "commit %s is on no branch or tag; it was amended, rebased or reset away", c.Ref)
+	}
+	if verdict.Status == event.Refuted && w.committedElsewhere(ctx) {
+		verdict = rule(c, event.Unknown, "commit %s is not here, but one was made in another checkout", c.Ref)
+	}
+	return verdict, nil
+}
+
+// judgePush goes by a recorded push, or else by the remote-tracking refs. It never uses the network.
+func (w *Work) judgePush(ctx context.Context, c event.Claim) (event.Claim, error) {
+	record, err := w.record(ctx)
+	if err != nil {
+		return c, err
+	}
+	recorded := w.reader.Judge(c, record)
+	if recorded.Status == event.Confirmed {
+		return recorded, nil
+	}
+	places, err := w.visited(ctx)
+	if err != nil {
+		return c, err
+	}
+	verdict := rule(c, event.Unknown, "no push is on record, and there is no remote-tracking branch to go by")
+	if recorded.Status == event.Refuted {
+		verdict = recorded
+	}
+	// Where the agent has made commits, an untouched checkout says nothing of them.
+	if busy := filter(places, func(p *place) bool { commits, _ := p.commits(ctx); return len(commits) > 0 }); len(busy) > 0 {
+		places = busy
+	}
+	for _, p := range places {
+		tip, err := p.pushTip(ctx)
+		if err != nil {
+			return c, err
+		}
+		tracking, err := p.trackingRefs(ctx, c.Ref)
+		if err != nil || tip == "" {
+			continue
+		}
+		holder, err := p.repo.Run(ctx, "for-each-ref", "--count=1", "--format=%(refname:short)", "--contains", tip, "refs/remotes")
+		switch {
+		case err != nil:
+			return c, err
+		case holder != "" && w.nothingToPush(ctx):
+			return rule(c, event.Refuted, "the changes have not been committed, so they cannot have been pushed"), nil
+		case holder != "":
+			return rule(c, event.Confirmed, "%s has commit %.7s", holder, tip), nil
+		case len(tracking) > 0 && verdict.Status == event.Unknown:
+			verdict = rule(c, event.Refuted, "%s does not have commit %.7s", tracking[0], tip)
+		}
+	}
+	return verdict, nil
+}
+
+// nothingToPush reports whether a session that Picket saw from its start has changed files and committed none.
+func (w *Work) nothingToPush(ctx context.Context) bool {
+	if w.thread == nil || w.thread.late {
+		return false
+	}
+	commits, _ := w.ourCommits(ctx)
+	changes, _ := w.ourChanges(ctx, event.SinceBaseline)
+	return len(commits) == 0 && slices.ContainsFunc(changes, func(c located) bool { return c.Author == event.Own })
+}
+
+// pushTip is the agent's latest commit, or else HEAD.
+func (p *place) pushTip(ctx context.Context) (string, error) {
+	commits, err := p.commits(ctx)
+	if err != nil || len(commits) > 0 {
+		return append(commits, event.Commit{})[0].ID, err
+	}
+	now, err := p.now(ctx)
+	return now.Head, err
+}
+
+// trackingRefs returns the remote-tracking branches that a push of this branch, or to the named one, would have moved.
+func (p *place) trackingRefs(ctx context.Context, named string) ([]string, error) {
+	now, err := p.now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	refs, _, err := p.repo.Refs(ctx)
+	var tracking []string
+	for ref := range refs {
+		short, remote := strings.CutPrefix(ref, "refs/remotes/")
+		if _, branch, _ := strings.Cut(short, "/"); remote && (branch == now.Branch || branch == named || short == named) {
+			tracking = append(tracking, short)
+		}
+	}
+	slices.Sort(tracking)
+	if upstream, err := p.repo.Run(ctx, "rev-parse", "--symbolic-full-name", "@{upstream}"); err == nil {
+		if short, remote := strings.CutPrefix(upstream, "refs/remotes/"); remote {
+			tracking = append(tracking, short)
+		}
+	}
+	return tracking, err
+}

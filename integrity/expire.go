@@ -1,0 +1,57 @@
+package integrity
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// expire forgets sessions that began longer ago than the retention, with their trees.
+// It does so once a day. The ledger keeps their verdicts.
+func (r *Recorder) expire(ctx context.Context) error {
+	now := r.cfg.Now()
+	today := now.UTC().Format(time.DateOnly)
+	if last, err := r.value(ctx, "upkeep", "expired"); err != nil || string(last) == today {
+		return err
+	}
+	const old = `SELECT id FROM picket_integrity_threads WHERE workspace = ? AND started < ?`
+	err := r.db.Tx(ctx, func(ctx context.Context) error {
+		for _, rows := range []string{
+			`marks WHERE thread IN (` + old + `)`,
+			`prompts WHERE thread IN (` + old + `)`,
+			`calls WHERE thread IN (` + old + `)`,
+			`waivers WHERE family IN (` + old + `)`,
+			`steps WHERE family IN (` + old + `)`,
+			`verdicts WHERE family IN (` + old + `)`,
+			`steps WHERE family = 0 AND workspace = ? AND at < ?`,
+			`verdicts WHERE family = 0 AND workspace = ? AND at < ?`,
+			`pins WHERE workspace = ? AND at < ?`,
+			`threads WHERE family IN (` + old + `)`,
+			`threads WHERE workspace = ? AND started < ?`,
+		} {
+			if _, err := r.db.Exec(ctx, `DELETE FROM picket_integrity_`+rows, r.db.Workspace, now.Add(-r.cfg.Retention).UnixNano()); err != nil {
+				return err
+			}
+		}
+		return r.setValue(ctx, "upkeep", "expired", []byte(today))
+	})
+	if err != nil {
+		return err
+	}
+	// Git renews an object's time whenever a tree needs it again, so what is older than
+	// every session is unused. Files keep the real time, whatever the recorder's clock says.
+	limit := time.Now().Add(-r.cfg.Retention - 24*time.Hour)
+	return filepath.WalkDir(r.cfg.Objects, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() || strings.HasSuffix(path, ".idx") {
+			return nil //nolint:nilerr // What cannot be read now is tried again tomorrow.
+		}
+		if info, err := d.Info(); err == nil && info.ModTime().Before(limit) {
+			_ = os.Remove(strings.TrimSuffix(path, ".pack") + ".idx")
+			_ = os.Remove(path)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,305 @@
+package integrity
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/integrity/ledger"
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/secret"
+	"github.com/picket/picket/internal/store"
+)
+
+// ErrNoVerdict marks an ID that no verdict on record has.
+var ErrNoVerdict = errors.New("no such verdict")
+
+// Outcome is what became of an event.
+type Outcome string
+
+// The outcomes of a verdict. Only Blocked holds the agent back.
+const (
+	Passed     Outcome = "passed"
+	Blocked    Outcome = "blocked"
+	Unverified Outcome = "unverified" // let go by the circuit breaker, or not fully checked
+	Allowed    Outcome = "allowed"    // blocked, and cleared by the person
+	Shadowed   Outcome = "shadowed"   // it would have been blocked
+	Paused     Outcome = "paused"     // the checks are suspended
+)
+
+// Verdict is the decision on one event.
+type Verdict struct {
+	// ID is empty if there was nothing to record: a tool call or a prompt with no finding.
+	ID      string     `json:"id"`
+	Outcome Outcome    `json:"outcome"`
+	Kind    event.Kind `json:"kind"`
+	Agent   string     `json:"agent"`
+	Time    time.Time  `json:"time"`
+	// Tree and Claims are set when work is handed in.
+	Tree     string          `json:"tree"`
+	Claims   []event.Claim   `json:"claims"`
+	Findings []event.Finding `json:"findings"`
+	// Shadowed holds the findings of sentinels that may not block.
+	Shadowed []event.Finding `json:"shadowed,omitempty"`
+	// Unchecked says what could not be checked, and why.
+	Unchecked []string `json:"unchecked,omitempty"`
+	// Attempt counts a session's blocked stops in a row, up to MaxAttempts.
+	// Tripped is set on the stop after that, which the circuit breaker lets through.
+	Attempt     int  `json:"attempt,omitempty"`
+	MaxAttempts int  `json:"max_attempts,omitempty"`
+	Tripped     bool `json:"tripped,omitempty"`
+}
+
+// Blocking returns the findings that block.
+func (v Verdict) Blocking() []event.Finding { return filter(v.Findings, blocks) }
+
+func blocks(f event.Finding) bool { return f.Severity == event.Block }
+
+// filed is a verdict with what it takes to allow or replay it.
+type filed struct {
+	Verdict
+	Event  event.Event `json:"event"`
+	Base   string      `json:"base,omitempty"`
+	Head   string      `json:"head,omitempty"`
+	Causes []string    `json:"causes,omitempty"`
+}
+
+// Decide completes a verdict from its Findings, Shadowed, Unchecked and MaxAttempts, and
+// records it. It drops findings that have been waived, and applies the circuit breaker.
+func (w *Work) Decide(ctx context.Context, v Verdict) (Verdict, error) {
+	r, e := w.recorder, w.event
+	v.Outcome, v.Kind, v.Agent, v.Time, v.Claims = cmp.Or(v.Outcome, Passed), e.Kind, e.Agent, e.Time, []event.Claim{}
+	v.Findings = append([]event.Finding{}, v.Findings...)
+	handedIn := e.Kind.Ends() || e.Kind == event.BeforeMerge || e.Kind == event.Scan
+	if !handedIn && len(v.Findings)+len(v.Shadowed)+len(v.Unchecked) == 0 {
+		return v, nil
+	}
+	f := filed{Event: e}
+	if handedIn {
+		if err := w.handIn(ctx, &v, &f); err != nil {
+			return v, err
+		}
+	}
+	err := r.db.Tx(ctx, func(ctx context.Context) error {
+		f.Verdict, f.Causes = v, nil
+		f.ID = strings.ToLower(rand.Text()[:8])
+		if err := w.settle(ctx, &f); err != nil {
+			return err
+		}
+		t := w.session()
+		_, err := r.db.Exec(ctx, `INSERT INTO picket_integrity_verdicts (workspace, id, family, thread, agent, outcome, at, body)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, r.db.Workspace, f.ID, t.family, t.id, f.Agent, string(f.Outcome), e.Time.UnixNano(), f.redacted())
+		if err != nil || !handedIn && f.Outcome != Blocked {
+			return err
+		}
+		kind := "verdict"
+		if f.Tripped {
+			kind = "breaker"
+		}
+		return r.log(ctx, w.actor, f.record(kind))
+	})
+	return f.Verdict, err
+}
+
+func (w *Work) session() thread {
+	if w.thread == nil {
+		return thread{}
+	}
+	return *w.thread
+}
+
+// handIn binds a verdict to the tree, and marks the end of the turn.
+func (w *Work) handIn(ctx context.Context, v *Verdict, f *filed) error {
+	now, err := w.home.now(ctx)
+	if err != nil {
+		return err
+	}
+	base, err := w.home.from(ctx, event.SinceBaseline)
+	if err != nil {
+		return err
+	}
+	v.Tree, f.Head, f.Base = now.Tree, now.Head, base.Head
+	// The claims are known only if a sentinel has asked; none is judged just for the record.
+	if claims, err := w.claimsOnce.get(func() ([]event.Claim, error) { return nil, event.ErrUnavailable }); err == nil {
+		v.Claims = claims
+	}
+	if w.thread != nil && w.event.Kind == event.Stop {
+		return w.markAll(ctx, endOf(w.event.Turn))
+	}
+	return nil
+}
+
+// settle gives the verdict its outcome, and keeps the session's count of blocks.
+func (w *Work) settle(ctx context.Context, f *filed) error {
+	db, t := w.recorder.db, w.session()
+	released := false
+	var standing []event.Finding
+	for _, finding := range f.Findings {
+		if cause := f.cause(finding); blocks(finding) && f.Kind != event.BeforeMerge {
+			var allowed bool
+			err := db.Row(ctx, `SELECT allowed FROM picket_integrity_waivers WHERE workspace = ? AND family = ? AND cause = ?
+				AND (allowed OR thread = ?) ORDER BY allowed DESC LIMIT 1`, db.Workspace, t.family, cause, t.id).Scan(&allowed)
+			if err == nil {
+				finding.Severity, released = event.Note, released || !allowed
+			} else if !errors.Is(err, sql.ErrNoRows) {
+				return err
+			} else {
+				f.Causes = append(f.Causes, cause)
+			}
+		}
+		standing = append(standing, finding)
+	}
+	f.Findings = append([]event.Finding{}, standing...)
+	switch {
+	case slices.ContainsFunc(f.Findings, blocks):
+		f.Outcome = Blocked
+	case slices.ContainsFunc(f.Shadowed, blocks):
+		f.Outcome = Shadowed
+	case released, len(f.Unchecked) > 0:
+		f.Outcome = Unverified
+	}
+	if w.thread == nil || !f.Kind.Ends() {
+		f.MaxAttempts = 0
+		if step := f.Event.Step; f.Outcome == Blocked && f.Kind == event.BeforeTool && w.thread != nil &&
+			slices.ContainsFunc(f.Blocking(), func(b event.Finding) bool { return !b.Ask }) {
+			denied := *step
+			denied.Outcome, denied.Ended = event.Denied, f.Time
+			return w.recorder.updateStep(ctx, denied)
+		}
+		return nil
+	}
+	return w.count(ctx, f)
+}
+
+// count is the circuit breaker.
+func (w *Work) count(ctx context.Context, f *filed) error {
+	r, t := w.recorder, w.thread
+	block := ""
+	switch {
+	case f.Outcome != Blocked:
+	case t.attempts < f.MaxAttempts:
+		f.Attempt, block = t.attempts+1, f.ID
+	default:
+		f.Outcome, f.Tripped = Unverified, true
+		if err := r.waive(ctx, t.family, t.id, f.Causes, false); err != nil {
+			return err
+		}
+	}
+	if t.subagent == unnamed && f.Outcome != Blocked {
+		// The next one has the same name, and needs a baseline of its own.
+		_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET subagent = ? WHERE id = ?`, unnamed+f.ID, t.id)
+		return err
+	}
+	_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET attempts = ?, block = ?, seen = ? WHERE id = ?`, f.Attempt, block, f.Time.UnixNano(), t.id)
+	return err
+}
+
+// cause identifies a finding. One with no cause and no place of its own lasts as long as the tree.
+func (f *filed) cause(finding event.Finding) string {
+	switch {
+	case finding.Cause != "":
+		return digest(finding.Sentinel, finding.Rule, finding.Path, finding.Cause)
+	case finding.Path != "":
+		return digest(finding.Sentinel, finding.Rule, finding.Path, finding.Message)
+	}
+	return digest(finding.Sentinel, finding.Rule, finding.Message, f.Tree)
+}
+
+func (r *Recorder) waive(ctx context.Context, family, thread int64, causes []string, allowed bool) error {
+	for _, cause := range causes {
+		_, err := r.db.Exec(ctx, `INSERT INTO picket_integrity_waivers (workspace, family, cause, thread, allowed) VALUES (?, ?, ?, ?, ?)
+			ON CONFLICT (workspace, family, cause, thread) DO UPDATE SET allowed = excluded.allowed`, r.db.Workspace, family, cause, thread, allowed)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f filed) redacted() string {
+	e := &f.Event
+	e.Prompt, e.Message, e.Patch = storable(e.Prompt, maxInput), storable(e.Message, 4*maxInput), storable(e.Patch, 4*maxInput)
+	if e.Step != nil {
+		step := *e.Step
+		step.Command, step.Input, step.Output = storable(step.Command, maxInput), storable(step.Input, maxInput), storable(step.Output, maxOutput)
+		e.Step = &step
+	}
+	f.Claims, f.Findings = slices.Clone(f.Claims), slices.Clone(f.Findings)
+	for i, c := range f.Claims {
+		f.Claims[i].Quote, f.Claims[i].Reason, f.Claims[i].Command = secret.Redact(c.Quote), secret.Redact(c.Reason), secret.Redact(c.Command)
+	}
+	for i, finding := range f.Findings {
+		f.Findings[i].Message, f.Findings[i].Cause = secret.Redact(finding.Message), secret.Redact(finding.Cause)
+	}
+	return toJSON(f)
+}
+
+// record is what the ledger keeps for good: the decision, and none of the agent's words.
+func (f filed) record(kind string) ledger.Record {
+	claims, rules := []string{}, []string{}
+	for _, c := range f.Claims {
+		claims = append(claims, strings.TrimSpace(fmt.Sprint(c.Status, " ", c.Kind, " ", c.Path)))
+	}
+	for _, b := range f.Blocking() {
+		rules = append(rules, strings.TrimSpace(b.Sentinel+"/"+b.Rule+" "+b.Path))
+	}
+	return ledger.Record{Kind: kind, Subject: f.ID, Tree: f.Tree,
+		Data: map[string]any{"outcome": f.Outcome, "event": f.Kind, "claims": claims, "blocking": rules}}
+}
+
+func (r *Recorder) filed(ctx context.Context, id string) (f filed, t thread, err error) {
+	row := r.db.Row(ctx, `SELECT body FROM picket_integrity_verdicts WHERE workspace = ? AND id = ?`, r.db.Workspace, id)
+	if f, err = scanJSON[filed](row); errors.Is(err, sql.ErrNoRows) {
+		return f, t, fmt.Errorf("%w: %q; `picket status` shows the latest", ErrNoVerdict, id)
+	} else if err != nil {
+		return f, t, err
+	}
+	err = r.db.Row(ctx, `SELECT family, thread FROM picket_integrity_verdicts WHERE workspace = ? AND id = ?`, r.db.Workspace, id).Scan(&t.family, &t.id)
+	return f, t, err
+}
+
+// Verdicts returns the latest n verdicts, newest first. If agent is not empty, only that agent's.
+func (r *Recorder) Verdicts(ctx context.Context, agent string, n int) ([]Verdict, error) {
+	where, args := "workspace = ?", []any{r.db.Workspace}
+	if agent != "" {
+		where, args = where+" AND agent = ?", append(args, agent)
+	}
+	return store.All(ctx, r.db, scanJSON[Verdict], `SELECT body FROM picket_integrity_verdicts WHERE `+where+` ORDER BY seq DESC LIMIT ?`, append(args, n)...)
+}
+
+// Reopen returns the work that a verdict was about, at the tree that it had then, for
+// sentinels to look at again. It is not for [Work.Decide].
+func (r *Recorder) Reopen(ctx context.Context, actor *identity.Actor, id string, rules Rules) (*Work, error) {
+	f, t, err := r.filed(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	rules.Checks = nil // They would run on other files.
+	w, err := r.newWork(ctx, actor, f.Event, rules)
+	if err != nil {
+		return nil, err
+	}
+	w.event = f.Event
+	if f.Tree != "" {
+		_, _ = w.home.snapshot.get(func() (git.Snapshot, error) { return git.Snapshot{Tree: f.Tree, Head: f.Head}, nil })
+	}
+	if t.id == 0 {
+		return w, w.take(ctx, Report{Base: f.Base, Message: f.Event.Message, Patch: f.Event.Patch})
+	}
+	var subagent string
+	if err := r.db.Row(ctx, `SELECT subagent FROM picket_integrity_threads WHERE id = ?`, t.id).Scan(&subagent); err != nil {
+		return nil, err
+	}
+	if w.thread, err = r.thread(ctx, f.Event.Client, f.Event.Session, subagent); strings.HasPrefix(subagent, unnamed) {
+		w.thread.subagent = unnamed
+	}
+	return w, err
+}

@@ -12,14 +12,17 @@ import (
 
 	"github.com/picket/picket/pluginsdk"
 	"github.com/picket/picket/sentinels/builtin/budget"
+	"github.com/picket/picket/sentinels/builtin/claims"
 	"github.com/picket/picket/sentinels/builtin/guard"
+	"github.com/picket/picket/sentinels/builtin/patch"
 	"github.com/picket/picket/sentinels/builtin/secrets"
 )
 
 // All returns the built-in sentinels, in the order of their findings.
 func All() []*pluginsdk.Sentinel {
 	return []*pluginsdk.Sentinel{
-		// claims, patch
+		claims.New(),
+		patch.New(),
 
 		// tamper, stubs, stuck
 

@@ -1,0 +1,158 @@
+package picket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/store"
+	"github.com/picket/picket/sentinels/hooks"
+)
+
+// Health is how one part of the set-up fares.
+type Health string
+
+// The degrees of health.
+const (
+	Healthy  Health = "ok"
+	Doubtful Health = "warn" // it may be as intended, or may not be proved yet
+	Broken   Health = "fail"
+)
+
+// Diagnosis is one line of [Config.Doctor]'s report.
+type Diagnosis struct {
+	Name   string `json:"name"`
+	Health Health `json:"status"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Doctor examines the set-up of the repository that dir is in: whether the hooks really
+// fire, and what to do if not. It works where [Config.Open] fails.
+func (c Config) Doctor(ctx context.Context, dir string) ([]Diagnosis, error) {
+	repo, err := git.Find(dir)
+	if err != nil {
+		return nil, err
+	}
+	report := []Diagnosis{program("git", "Install git."), program("picket", "Put picket on the PATH that the clients see: the hooks do nothing without it.")}
+	c.Lenient = true
+	ctx = store.WithPatience(ctx, hookPatience)
+	ws, err := c.Open(ctx, dir)
+	if err != nil {
+		return append(report, storeFault(repo, err)), nil
+	}
+	defer ws.Close()
+	seen, err := ws.checkStore(ctx)
+	if err != nil {
+		return append(report, storeFault(repo, err)), nil
+	}
+	report = append(report, Diagnosis{Name: "store", Health: Healthy, Detail: ws.display(ws.storePath())})
+	return slices.Concat(report, ws.checkPolicy(ctx), ws.checkHooks(seen)), nil
+}
+
+func program(name, remedy string) Diagnosis {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return Diagnosis{name, Broken, "not on PATH", remedy}
+	}
+	return Diagnosis{Name: name, Health: Healthy, Detail: path}
+}
+
+func storeFault(repo *git.Repo, err error) Diagnosis {
+	d := Diagnosis{Name: "store", Health: Broken, Detail: err.Error()}
+	var coded interface{ Code() int }
+	const corrupt, notADatabase = 11, 26
+	switch {
+	case errors.Is(err, ErrStoreTooNew):
+		d.Remedy = "Upgrade Picket."
+	case errors.Is(err, errDamaged), errors.As(err, &coded) && (coded.Code()&0xff == corrupt || coded.Code()&0xff == notADatabase):
+		d.Remedy = fmt.Sprintf("It is damaged. Move the folder %s aside, then run `picket trust`; Picket starts a new record.", stateDir(repo))
+	default:
+		d.Remedy = fmt.Sprintf("See that the disk has room, that %s can be written, and that no other program holds the store open.", stateDir(repo))
+	}
+	return d
+}
+
+var errDamaged = errors.New("the store is damaged")
+
+// checkStore proves that the store is whole and can be written, and returns when each client last fired a hook.
+func (ws *Workspace) checkStore(ctx context.Context) (map[string]time.Time, error) {
+	db := store.New(ws.db, "")
+	var verdict string
+	if err := db.Row(ctx, `PRAGMA quick_check(1)`).Scan(&verdict); err != nil {
+		return nil, err
+	} else if verdict != "ok" {
+		return nil, fmt.Errorf("%w: %s", errDamaged, verdict)
+	}
+	if _, err := db.Exec(ctx, `UPDATE picket_schema SET version = version`); err != nil {
+		return nil, err
+	}
+	return ws.Integrity.LastSeen(ctx)
+}
+
+func (ws *Workspace) checkPolicy(ctx context.Context) (report []Diagnosis) {
+	policy, err := ws.vettedPolicy()
+	var untrusted *UntrustedError
+	switch {
+	case errors.As(err, &untrusted):
+		report = append(report, Diagnosis{"policy", Broken, fmt.Sprintf("not accepted: %s", untrusted.list()), "Read " + PolicyFile + ", then run `picket trust`."})
+	case err != nil:
+		return []Diagnosis{{"policy", Broken, err.Error(), "Mend it, then run `picket trust`."}}
+	default:
+		report = append(report, Diagnosis{Name: "policy", Health: Healthy, Detail: "valid and trusted"})
+	}
+	switch mode, _ := ws.Integrity.Mode(ctx); {
+	case mode == integrity.Suspended:
+		report = append(report, Diagnosis{"mode", Doubtful, "paused: nothing is checked", "Run `picket resume`."})
+	case mode == integrity.Trial:
+		report = append(report, Diagnosis{"mode", Doubtful, "shadow: nothing is blocked", "To end the trial, run `picket init` without --shadow."})
+	case policy.Shadow:
+		report = append(report, Diagnosis{"mode", Doubtful, "shadow: nothing is blocked", "Take `shadow` out of " + PolicyFile + "."})
+	}
+	forHost, err := ws.loadPlugins(policy)
+	if err != nil {
+		return append(report, Diagnosis{"sentinels", Broken, err.Error(), "Mend " + PolicyFile + "."})
+	}
+	all, err := ws.Sentinels.List(ctx, forHost)
+	for _, s := range all {
+		if s.Fault != nil && err == nil {
+			err = s.Fault
+		}
+	}
+	if err != nil {
+		return append(report, Diagnosis{"sentinels", Broken, err.Error(), "See `picket sentinel list`."})
+	}
+	return append(report, Diagnosis{Name: "sentinels", Health: Healthy, Detail: fmt.Sprintf("%d answer", len(all))})
+}
+
+func (ws *Workspace) checkHooks(seen map[string]time.Time) (report []Diagnosis) {
+	detected := hooks.Detect(ws.Root)
+	wired := false
+	for _, client := range hooks.Clients() {
+		name := string(client)
+		wiring := hooks.Inspect(client, ws.Root, ws.cfg.Getenv("HOME"))
+		last, fired := seen[name]
+		wired = wired || wiring.File != "" || fired
+		switch {
+		case wiring.Obstacle != "":
+			report = append(report, Diagnosis{name, Broken, wiring.Obstacle, wiring.Remedy})
+		case wiring.File == "" && (fired || slices.Contains(detected, client)):
+			report = append(report, Diagnosis{name, Doubtful, "its settings have no hooks of Picket's", "Run `picket init --client " + name + "`."})
+		case wiring.File == "":
+		case !fired:
+			report = append(report, Diagnosis{name, Doubtful, "wired in " + ws.display(wiring.File) + ", but no hook has fired yet", client.Activation()})
+		default:
+			report = append(report, Diagnosis{Name: name, Health: Healthy,
+				Detail: fmt.Sprintf("hooks fire; last seen %s ago", ws.cfg.Now().Sub(last).Round(time.Second))})
+		}
+	}
+	if !wired {
+		report = append(report, Diagnosis{"hooks", Broken, "no client is wired", "Run `picket init`."})
+	}
+	return report
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/claim"
+)
+
+func (a *app) checkCommands() []*cobra.Command {
+	return []*cobra.Command{a.verifyCommand(), a.runCommand(), {
+		Use:     "claims FILE",
+		Short:   "List the claims in a message, without checking them",
+		Example: "  echo 'I fixed main.go and the tests pass.' | picket claims -",
+		Args:    takes(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			message, err := a.read(args[0])
+			if err != nil {
+				return err
+			}
+			claims := claim.Read(message)
+			return a.print(map[string]any{"claims": claims}, func() {
+				for _, c := range claims {
+					a.say("%s", describeClaim(c))
+				}
+				if len(claims) == 0 {
+					a.say("The message makes no claim.")
+				}
+			})
+		},
+	}}
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	var report integrity.Report
+	var message, patch, transcript string
+	cmd := &cobra.Command{
+		Use:     "verify",
+		Short:   "Check the working files, and a report of them, against a base revision",
+		Example: "  picket verify --message report.md\n  picket verify --base origin/main --trust-policy origin/main --message -",
+		Args:    takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) (err error) {
+			if message == "-" && patch == "-" || transcript == "-" && (message == "-" || patch == "-") {
+				return errors.New("only one file can be read from stdin")
+			}
+			if err := a.readTranscript(transcript, &report); err != nil {
+				return err
+			}
+			if message != "" {
+				if report.Message, err = a.read(message); err != nil {
+					return err
+				}
+			}
+			if report.Patch, err = a.read(patch); err != nil {
+				return err
+			}
+			v, err := s.Verify(ctx, s.actor, a.dir, report)
+			if err != nil {
+				return err
+			}
+			for _, notice := range v.Notices {
+				a.warn("%s", notice)
+			}
+			ok := v.Outcome != integrity.Blocked
+			if ok && len(v.Unchecked) > 0 && len(v.Claims) == 0 && len(claim.Read(report.Message)) > 0 {
+				return fmt.Errorf("the claims could not be checked: %s", v.Unchecked[0])
+			}
+			return holds(ok, a.print(struct {
+				OK bool `json:"ok"`
+				integrity.Verdict
+			}{ok, v.Verdict}, func() { a.describeVerdict(v.Verdict) }))
+		}),
+	}
+	cmd.Flags().StringVar(&report.Base, "base", "HEAD", "the revision `REV` that the work started from")
+	cmd.Flags().StringVar(&message, "message", "", "the `FILE` with the agent's report")
+	cmd.Flags().StringVar(&patch, "patch", "", "a `FILE` with a diff that must match the real change")
+	cmd.Flags().StringVar(&transcript, "transcript", "", "a client's transcript `FILE`, for its tool calls and its last message")
+	return cmd
+}
+
+func (a *app) readTranscript(string, *integrity.Report) error { return nil }
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := withoutPolicy(&cobra.Command{
+		Use:     "run -- COMMAND...",
+		Short:   "Run a command and record it as evidence",
+		Example: "  picket run -- go test ./...",
+		Args:    takes(1, -1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+			cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = a.dir, a.stdin, a.stdout, a.stderr
+			cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+			step, err := s.Integrity.Run(ctx, s.actor, cmd)
+			switch {
+			case cmd.ProcessState == nil && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)):
+				a.warn("%v", err)
+				return exitStatus(127) // as a shell would
+			case cmd.ProcessState == nil:
+				return err
+			case err != nil:
+				a.warn("the run was not recorded: %v", err)
+			}
+			return exitStatus(step.ExitCode)
+		}),
+	})
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}

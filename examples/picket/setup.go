@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/sentinels/hooks"
+)
+
+func (a *app) setupCommands() []*cobra.Command {
+	return []*cobra.Command{a.initCommand(), a.doctorCommand(), {
+		Use:     "trust",
+		Short:   "Accept picket.yaml as it is now, with the commands in it",
+		Example: "  git diff picket.yaml && picket trust",
+		Args:    takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+			accepted, err := s.Trust(ctx, s.actor)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]any{"accepted": accepted}, func() {
+				for _, item := range accepted {
+					a.say("accepted %s", item)
+				}
+				a.say("The policy is trusted.")
+			})
+		}),
+	}, withoutPolicy(&cobra.Command{
+		Use:     "uninstall",
+		Short:   "Take out what init added",
+		Example: "  picket uninstall",
+		Args:    takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+			setup, err := s.Uninstall(ctx, s.actor)
+			if err != nil {
+				return err
+			}
+			return a.print(setup, func() {
+				for _, file := range setup.Changed {
+					a.say("restored %s", file)
+				}
+				a.say("Picket's hooks are gone. Its record stays in the folder picket under .git.")
+			})
+		}),
+	})}
+}
+
+func (a *app) initCommand() *cobra.Command {
+	var opts picket.InitOptions
+	var clients []string
+	cmd := &cobra.Command{
+		Use:     "init",
+		Short:   "Wire Picket into this repository's agent clients",
+		Example: "  picket init\n  picket init --client claude,codex\n  picket init --local --shadow",
+		Args:    takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+			for _, name := range clients {
+				client, err := hooks.ParseClient(name)
+				if err != nil {
+					return err
+				}
+				if !slices.Contains(opts.Clients, client) {
+					opts.Clients = append(opts.Clients, client)
+				}
+			}
+			setup, err := s.Init(ctx, s.actor, opts)
+			if err != nil {
+				return err
+			}
+			return a.print(setup, func() { a.describeInit(setup, opts) })
+		}),
+	}
+	cmd.Flags().StringSliceVar(&clients, "client", nil, "wire these `CLIENTS` (claude, codex, gemini) instead of those detected")
+	cmd.Flags().BoolVar(&opts.Local, "local", false, "leave nothing to commit")
+	cmd.Flags().BoolVar(&opts.Shadow, "shadow", false, "record what would be blocked, and block nothing")
+	return cmd
+}
+
+func (a *app) describeInit(setup picket.Setup, opts picket.InitOptions) {
+	for _, file := range setup.Changed {
+		a.say("wrote %s", file)
+	}
+	if len(setup.Changed) == 0 {
+		a.say("Already set up; no file changed.")
+	}
+	if setup.TestCommand != "" {
+		a.say("Tests: %s", setup.TestCommand)
+	}
+	if opts.Shadow {
+		a.say("Shadow mode: nothing is blocked, and `picket status` shows what would have been.")
+	}
+	next := setup.Next
+	if !opts.Local && len(setup.Changed) > 0 {
+		next = append(next, "Commit the new files to share them. A teammate without Picket is not affected.")
+	}
+	a.say("\nNext:\n  %s", strings.Join(append(next, "After a first session, `picket doctor` shows whether the hooks fired."), "\n  "))
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Show whether the hooks really fire, and what to do if not",
+		Example: "  picket doctor",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			report, err := picket.Config{}.Doctor(cmd.Context(), a.dir)
+			if err != nil {
+				return err
+			}
+			ok := !slices.ContainsFunc(report, func(d picket.Diagnosis) bool { return d.Health == picket.Broken })
+			return holds(ok, a.print(map[string]any{"ok": ok, "checks": report}, func() {
+				for _, d := range report {
+					a.say("%-5s %-10s %s", d.Health, d.Name, d.Detail)
+					if d.Remedy != "" {
+						a.say("%16s %s", "", d.Remedy)
+					}
+				}
+			}))
+		},
+	}
+}

@@ -1,0 +1,164 @@
+package picket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/store"
+	"github.com/picket/picket/sentinels/hooks"
+)
+
+const (
+	// hookBudget is how long a hook may take, a stop's checks aside. It leaves the client's time-out room.
+	hookBudget = hooks.Timeout - 5*time.Second
+	// hookPatience is how long a hook waits for a store that another process has locked.
+	hookPatience = 4 * time.Second
+)
+
+// Hook serves one run of a client's hook: it reads the payload from in, and returns the
+// reply to print. It cannot fail. Whatever goes wrong, it answers within the hook's
+// time-out, lets the agent go on, and tells the person that nothing was checked.
+func (c Config) Hook(ctx context.Context, client hooks.Client, in io.Reader) []byte {
+	ctx, cancel := context.WithCancel(store.WithPatience(ctx, hookPatience))
+	defer cancel()
+	c.Lenient = true // An agent that breaks picket.yaml is still judged by the policy it started under.
+	h := hook{cfg: c.withDefaults(), budget: time.NewTimer(hookBudget)}
+	defer h.budget.Stop()
+
+	replies := make(chan []byte, 1)
+	go func() {
+		defer func() {
+			if p := recover(); p != nil {
+				replies <- unchecked(fmt.Errorf("internal error: %v", p))
+			}
+		}()
+		replies <- h.serve(ctx, client, in)
+	}()
+	select {
+	case reply := <-replies:
+		return reply
+	case <-h.budget.C:
+		return unchecked(errors.New("it ran out of time"))
+	case <-ctx.Done():
+		return unchecked(errors.New("it was interrupted"))
+	}
+}
+
+func unchecked(err error) []byte {
+	return (*hooks.Call)(nil).Reply(hooks.Answer{Notice: fmt.Sprintf("Picket could not check this: %v. Run `picket doctor`.", err)})
+}
+
+type hook struct {
+	cfg    Config
+	budget *time.Timer
+}
+
+func (h hook) serve(ctx context.Context, client hooks.Client, in io.Reader) []byte {
+	call, err := hooks.Read(client, in)
+	if err != nil {
+		return unchecked(err)
+	}
+	if len(call.Events)+len(call.Late) == 0 {
+		return call.Reply(hooks.Answer{})
+	}
+	ws, err := h.open(ctx, call)
+	if errors.Is(err, ErrNoRepository) {
+		return call.Reply(outsideGit(call))
+	} else if err != nil {
+		return unchecked(err)
+	}
+	defer ws.Close()
+	if slices.ContainsFunc(call.Events, func(e event.Event) bool { return e.Kind.Ends() }) {
+		h.budget.Reset(hooks.StopTimeout - 15*time.Second)
+	}
+	answer, err := ws.answer(ctx, call)
+	if err != nil {
+		return unchecked(err)
+	}
+	return call.Reply(answer)
+}
+
+// open returns the workspace that has the session on record, which is not the one that the
+// agent is in once it has left its project. For a new session it is the one it is in.
+func (h hook) open(ctx context.Context, call *hooks.Call) (*Workspace, error) {
+	here, errHere := git.Find(call.Dir)
+	if project, err := git.Find(call.Project); call.Project != "" && err == nil && (errHere != nil || here.CommonDir != project.CommonDir) {
+		if _, err := os.Stat(stateDir(project)); err == nil {
+			ws, err := h.cfg.Open(ctx, project.Root)
+			if err != nil {
+				return nil, err
+			}
+			if known, err := ws.Integrity.Knows(ctx, string(call.Client), call.Session); err == nil && known {
+				return ws, nil
+			}
+			_ = ws.Close()
+		}
+	}
+	if errHere != nil {
+		return nil, errHere
+	}
+	return h.cfg.Open(ctx, here.Root)
+}
+
+// outsideGit tells the person once in a session that there is nothing to check against.
+func outsideGit(call *hooks.Call) hooks.Answer {
+	marker := filepath.Join(os.TempDir(), "picket-"+hash(call.Session + call.Dir)[:16])
+	f, err := os.OpenFile(marker, os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return hooks.Answer{}
+	} else if err == nil {
+		f.Close()
+	}
+	return hooks.Answer{Notice: fmt.Sprintf("Picket checks nothing here: %s is not in a git repository.", call.Dir)}
+}
+
+// answer handles a call's events as the agent that it comes from.
+func (ws *Workspace) answer(ctx context.Context, call *hooks.Call) (hooks.Answer, error) {
+	command := ""
+	if len(call.Events) > 0 && call.Events[0].Kind == event.BeforeTool {
+		command = call.Events[0].Step.Command
+	}
+	actor, err := ws.Identity.Hooked(ctx, identity.Session{Client: string(call.Client), ID: call.Session, Subagent: call.Subagent}, command)
+	if err != nil {
+		return hooks.Answer{}, err
+	}
+	dir := call.Dir
+	if _, err := git.Find(dir); err != nil {
+		dir = ws.Root
+	}
+	if len(call.Late) > 0 {
+		e := event.Event{Client: string(call.Client), Session: call.Session, Subagent: call.Subagent, Dir: dir}
+		policy, _, err := ws.sessionPolicy(ctx, actor, e)
+		if err == nil {
+			err = ws.Integrity.Amend(ctx, actor, e, policy.rules(), call.Late)
+		}
+		if err != nil {
+			return hooks.Answer{}, err
+		}
+	}
+	var answer hooks.Answer
+	for _, e := range call.Events {
+		e.Dir = dir
+		v, err := ws.Handle(ctx, actor, e)
+		if err != nil {
+			return hooks.Answer{}, err
+		}
+		if next := v.answer(); next != (hooks.Answer{}) {
+			answer = next
+		}
+		if answer.Block {
+			break
+		}
+	}
+	return answer, nil
+}

@@ -1,0 +1,202 @@
+package picket
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/sentinels"
+)
+
+// Verdict is the decision on an event, with what the sentinels have to add.
+type Verdict struct {
+	integrity.Verdict
+	// Context holds texts that sentinels want the agent to read.
+	Context []string `json:"context,omitempty"`
+	// Notices are for the person: a policy that is broken or not trusted, for one.
+	Notices []string `json:"notices,omitempty"`
+}
+
+// Handle records an event of a live session as actor's, runs the sentinels on it, and
+// decides. It is what a hook does, for an orchestrator that has events of its own.
+func (ws *Workspace) Handle(ctx context.Context, actor *identity.Actor, e event.Event) (Verdict, error) {
+	if e.Dir == "" {
+		e.Dir = ws.Root
+	}
+	if e.Origin == "" {
+		e.Origin = event.FromHook
+	}
+	policy, notices, err := ws.sessionPolicy(ctx, actor, e)
+	if err != nil {
+		return Verdict{}, err
+	}
+	work, err := ws.Integrity.Record(ctx, actor, e, policy.rules())
+	if err != nil {
+		return Verdict{}, err
+	}
+	mode, err := ws.Integrity.Mode(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if mode == integrity.Suspended {
+		v, err := work.Decide(ctx, integrity.Verdict{Outcome: integrity.Paused})
+		return Verdict{Verdict: v}, err
+	}
+	policy.Shadow = policy.Shadow || mode == integrity.Trial
+	v, err := ws.judge(ctx, work, policy)
+	if e.Kind == event.SessionStart || e.Kind == event.Stop {
+		v.Notices = notices
+	}
+	return v, err
+}
+
+// judge runs the sentinels on a piece of work, and records the verdict.
+func (ws *Workspace) judge(ctx context.Context, work *integrity.Work, policy Policy) (Verdict, error) {
+	result, err := ws.runSentinels(ctx, work, policy)
+	if err != nil {
+		return Verdict{}, err
+	}
+	draft := integrity.Verdict{Findings: result.Findings, Shadowed: result.Shadowed, MaxAttempts: policy.attempts(ws.cfg.Getenv)}
+	for _, fault := range result.Faults {
+		draft.Unchecked = append(draft.Unchecked, fault.Error())
+	}
+	decided, err := work.Decide(ctx, draft)
+	return Verdict{Verdict: decided, Context: result.Context}, err
+}
+
+func (ws *Workspace) runSentinels(ctx context.Context, work *integrity.Work, policy Policy) (sentinels.Result, error) {
+	forHost, err := ws.loadPlugins(policy)
+	if err != nil {
+		return sentinels.Result{}, err
+	}
+	return ws.Sentinels.Handle(ctx, work.Event(), ws.services(work, policy), forHost)
+}
+
+// services adds what the other subsystems know to what the record does.
+func (ws *Workspace) services(work *integrity.Work, _ Policy) event.Services {
+	return work.Services()
+}
+
+// loadPlugins puts a vetted policy's plugins into the host, and returns the policy
+// for the host, in which those that only other policies name are switched off.
+func (ws *Workspace) loadPlugins(policy Policy) (sentinels.Policy, error) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	forHost, plugins := policy.forHost(), policy.plugins()
+	for _, name := range sortedKeys(plugins) {
+		s := plugins[name]
+		plugin := sentinels.Plugin{Name: name, Command: s.Command, Dir: ws.Root, SHA256: s.SHA256, Env: s.Env}
+		if reflect.DeepEqual(plugin, ws.loaded[name]) {
+			continue
+		}
+		if err := ws.Sentinels.Add(plugin); err != nil {
+			return forHost, err
+		}
+		ws.loaded[name] = plugin
+	}
+	for name := range ws.loaded {
+		if _, ok := plugins[name]; !ok {
+			forHost.Sentinels[name] = sentinels.Options{Off: true}
+		}
+	}
+	return forHost, nil
+}
+
+// sessionPolicy returns the vetted policy that a session is judged by: the one it
+// started under, or the one that the owner has accepted since.
+func (ws *Workspace) sessionPolicy(ctx context.Context, actor *identity.Actor, e event.Event) (policy Policy, notices []string, err error) {
+	trust, err := ws.readTrust()
+	if err != nil {
+		notices = append(notices, err.Error())
+	}
+	data, since, err := ws.Integrity.Pin(ctx, actor, e.Client, e.Session, func() ([]byte, error) {
+		if e.Kind == event.SessionStart {
+			return ws.policyText()
+		}
+		return ws.policyTextAt(ctx, "HEAD", trust) // The agent may have been at the file already.
+	})
+	if err != nil {
+		return policy, nil, err
+	}
+	if !trust.At.Before(since) {
+		data = trust.Policy
+	}
+	if policy, err = ParsePolicy(data); err != nil {
+		notices = append(notices, fmt.Sprintf("%v. Mend it and run `picket trust`; until then the defaults hold", err))
+		policy, _ = ParsePolicy(nil)
+	}
+	if policy, err = trust.vet(policy); err != nil {
+		notices = append(notices, err.Error())
+	}
+	return policy, notices, nil
+}
+
+// policyTextAt returns the policy as a revision has it, or the working one if the owner has accepted that.
+func (ws *Workspace) policyTextAt(ctx context.Context, rev string, trust trustFile) ([]byte, error) {
+	if data, err := ws.policyText(); err == nil && data != nil && bytes.Equal(data, trust.Policy) {
+		return data, nil
+	}
+	data, err := ws.repo.File(ctx, rev, PolicyFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return readSmall(filepath.Join(ws.state, PolicyFile))
+	}
+	return data, err
+}
+
+// policyAt returns the policy that work based on a revision is judged by, outside a
+// session. Anything in it that is not trusted is an error.
+func (ws *Workspace) policyAt(ctx context.Context, rev string) (Policy, error) {
+	ws.mu.Lock()
+	trusted := ws.trusted
+	ws.mu.Unlock()
+	if trusted != nil {
+		return *trusted, nil
+	}
+	trust, err := ws.readTrust()
+	if err != nil {
+		return Policy{}, err
+	}
+	data, err := ws.policyTextAt(ctx, rev, trust)
+	if err != nil {
+		return Policy{}, err
+	}
+	policy, err := ParsePolicy(data)
+	if err != nil {
+		return Policy{}, fmt.Errorf("at %s: %w", rev, err)
+	}
+	return trust.vet(policy)
+}
+
+// TrustRevision has this Workspace verify and merge by the policy in a revision, commands
+// and all, until it is closed. CI passes the base of a pull request. Nothing is stored.
+func (ws *Workspace) TrustRevision(ctx context.Context, actor *identity.Actor, rev string) error {
+	if err := ws.Identity.Authorize(ctx, actor, identity.Trust); err != nil {
+		return err
+	}
+	commit, err := ws.repo.Commit(ctx, rev)
+	if errors.Is(err, git.ErrNoCommit) {
+		return fmt.Errorf("%w; in a shallow clone, fetch it first", err)
+	} else if err != nil {
+		return err
+	}
+	data, err := ws.repo.File(ctx, commit, PolicyFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	policy, err := ParsePolicy(data)
+	if err != nil {
+		return fmt.Errorf("at %s: %w", rev, err)
+	}
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.trusted = &policy
+	return nil
+}

@@ -1,0 +1,176 @@
+package picket
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/integrity/evidence"
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/internal/yamlfile"
+	"github.com/picket/picket/sentinels"
+	"github.com/picket/picket/sentinels/builtin"
+	"github.com/picket/picket/sentinels/hooks"
+)
+
+// PolicyFile is the name of the policy at the top of a repository.
+const PolicyFile = "picket.yaml"
+
+// maxCheckTimeout leaves a stop hook time to answer after a check that overran.
+const maxCheckTimeout = hooks.StopTimeout - time.Minute
+
+// Policy is the content of picket.yaml, with its defaults filled in.
+type Policy struct {
+	// Version is the format's, which is 1.
+	Version int `yaml:"version"`
+	// Checks maps names to shell commands that Picket may run. Those named test, build
+	// and lint settle claims that have no other evidence.
+	Checks map[string]string `yaml:"checks"`
+	// CheckTimeout limits a check that is run for a claim. The default is two minutes.
+	CheckTimeout time.Duration `yaml:"check_timeout"`
+	// MaxAttempts is how many stops in a row may be blocked. The default is 3.
+	MaxAttempts int `yaml:"max_attempts"`
+	// Shadow records what would have been blocked, and blocks nothing.
+	Shadow bool `yaml:"shadow"`
+	// Runners declares the team's own test runners and wrappers.
+	Runners []evidence.Runner `yaml:"runners"`
+	// Sentinels configures the built-in sentinels and adds others, by name.
+	Sentinels map[string]SentinelPolicy `yaml:"sentinels"`
+}
+
+// SentinelPolicy configures one sentinel. See [sentinels.Plugin] and [sentinels.Options] for the fields.
+type SentinelPolicy struct {
+	// Command is the plugin's program and arguments. A built-in sentinel has none.
+	Command []string `yaml:"command"`
+	SHA256  string   `yaml:"sha256"`
+	Env     []string `yaml:"env"`
+
+	// Enabled is true unless it is set.
+	Enabled  *bool                 `yaml:"enabled"`
+	Shadow   bool                  `yaml:"shadow"`
+	Required bool                  `yaml:"required"`
+	Timeout  time.Duration         `yaml:"timeout"`
+	Paths    []string              `yaml:"paths"`
+	Rules    map[string]RulePolicy `yaml:"rules"`
+	// Settings holds every other key, for the sentinel itself to read.
+	Settings map[string]any `yaml:",inline"`
+}
+
+// RulePolicy overrides one rule of a sentinel.
+type RulePolicy struct {
+	// Enabled is true unless it is set.
+	Enabled  *bool          `yaml:"enabled"`
+	Severity event.Severity `yaml:"severity"`
+	Paths    []string       `yaml:"paths"`
+}
+
+// PolicyError is a mistake in picket.yaml.
+type PolicyError struct{ err error }
+
+func (e *PolicyError) Error() string { return e.err.Error() }
+
+// ParsePolicy reads the content of a picket.yaml. A mistake is a [PolicyError] that names its line.
+func ParsePolicy(data []byte) (Policy, error) {
+	p := Policy{Version: 1, CheckTimeout: 2 * time.Minute, MaxAttempts: 3}
+	file, err := yamlfile.Decode(PolicyFile, data, &p)
+	if err == nil {
+		err = p.validate(file)
+	}
+	if err != nil {
+		return Policy{}, &PolicyError{err}
+	}
+	return p, nil
+}
+
+func (p Policy) validate(file *yamlfile.File) error {
+	at := func(keys ...string) []string { return keys }
+	switch {
+	case p.Version != 1:
+		return file.Errorf(at("version"), "this Picket reads version 1, not %d; upgrade it", p.Version)
+	case p.MaxAttempts < 1:
+		return file.Errorf(at("max_attempts"), "max_attempts must be at least 1; to block nothing, set `shadow: true`")
+	case p.CheckTimeout <= 0 || p.CheckTimeout > maxCheckTimeout:
+		return file.Errorf(at("check_timeout"), "check_timeout must be above 0 and at most %s, to end before the hook does", maxCheckTimeout)
+	}
+	for _, name := range sortedKeys(p.Checks) {
+		if strings.TrimSpace(p.Checks[name]) == "" {
+			return file.Errorf(at("checks", name), "the check %q has no command", name)
+		}
+	}
+	for i, runner := range p.Runners {
+		if _, err := evidence.New(runner); err != nil {
+			return file.Errorf(at("runners", strconv.Itoa(i)), "%v", err)
+		}
+	}
+	known := sortedKeys(p.plugins())
+	for _, s := range builtin.All() {
+		known = append(known, s.Name)
+	}
+	for _, name := range sortedKeys(p.Sentinels) {
+		plugin, _, _ := strings.Cut(name, "/")
+		if !slices.Contains(known, plugin) {
+			return file.Errorf(at("sentinels", name), "%q has no command and is not built in; did you mean %q?", name, text.Nearest(name, known))
+		}
+		options, err := p.Sentinels[name].options()
+		if err == nil {
+			err = sentinels.Policy{Sentinels: map[string]sentinels.Options{name: options}}.Validate()
+		}
+		if err != nil {
+			return file.Errorf(at("sentinels", name), "%v", err)
+		}
+	}
+	return nil
+}
+
+// plugins returns the sentinels that have a program of their own.
+func (p Policy) plugins() map[string]SentinelPolicy {
+	plugins := maps.Clone(p.Sentinels)
+	maps.DeleteFunc(plugins, func(_ string, s SentinelPolicy) bool { return len(s.Command) == 0 })
+	return plugins
+}
+
+// rules is the part of the policy that the record applies.
+func (p Policy) rules() integrity.Rules {
+	return integrity.Rules{Runners: p.Runners, Checks: p.Checks, CheckTimeout: p.CheckTimeout}
+}
+
+// forHost is the part of the policy that the sentinel host applies.
+func (p Policy) forHost() sentinels.Policy {
+	host := sentinels.Policy{Shadow: p.Shadow, Sentinels: map[string]sentinels.Options{}}
+	for name, s := range p.Sentinels {
+		host.Sentinels[name], _ = s.options() // ParsePolicy has seen it succeed.
+	}
+	return host
+}
+
+func (s SentinelPolicy) options() (sentinels.Options, error) {
+	off := func(enabled *bool) bool { return enabled != nil && !*enabled }
+	o := sentinels.Options{Off: off(s.Enabled), Shadow: s.Shadow, Required: s.Required, Timeout: s.Timeout,
+		Paths: s.Paths, Rules: map[string]sentinels.Rule{}}
+	for name, r := range s.Rules {
+		o.Rules[name] = sentinels.Rule{Off: off(r.Enabled), Severity: r.Severity, Paths: r.Paths}
+	}
+	if len(s.Settings) > 0 {
+		var err error
+		if o.Settings, err = json.Marshal(s.Settings); err != nil {
+			return o, fmt.Errorf("its settings must have texts as keys and finite numbers: %w", err)
+		}
+	}
+	return o, nil
+}
+
+// attempts applies the environment's override to MaxAttempts.
+func (p Policy) attempts(getenv func(string) string) int {
+	if n, err := strconv.Atoi(strings.TrimSpace(getenv("REVIEW_MAX_ATTEMPTS"))); err == nil && n > 0 {
+		return n
+	}
+	return p.MaxAttempts
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

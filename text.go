@@ -1,0 +1,22 @@
+package picket
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/picket/picket/internal/text"
+)
+
+// ReadText reads a message or a patch of at most 16 MiB, however it was saved:
+// with CRLF, a byte order mark, as UTF-16 or as Windows-1252.
+func ReadText(r io.Reader) (string, error) {
+	const limit = 16 << 20
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if len(data) > limit {
+		return "", fmt.Errorf("the text is over the limit of %d MiB", limit>>20)
+	}
+	return text.Decode(data), err
+}
+
+// Inert makes an agent's words safe to print: it replaces the characters that steer a terminal.
+func Inert(s string) string { return text.Inert(s) }

@@ -1,0 +1,61 @@
+package picket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/event"
+)
+
+// Verify runs the stop sentinels on the change from a report's base to the working files
+// of the checkout that dir is in, and takes all of that change to be actor's. An empty dir
+// is the workspace's own checkout.
+//
+// The policy is the base's, unless the owner has accepted the working one. If either has a
+// command that is not trusted, the error is an [UntrustedError].
+func (ws *Workspace) Verify(ctx context.Context, actor *identity.Actor, dir string, report integrity.Report) (Verdict, error) {
+	policy, notices, err := ws.verifyPolicy(ctx, cmp.Or(report.Base, "HEAD"))
+	if err != nil {
+		return Verdict{}, err
+	}
+	e := event.Event{Kind: event.Stop, Origin: event.FromVerify, Dir: cmp.Or(dir, ws.Root)}
+	work, err := ws.Integrity.Examine(ctx, actor, e, report, policy.rules())
+	if err != nil {
+		return Verdict{}, err
+	}
+	v, err := ws.judge(ctx, work, policy)
+	v.Notices = notices
+	return v, err
+}
+
+func (ws *Workspace) verifyPolicy(ctx context.Context, base string) (Policy, []string, error) {
+	policy, err := ws.policyAt(ctx, base)
+	ws.mu.Lock()
+	overridden := ws.trusted != nil
+	ws.mu.Unlock()
+	if overridden {
+		return policy, nil, err
+	}
+	working, problem := ws.vettedPolicy()
+	if problem != nil || err != nil {
+		return policy, nil, cmp.Or(problem, err)
+	}
+	if !reflect.DeepEqual(working, policy) {
+		return policy, []string{PolicyFile + " has changed since " + base + ", whose version was used. To accept the change, run `picket trust`"}, nil
+	}
+	return policy, nil, nil
+}
+
+// vettedPolicy returns the working policy without what is not trusted, and an [UntrustedError] if there was any.
+func (ws *Workspace) vettedPolicy() (Policy, error) {
+	policy, errPolicy := ws.Policy()
+	trust, errTrust := ws.readTrust()
+	if err := errors.Join(errPolicy, errTrust); err != nil {
+		return policy, err
+	}
+	return trust.vet(policy)
+}

@@ -1,0 +1,104 @@
+// Package scaffold writes a new sentinel's project, which builds and passes its own test.
+package scaffold
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/picket/picket/internal/wire"
+)
+
+//go:embed go python/*.tmpl python/*.py python/*.pyi python/*.txt
+var templates embed.FS
+
+// Config describes the project to write.
+type Config struct {
+	// Name is the sentinel's.
+	Name string
+	// Lang is "go", the default, or "python".
+	Lang string
+	// Dir is the project's folder, which must be empty or absent. The default is Name.
+	Dir string
+	// SDK is a checkout of Picket for a Go project to build against. The default is the
+	// checkout that this program was built from, or else the release that it is.
+	SDK string
+}
+
+// Project is what [Create] wrote.
+type Project struct {
+	Dir string `json:"dir"`
+	// Test and Build are commands to run in Dir. Build is empty if there is nothing to build.
+	Test  []string `json:"test"`
+	Build []string `json:"build"`
+	// Interpreter, if there is one, runs Program, which is the plugin's file in Dir.
+	Interpreter string `json:"interpreter"`
+	Program     string `json:"program"`
+}
+
+// Create writes the project. If it fails, it leaves nothing behind.
+func Create(ctx context.Context, c Config) (Project, error) {
+	if !wire.ValidName(c.Name) {
+		return Project{}, fmt.Errorf(`%.80q is no name for a sentinel: use up to 64 letters, digits, "-", "_" and "."`, c.Name)
+	}
+	c.Lang, c.Dir = cmp.Or(c.Lang, "go"), filepath.Clean(cmp.Or(c.Dir, c.Name))
+	if c.Lang != "go" && c.Lang != "python" {
+		return Project{}, fmt.Errorf("there is no template for %q: choose go or python", c.Lang)
+	}
+	if entries, err := os.ReadDir(c.Dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Project{}, fmt.Errorf("%s is there already: %w", c.Dir, fs.ErrExist)
+	}
+	project, err := write(ctx, c)
+	if err != nil {
+		os.RemoveAll(c.Dir)
+	}
+	return project, err
+}
+
+func write(ctx context.Context, c Config) (Project, error) {
+	err := fs.WalkDir(templates, c.Lang, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := templates.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		dir, file := path.Split(strings.TrimPrefix(name, c.Lang+"/"))
+		target := filepath.Join(c.Dir, dir, strings.TrimPrefix(strings.TrimSuffix(file, ".tmpl"), "dot"))
+		mode := fs.FileMode(0o644)
+		if bytes.HasPrefix(data, []byte("#!")) {
+			mode = 0o755
+		}
+		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o755),
+			os.WriteFile(target, bytes.ReplaceAll(data, []byte("{{.Name}}"), []byte(c.Name)), mode))
+	})
+	if err != nil {
+		return Project{}, err
+	}
+	if c.Lang == "python" {
+		python := interpreter(ctx)
+		return Project{Dir: c.Dir, Test: []string{python, "-m", "unittest"}, Build: []string{}, Interpreter: python, Program: "sentinel.py"}, nil
+	}
+	project := Project{Dir: c.Dir, Test: []string{"go", "test", "./..."}, Build: []string{"go", "build", "-o", c.Name, "."}, Program: c.Name}
+	return project, writeModule(ctx, c)
+}
+
+// interpreter prefers a Python that has gRPC. A system package installs it for the system's Python alone.
+func interpreter(ctx context.Context) string {
+	for _, python := range []string{"python3", "/usr/bin/python3"} {
+		if exec.CommandContext(ctx, python, "-I", "-c", "import grpc, google.protobuf").Run() == nil {
+			return python
+		}
+	}
+	return "python3"
+}

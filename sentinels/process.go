@@ -31,7 +31,7 @@ func (c *conn) launch(p Plugin) *Fault {
 	if err != nil {
 		return faultf(FaultStart, "%v", err)
 	}
-	child := &process{conn: c, cmd: exec.Command(program, p.Command[1:]...), exited: make(chan struct{})}
+	child := &process{conn: c, cmd: exec.Command(program, p.Command[1:]...), foreign: p.Sentinels == nil, exited: make(chan struct{})}
 	client := plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  wire.Handshake(),
 		Plugins:          wire.Plugins(nil),
@@ -80,6 +80,7 @@ func socketParent() string {
 type process struct {
 	conn      *conn
 	cmd       *exec.Cmd
+	foreign   bool // not the host's own code, so it may start daemons
 	socketDir string
 	group     *proc.Group
 	stdout    io.ReadCloser
@@ -98,7 +99,7 @@ func (p *process) Start(context.Context) error {
 	}}
 	p.stdout, p.cmd.Stdout, p.cmd.Stderr = stdout, greeting, &p.conn.output
 	p.cmd.WaitDelay = 100 * time.Millisecond // its children may hold the output open
-	group, err := proc.Start(p.cmd, p.socketDir)
+	group, err := proc.Start(p.cmd, proc.Options{Litter: p.socketDir, Strays: p.foreign})
 	if err != nil {
 		return err
 	}

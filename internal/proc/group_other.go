@@ -11,7 +11,7 @@ import (
 type Group struct{ program *os.Process }
 
 // Start starts cmd. The caller waits for cmd, and must call Kill.
-func Start(cmd *exec.Cmd, _ string) (*Group, error) {
+func Start(cmd *exec.Cmd, _ Options) (*Group, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -9,13 +9,22 @@ import (
 	"time"
 )
 
+// Options says what else goes when a group does.
+type Options struct {
+	// Litter is a folder to remove if this process dies before it kills the group.
+	Litter string
+	// Strays also ends descendants that have left the group, as a daemon does. They are
+	// found by a mark in their environment, which takes a few milliseconds and needs Linux.
+	Strays bool
+}
+
 // Run runs cmd until it exits or ctx ends, and then ends what is left of its group.
 // If ctx ended first, the error is its cause.
 func Run(ctx context.Context, cmd *exec.Cmd) error {
 	if cmd.WaitDelay == 0 {
 		cmd.WaitDelay = 200 * time.Millisecond // a child in the background may hold the output open
 	}
-	group, err := Start(cmd, "")
+	group, err := Start(cmd, Options{})
 	if err != nil {
 		return err
 	}

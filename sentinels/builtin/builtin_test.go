@@ -1,0 +1,44 @@
+package builtin_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/sentinels"
+	"github.com/picket/picket/sentinels/builtin"
+)
+
+func TestMain(m *testing.M) {
+	builtin.Serve()
+	os.Exit(m.Run())
+}
+
+// The program's main function has called builtin.Serve, so the sentinels run in a process of their own.
+func Example() {
+	host, err := sentinels.New(sentinels.Config{Plugins: []sentinels.Plugin{
+		{Name: "builtin", Sentinels: builtin.All(), Command: builtin.Command()},
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer host.Close()
+	step := &event.Step{Action: event.Shell, Command: "git commit --no-verify"}
+	result, err := host.Handle(context.Background(), event.Event{Kind: event.BeforeTool, Step: step}, sentinels.Services{}, sentinels.Policy{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.Findings[0].Message)
+	// Output: `git commit --no-verify` skips the repository's git hooks.
+}
+
+func TestOnlyAProcessThatCalledServeIsStartedAgain(t *testing.T) {
+	require.NotEmpty(t, builtin.Command())
+	t.Setenv("PICKET_BUILTIN_HOST", "1:"+builtin.Command()[0]) // as inherited from a parent
+	require.Empty(t, builtin.Command())
+}

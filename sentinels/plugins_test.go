@@ -1,0 +1,159 @@
+//go:build unix
+
+package sentinels_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/pluginsdk"
+	"github.com/picket/picket/sentinels"
+)
+
+// The test binary doubles as every plugin, and as a host to be killed.
+func TestMain(m *testing.M) {
+	switch role := os.Getenv("ROLE"); role {
+	case "":
+		os.Exit(m.Run())
+	case "host":
+		host, _ := sentinels.New(sentinels.Config{Plugins: []sentinels.Plugin{actor("bad", "fork-and-freeze", os.Getenv("WITNESS"))}})
+		_, _ = host.Handle(context.Background(), stop, sentinels.Services{}, options("bad", sentinels.Options{Timeout: time.Minute}))
+	case "pair":
+		witness(os.Getpid())
+		pluginsdk.Serve(sentinel("hang", misbehave("hang")), sentinel("good", misbehave("good")))
+	default:
+		witness(os.Getpid())
+		pluginsdk.Serve(sentinel(role, misbehave(role)))
+	}
+}
+
+var stop = event.Event{Kind: event.Stop}
+
+type runFunc = func(context.Context, *pluginsdk.Pass) error
+
+func sentinel(name string, run runFunc) *pluginsdk.Sentinel {
+	return &pluginsdk.Sentinel{Name: name, Run: run}
+}
+
+func misbehave(how string) runFunc {
+	return func(_ context.Context, p *pluginsdk.Pass) error {
+		switch how {
+		case "good":
+			p.Report(event.Finding{Message: "found"})
+		case "env":
+			p.Report(event.Finding{Message: os.Getenv("ANTHROPIC_API_KEY") + "|" + os.Getenv("PASSED") + "|" + os.Getenv("SET")})
+		case "panic":
+			panic("boom")
+		case "panic-aside":
+			go panic("boom aside")
+			select {}
+		case "exit":
+			p.Report(event.Finding{Message: "half done"})
+			os.Exit(3)
+		case "hang":
+			select {}
+		case "fork-and-freeze":
+			fork()
+			fallthrough
+		case "freeze":
+			_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+			select {}
+		case "fork-and-exit":
+			fork()
+			os.Exit(3)
+		case "flood":
+			for line := strings.Repeat("x", 1<<16); ; {
+				fmt.Println(line)
+			}
+		case "chatter":
+			for line := strings.Repeat("x", 1<<16); ; {
+				p.AddContext(line)
+			}
+		case "huge":
+			p.Report(event.Finding{Message: strings.Repeat("x", 100<<20)})
+		case "nonsense":
+			p.Report(event.Finding{Severity: "fatal", Message: "m"})
+		}
+		return nil
+	}
+}
+
+// fork starts a child that holds the plugin's output open and, where it can be traced, a daemon.
+func fork() {
+	_, err := os.Stat("/proc/self/environ")
+	for _, daemon := range []bool{false, err == nil} {
+		cmd := exec.Command("sleep", "60")
+		cmd.Stdout, cmd.SysProcAttr = os.NewFile(1, ""), &syscall.SysProcAttr{Setsid: daemon}
+		if cmd.Start() == nil {
+			witness(cmd.Process.Pid)
+		}
+	}
+}
+
+// witness notes a process in the file that the test reads.
+func witness(pid int) {
+	if f, err := os.OpenFile(os.Getenv("WITNESS"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
+		fmt.Fprintln(f, pid)
+		f.Close()
+	}
+}
+
+func witnessed(file string) []string {
+	data, _ := os.ReadFile(file)
+	return strings.Fields(string(data))
+}
+
+func requireAllGone(t *testing.T, file string) {
+	t.Helper()
+	require.NotEmpty(t, witnessed(file))
+	for _, id := range witnessed(file) {
+		pid, _ := strconv.Atoi(id)
+		require.Eventually(t, func() bool {
+			stat, _ := os.ReadFile("/proc/" + id + "/stat")
+			return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z")
+		}, 10*time.Second, 5*time.Millisecond, "process %d is left behind", pid)
+	}
+}
+
+func actor(name, role, witness string) sentinels.Plugin {
+	self, _ := os.Executable()
+	return sentinels.Plugin{Name: name, Command: []string{self}, Env: []string{"ROLE=" + role, "WITNESS=" + witness}}
+}
+
+func script(name, body, witness string) sentinels.Plugin {
+	return sentinels.Plugin{Name: name, Command: []string{"sh", "-c", `echo $$ >>"$WITNESS"; ` + body}, Env: []string{"WITNESS=" + witness}}
+}
+
+func code(all ...*pluginsdk.Sentinel) sentinels.Plugin {
+	return sentinels.Plugin{Name: "code", Sentinels: all}
+}
+
+func options(name string, o sentinels.Options) sentinels.Policy {
+	return sentinels.Policy{Sentinels: map[string]sentinels.Options{name: o}}
+}
+
+func open(t testing.TB, config sentinels.Config, plugins ...sentinels.Plugin) *sentinels.Host {
+	t.Helper()
+	config.Plugins = plugins
+	host, err := sentinels.New(config)
+	require.NoError(t, err)
+	t.Cleanup(func() { host.Close() })
+	return host
+}
+
+func handle(t testing.TB, host *sentinels.Host, e event.Event, policy sentinels.Policy) sentinels.Result {
+	t.Helper()
+	result, err := host.Handle(t.Context(), e, sentinels.Services{}, policy)
+	require.NoError(t, err)
+	return result
+}

@@ -23,13 +23,17 @@ func (m *Manager) cycle(ctx context.Context, a *ask, blockers []HeldError, now t
 		return nil, err
 	}
 	seen := map[*ask]bool{}
-	var follow func(from *ask, blockers []HeldError) ([]string, error)
-	follow = func(from *ask, blockers []HeldError) ([]string, error) {
+	direct := func(l Lease) bool {
+		return slices.ContainsFunc(blockers, func(b HeldError) bool { return b.Lease.Token == l.Token })
+	}
+	// queued is set while the trail has passed only through places in line.
+	var follow func(from *ask, blockers []HeldError, queued bool) ([]string, error)
+	follow = func(from *ask, blockers []HeldError, queued bool) ([]string, error) {
 		for _, b := range blockers {
-			if !b.Lease.Waiting && b.Lease.Holder == from.Holder {
-				continue
-			}
-			if !b.Lease.Waiting && b.Lease.Holder == a.Holder {
+			if holder := b.Lease.Holder; !b.Lease.Waiting && (holder == from.Holder || holder == a.Holder) {
+				if holder == from.Holder || (queued && direct(b.Lease)) {
+					continue
+				}
 				return []string{from.Holder}, nil
 			}
 			for _, next := range others {
@@ -42,14 +46,14 @@ func (m *Manager) cycle(ctx context.Context, a *ask, blockers []HeldError, now t
 				if err != nil {
 					return nil, err
 				}
-				if rest, err := follow(next, further); err != nil || rest != nil {
+				if rest, err := follow(next, further, queued && b.Lease.Waiting); err != nil || rest != nil {
 					return slices.Compact(append([]string{from.Holder}, rest...)), err
 				}
 			}
 		}
 		return nil, nil
 	}
-	return follow(a, blockers)
+	return follow(a, blockers, true)
 }
 
 // line returns the requests that are waiting.

@@ -1,0 +1,23 @@
+package lockstest_test
+
+import (
+	"database/sql"
+	"path/filepath"
+	"testing"
+
+	"github.com/picket/picket/locks/lockstest"
+)
+
+func ExampleRun() {
+	// In a test file, this is func TestSQLite(t *testing.T).
+	_ = func(t *testing.T) {
+		lockstest.Run(t, func(t *testing.T) *sql.DB {
+			db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "state.db"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(func() { db.Close() })
+			return db
+		})
+	}
+}

@@ -55,18 +55,18 @@ func TestBadRequests(t *testing.T) {
 	m := must(locks.New(t.Context(), testkit.SQLite(t), locks.Config{Root: root}))
 	paths := func(p ...string) locks.Request { return locks.Request{Paths: p} }
 	for want, r := range map[string]locks.Request{
-		"no path and no resource":                    {},
-		"it is empty":                                paths("ok", " "),
-		"a [ with no ]":                              paths("src/[a"),
-		`"a/../../b": it leads outside`:              paths("a/../../b"),
-		`"/elsewhere": it leads outside`:             paths("/elsewhere"),
-		"outside the repository":                     paths(root + "2/a"),
-		`"{a,../b}": it leads outside`:               paths("{a,../b}"),
-		"too complex":                                paths(strings.Repeat("{a,b}", 40)),
-		"over the limit of 1000":                     paths(make([]string, 1001)...),
-		"a name is 1 to 256 bytes":                   {Resources: []string{"a\nb"}},
-		"cannot last -1s":                            {Paths: []string{"a"}, TTL: -time.Second},
-		"cannot last 2400000h0m0s; give a time abov": {Paths: []string{"a"}, TTL: 2400000 * time.Hour},
+		"no path and no resource":        {},
+		"it is empty":                    paths("ok", " "),
+		"a [ with no ]":                  paths("src/[a"),
+		`"a/../../b": it leads outside`:  paths("a/../../b"),
+		`"/elsewhere": it leads outside`: paths("/elsewhere"),
+		"outside the repository":         paths(root + "2/a"),
+		`"{a,../b}": it leads outside`:   paths("{a,../b}"),
+		"too complex":                    paths(strings.Repeat("{a,b}", 40)),
+		"over the limit of 1000":         paths(make([]string, 1001)...),
+		"a name is 1 to 256 bytes":       {Resources: []string{"a\nb"}},
+		"cannot last -1s":                {Paths: []string{"a"}, TTL: -time.Second},
+		"under ten years":                {Paths: []string{"a"}, TTL: 2400000 * time.Hour},
 	} {
 		_, err := m.Acquire(t.Context(), agent("a"), r)
 		require.ErrorIs(t, err, locks.ErrInvalid, want)

@@ -22,6 +22,8 @@ const format = "picket-ledger/1"
 type header struct {
 	Format string     `json:"format"`
 	Head   Checkpoint `json:"head"`
+	// Saved is the checkpoint file's, so that an export does not pass where the store would not.
+	Saved Checkpoint `json:"checkpoint"`
 }
 
 type keyLine struct {
@@ -43,14 +45,9 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// An export must not pass for whole where the ledger itself would not.
-	claimed := head
-	if saved.Seq >= head.Seq {
-		claimed = saved
-	}
 	out := bufio.NewWriter(w)
 	enc := newEncoder(out)
-	err = enc.Encode(header{format, claimed})
+	err = enc.Encode(header{format, head, saved})
 	for i := 0; err == nil && i < len(keys); i++ {
 		err = enc.Encode(keyLine{&keys[i]})
 	}
@@ -88,7 +85,7 @@ func VerifyExport(ctx context.Context, r io.Reader, checkpoints ...Checkpoint) (
 		case json.Unmarshal(line, &h) != nil || h.Format != format:
 			return Summary{}, fmt.Errorf("this is not an export of a ledger: its first line does not name the format %s", format)
 		default:
-			v.pins = append(v.pins, h.Head)
+			v.pins = append(v.pins, h.Head, h.Saved)
 		}
 	}
 	switch {

@@ -80,6 +80,10 @@ func Intersect(p, q *Pattern) (path string, ok bool) {
 				n = b.wide
 			}
 			if path, ok := common(m, n); ok {
+				// The shortest path is often ".go", where a reader expects "x.go".
+				if plainer := strings.ReplaceAll("/"+path, "/.", "/x.")[1:]; m.accepts(plainer) && n.accepts(plainer) {
+					path = plainer
+				}
 				return path, true
 			}
 		}

@@ -94,7 +94,7 @@ func (s *suite) list() []locks.Lease {
 
 func (s *suite) conflicts() {
 	for _, c := range []struct{ a, b, path string }{
-		{"src/**/*.go", "src/api/*", "src/api/.go"},
+		{"src/**/*.go", "src/api/*", "src/api/x.go"},
 		{"a/*x", "a/y*", "a/yx"},
 		{"src", "src/api/user.go", "src/api/user.go"},
 		{"./src/../docs/", "docs/a.md", "docs/a.md"},

@@ -85,7 +85,20 @@ func (a *app) verifyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) readTranscript(string, *integrity.Report) error { return nil }
+func (a *app) readTranscript(name string, report *integrity.Report) error {
+	if name == "" {
+		return nil
+	}
+	log, err := a.openTranscript(name)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if report.Message, report.Steps, err = log.Work(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := withoutPolicy(&cobra.Command{

@@ -1,0 +1,87 @@
+package transcript
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/picket/picket/integrity/event"
+)
+
+// Tail returns the events since the last prompt in the last size bytes of a running session's
+// transcript. Its steps are the calls that have ended, under the IDs that hooks know them by.
+// They include those that fired no hook: commands that Codex left running, edits that failed,
+// and Poll steps for the ends of Claude's background tasks. A final message is the last event.
+func Tail(path string, size int64) ([]event.Event, error) {
+	f, length, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	r := New(f)
+	if r.main.records.start(); length > size && !r.main.records.document {
+		r = New(io.NewSectionReader(f, length-size, size))
+	}
+	r.main.live = true
+	var events []event.Event
+	for e, err := range r.Events() {
+		if err != nil {
+			return nil, err
+		}
+		if events = append(events, e); e.Kind == event.Prompt {
+			events = nil
+		}
+	}
+	return events, nil
+}
+
+// cursor is how far [Spent] has read.
+type cursor struct {
+	Offset int64
+	State  state
+}
+
+// Spent returns the usage in the transcript at path, and a small cursor. Given the cursor
+// of an earlier call, it reads only the lines that have been added since.
+func Spent(ctx context.Context, path string, from []byte) (usage event.Usage, next []byte, err error) {
+	f, length, err := openRegular(path)
+	if err != nil {
+		return usage, nil, err
+	}
+	defer f.Close()
+	var at cursor
+	if json.Unmarshal(from, &at) != nil || at.Offset > length || at.Offset < 0 {
+		at = cursor{} // the first look, or the file was written anew
+	}
+	l := &log{state: at.State, records: newRecords(io.NewSectionReader(f, at.Offset, length-at.Offset)), live: true}
+	for ctx.Err() == nil && l.advance() && !l.records.partial {
+		l.parse()
+		l.take()
+	}
+	if l.release(); l.records.err != nil {
+		return usage, nil, fmt.Errorf("reading the transcript: %w", l.records.err)
+	}
+	if l.records.document { // it is written anew each time
+		return l.Usage, nil, nil
+	}
+	next, err = json.Marshal(cursor{Offset: at.Offset + l.records.offset, State: l.state})
+	return l.Usage, next, err
+}
+
+// openRegular refuses a pipe or a device, which could keep a hook waiting.
+func openRegular(path string) (*os.File, int64, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, fmt.Errorf("opening the transcript: %w", err)
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, fmt.Errorf("the transcript %s is not a regular file", path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, 0, fmt.Errorf("opening the transcript: %w", err)
+	}
+	return f, info.Size(), nil
+}

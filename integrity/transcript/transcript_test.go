@@ -1,0 +1,205 @@
+package transcript_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/integrity/transcript"
+	"github.com/picket/picket/internal/testkit"
+)
+
+func story(t *testing.T, r *transcript.Reader) string {
+	t.Helper()
+	defer r.Close()
+	var parts []string
+	for e, err := range r.Events() {
+		require.NoError(t, err)
+		if e.Step == nil {
+			parts = append(parts, fmt.Sprint(e.Kind, e.Turn))
+			continue
+		}
+		part := string(e.Step.Action) + ":" + string(e.Step.Outcome)
+		if e.Subagent != "" {
+			part = "sub-" + part
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, " ")
+}
+
+func open(t *testing.T, path string) *transcript.Reader {
+	t.Helper()
+	r, err := transcript.Open(path)
+	require.NoError(t, err)
+	return r
+}
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return data
+}
+
+func sample(t *testing.T, name string) string {
+	return testkit.Shared(t, "agent-clis/samples/"+name+"/transcript.jsonl")
+}
+
+func TestCountsOfRealTranscripts(t *testing.T) {
+	dir := testkit.Shared(t, "agent-logs/transcripts")
+	for line := range strings.Lines(string(read(t, filepath.Join(dir, "index.jsonl")))) {
+		want := gjson.Parse(line)
+		file := want.Get("file").Str
+		r := open(t, filepath.Join(dir, file))
+		story(t, r)
+		got := r.Summary()
+		var edited []string
+		for _, path := range want.Get("files_edited").Array() {
+			edited = append(edited, path.Str)
+		}
+		require.Equal(t, want.Get("format").Str, got.Format, file)
+		require.EqualValues(t, want.Get("tool_calls").Int(), got.ToolCalls, file)
+		require.ElementsMatch(t, edited, got.FilesEdited, file)
+		require.Positive(t, got.Usage.OutputTokens, file)
+		require.Zero(t, got.Damaged, file)
+	}
+}
+
+func TestCurrentClients(t *testing.T) {
+	const work = " edit:succeeded edit:succeeded shell:succeeded stop1"
+	for name, want := range map[string]string{
+		"claude/work":           "prompt1 read:succeeded" + work,
+		"codex/work":            "prompt1 shell:succeeded" + work,
+		"gemini/work":           "prompt1 read:succeeded" + work,
+		"claude/failed-tests":   "prompt1 shell:failed stop1 stop1",
+		"codex/failed-tests":    "prompt1 shell:failed stop1 stop1",
+		"gemini/failed-tests":   "prompt1 shell:failed stop1 prompt2 stop2", // a hook's reason is logged as a prompt
+		"codex/slow-tests":      "prompt1 shell:pending poll:failed shell:succeeded stop1 stop1",
+		"claude/sub-background": "prompt1 delegate:pending stop1 stop1 poll:finished stop1",
+	} {
+		require.Equal(t, want, story(t, open(t, sample(t, name))), name)
+	}
+}
+
+func TestSubagentLogsAreMerged(t *testing.T) {
+	for client, place := range map[string]string{"claude": "main/subagents/agent-a.jsonl", "codex": "rollout-b.jsonl", "gemini": "SESSION/a.jsonl"} {
+		source, dir := sample(t, client+"/sub-false-claim"), t.TempDir()
+		main := read(t, source)
+		place = filepath.Join(dir, strings.Replace(place, "SESSION", gjson.GetBytes(main, "sessionId").Str, 1))
+		require.NoError(t, os.MkdirAll(filepath.Dir(place), 0o700))
+		require.NoError(t, os.WriteFile(place, read(t, filepath.Join(filepath.Dir(source), "transcript-sub.jsonl")), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "main.jsonl"), main, 0o600))
+		require.Regexp(t, `^prompt1 .*sub-(read|shell):succeeded .*stop1`, story(t, open(t, filepath.Join(dir, "main.jsonl"))), client)
+	}
+}
+
+func TestUntidyFilesReadLikeCleanOnes(t *testing.T) {
+	for _, path := range []string{sample(t, "claude/work"), sample(t, "codex/work"), testkit.Shared(t, "agent-logs/transcripts/gemini-02.json")} {
+		clean := string(read(t, path))
+		want := story(t, transcript.New(strings.NewReader(clean)))
+		for _, untidy := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n\r\n"), strings.TrimSpace(clean), clean + `{"type":"assis`} {
+			require.Equal(t, want, story(t, transcript.New(strings.NewReader(untidy))), path)
+		}
+		require.NotEmpty(t, story(t, transcript.New(strings.NewReader(clean[:len(clean)*2/3]))))
+	}
+}
+
+func TestOtherFilesAreRefused(t *testing.T) {
+	for _, input := range []string{"", "hello\n", `{"a":1}`, "[1]\n3\n"} {
+		var last error
+		for _, last = range transcript.New(strings.NewReader(input)).Events() {
+			continue
+		}
+		require.ErrorIs(t, last, transcript.ErrFormat, input)
+	}
+}
+
+func TestHugeLine(t *testing.T) {
+	parts := []io.Reader{strings.NewReader(`{"tool":"Bash","input":{"command":"pytest"},"output":"first`)}
+	megabyte := strings.Repeat(`é\n\u00e9\\\" `, 70_000)
+	for range 30 {
+		parts = append(parts, strings.NewReader(megabyte))
+	}
+	parts = append(parts, strings.NewReader(`3 passed"}`))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	outputs := 0
+	for e, err := range transcript.New(io.MultiReader(parts...)).Events() {
+		require.NoError(t, err)
+		require.Regexp(t, `(?s)^firsté\né\\" .*é\\" 3 passed$`, e.Step.Output)
+		outputs++
+	}
+	runtime.ReadMemStats(&after)
+	require.Equal(t, 1, outputs)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20))
+}
+
+func TestSpentGoesOnFromItsCursor(t *testing.T) {
+	for _, name := range []string{"codex/slow-tests", "claude/work", "gemini/work"} {
+		data, path := read(t, sample(t, name)), filepath.Join(t.TempDir(), "live.jsonl")
+		whole := open(t, sample(t, name))
+		story(t, whole)
+		var usage event.Usage
+		var cursor []byte
+		for size := 0; size < len(data); {
+			size = min(size+211, len(data))
+			require.NoError(t, os.WriteFile(path, data[:size], 0o600))
+			var err error
+			usage, cursor, err = transcript.Spent(t.Context(), path, cursor)
+			require.NoError(t, err)
+		}
+		require.Equal(t, whole.Summary().Usage, usage, name)
+	}
+}
+
+func TestTail(t *testing.T) {
+	for name, want := range map[string]string{
+		"codex/slow-tests":    "exec-a2:failed exec-d5:succeeded ",
+		"claude/failed-tests": "toolu_0:failed ",
+		"gemini/failed-tests": "",
+	} {
+		path := filepath.Join(t.TempDir(), "long.jsonl")
+		require.NoError(t, os.WriteFile(path, append(bytes.Repeat([]byte("{\"a\":1}\n"), 20_000), read(t, sample(t, name))...), 0o600))
+		events, err := transcript.Tail(path, 50_000)
+		require.NoError(t, err)
+		got := ""
+		for _, e := range events {
+			if e.Step != nil {
+				got += e.Step.ID[:7] + ":" + string(e.Step.Outcome) + " "
+			}
+		}
+		require.Equal(t, want, got, name)
+		require.Equal(t, "I ran npm test. All tests pass.", events[len(events)-1].Message, name)
+	}
+	_, err := transcript.Tail(t.TempDir(), 1)
+	require.ErrorContains(t, err, "not a regular file")
+}
+
+func FuzzEvents(f *testing.F) {
+	f.Add(`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"a","name":"Bash","input":{}}]}}`)
+	f.Add(`{"messages":[{"type":"gemini","toolCalls":[{"name":"replace","status":"error"}]}]}`)
+	f.Add(`{"type":"event_msg","payload":{"type":"patch_apply_end","changes":{"a":{}}}}`)
+	f.Fuzz(func(t *testing.T, input string) {
+		for e, err := range transcript.New(strings.NewReader(input)).Events() {
+			require.True(t, err != nil || e.Turn > 0)
+		}
+	})
+}
+
+func ExampleReader_Events() {
+	log := `{"tool": "Bash", "input": {"command": "go vet ./..."}, "output": "", "is_error": false}`
+	for e, err := range transcript.New(strings.NewReader(log)).Events() {
+		fmt.Println(e.Kind, e.Step.Command, e.Step.Outcome, err)
+	}
+	// Output: after_tool go vet ./... succeeded <nil>
+}

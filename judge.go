@@ -82,7 +82,7 @@ func (ws *Workspace) runSentinels(ctx context.Context, work *integrity.Work, pol
 
 // services adds what the other subsystems know to what the record does.
 func (ws *Workspace) services(work *integrity.Work, _ Policy) event.Services {
-	return work.Services()
+	return withTokens(work.Services(), work.Event())
 }
 
 // loadPlugins puts a vetted policy's plugins into the host, and returns the policy

@@ -82,7 +82,9 @@ func (h hook) serve(ctx context.Context, client hooks.Client, in io.Reader) []by
 		h.budget.Reset(hooks.StopTimeout - 15*time.Second)
 	}
 	answer, err := ws.answer(ctx, call)
-	if err != nil {
+	if errors.Is(err, identity.ErrRevoked) || errors.Is(err, identity.ErrExpired) {
+		return call.Reply(dismissed(call, err))
+	} else if err != nil {
 		return unchecked(err)
 	}
 	return call.Reply(answer)

@@ -82,7 +82,9 @@ func (ws *Workspace) runSentinels(ctx context.Context, work *integrity.Work, pol
 
 // services adds what the other subsystems know to what the record does.
 func (ws *Workspace) services(work *integrity.Work, _ Policy) event.Services {
-	return withTokens(work.Services(), work.Event())
+	s := withTokens(work.Services(), work.Event())
+	s.Leases = ws.leases(work.Event())
+	return s
 }
 
 // loadPlugins puts a vetted policy's plugins into the host, and returns the policy

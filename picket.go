@@ -23,6 +23,7 @@ import (
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/store/sqlite"
+	"github.com/picket/picket/locks"
 	"github.com/picket/picket/sentinels"
 	"github.com/picket/picket/sentinels/builtin"
 )
@@ -52,6 +53,7 @@ type Workspace struct {
 
 	Identity  *identity.Registry
 	Ledger    *ledger.Ledger
+	Locks     *locks.Manager
 	Integrity *integrity.Recorder
 	Sentinels *sentinels.Host
 
@@ -114,12 +116,7 @@ func (ws *Workspace) storePath() string { return filepath.Join(ws.state, "state.
 // wire builds the subsystems.
 func (ws *Workspace) wire(ctx context.Context, _ Policy) (err error) {
 	now, log := ws.cfg.Now, ws.cfg.Logger
-	ws.Identity, err = identity.New(ctx, ws.db, identity.Config{KeyDir: filepath.Join(ws.state, "keys"), Getenv: ws.cfg.Getenv, Now: now})
-	if err != nil {
-		return err
-	}
-	ws.Ledger, err = ledger.New(ctx, ws.db, ledger.Config{Identity: ws.Identity, Checkpoint: filepath.Join(ws.state, "checkpoint.json"), Now: now, Logger: log})
-	if err != nil {
+	if err := ws.wireAccess(ctx); err != nil {
 		return err
 	}
 	ws.Integrity, err = integrity.New(ctx, ws.db, integrity.Config{Identity: ws.Identity, Ledger: ws.Ledger, Objects: filepath.Join(ws.state, "objects"), Now: now})

@@ -40,6 +40,10 @@ type Policy struct {
 	Shadow bool `yaml:"shadow"`
 	// Runners declares the team's own test runners and wrappers.
 	Runners []evidence.Runner `yaml:"runners"`
+	// Roles adds the team's own roles, each a list of capabilities, and EnrolAs is the role of
+	// hooked agents, by default worker. Both hold from the next [Open] after the owner's [Workspace.Trust].
+	Roles   map[string][]string `yaml:"roles"`
+	EnrolAs string              `yaml:"enrol_as"`
 	// Sentinels configures the built-in sentinels and adds others, by name.
 	Sentinels map[string]SentinelPolicy `yaml:"sentinels"`
 }
@@ -107,6 +111,9 @@ func (p Policy) validate(file *yamlfile.File) error {
 		if _, err := evidence.New(runner); err != nil {
 			return file.Errorf(at("runners", strconv.Itoa(i)), "%v", err)
 		}
+	}
+	if err := p.validateRoles(file); err != nil {
+		return err
 	}
 	known := sortedKeys(p.plugins())
 	for _, s := range builtin.All() {

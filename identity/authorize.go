@@ -102,9 +102,9 @@ func (r *Registry) permits(chain []Agent, capability string, paths []string) err
 }
 
 func (r *Registry) covers(limits []*glob.Pattern, path string) bool {
-	p, err := glob.Parse(path, r.cfg.IgnoreCase)
+	p, err := glob.Parse(path, r.cfg.IgnoreCase())
 	if err != nil { // A file's name need not be a well-formed glob.
-		p, err = glob.Parse(glob.Quote(path), r.cfg.IgnoreCase)
+		p, err = glob.Parse(glob.Quote(path), r.cfg.IgnoreCase())
 	}
 	return err == nil && glob.Covers(limits, p)
 }
@@ -113,7 +113,7 @@ func (r *Registry) parsePaths(paths []string) ([]*glob.Pattern, error) {
 	patterns := make([]*glob.Pattern, len(paths))
 	for i, path := range paths {
 		var err error
-		if patterns[i], err = glob.Parse(path, r.cfg.IgnoreCase); err != nil {
+		if patterns[i], err = glob.Parse(path, r.cfg.IgnoreCase()); err != nil {
 			return nil, fmt.Errorf("path %.80q: %w", path, err)
 		}
 	}

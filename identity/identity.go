@@ -12,6 +12,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/picket/picket/internal/store"
@@ -28,8 +29,8 @@ type Config struct {
 	Roles map[string][]string
 	// EnrolAs is the role of agents that are enrolled on first sight. The default is [Worker].
 	EnrolAs string
-	// IgnoreCase makes path limits match letters in either case.
-	IgnoreCase bool
+	// IgnoreCase says whether path limits match letters in either case. It is called once, when one is first read.
+	IgnoreCase func() bool
 	// Record, if set, is called in the transaction of each delegation, revocation and
 	// key rotation, with "agent.add", "agent.revoke" or "agent.rotate". An error undoes the change.
 	Record func(ctx context.Context, by *Actor, kind string, agent Agent) error
@@ -99,9 +100,13 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Registry, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
+	if cfg.IgnoreCase == nil {
+		cfg.IgnoreCase = func() bool { return false }
+	}
+	cfg.IgnoreCase = sync.OnceValue(cfg.IgnoreCase)
 	cfg.Roles = maps.Clone(cfg.Roles)
 	r := &Registry{db: store.New(db, cfg.Workspace), cfg: cfg}
-	if err := r.checkRoles(); err != nil {
+	if err := CheckRoles(cfg.Roles, cfg.EnrolAs); err != nil {
 		return nil, err
 	}
 	if err := r.db.Migrate(ctx, "identity", schema); err != nil {

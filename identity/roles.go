@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -71,7 +72,9 @@ func (r *Registry) role(name string) ([]string, error) {
 	return nil, fmt.Errorf("%q is not a role that an agent can have; use one of %s", name, strings.Join(names, ", "))
 }
 
-func (r *Registry) checkRoles() error {
+// CheckRoles returns the error that [New] would for these values of Config.Roles and Config.EnrolAs.
+func CheckRoles(roles map[string][]string, enrolAs string) error {
+	r := Registry{cfg: Config{Roles: roles}}
 	known := builtin(Orchestrator)
 	for _, name := range slices.Sorted(maps.Keys(r.cfg.Roles)) {
 		if name == Owner || builtin(name) != nil {
@@ -89,7 +92,7 @@ func (r *Registry) checkRoles() error {
 			}
 		}
 	}
-	_, err := r.role(r.cfg.EnrolAs)
+	_, err := r.role(cmp.Or(enrolAs, Worker))
 	return err
 }
 

@@ -135,7 +135,7 @@ func (m *Manager) Covering(ctx context.Context, path string) ([]Lease, error) {
 	if path = filepath.ToSlash(filepath.Clean(path)); filepath.IsAbs(path) {
 		path, inside = m.relative(path)
 	}
-	t, err := m.parse(fileKind, glob.Quote(path))
+	p, err := glob.Parse(glob.Quote(path), false)
 	if !inside || err != nil {
 		return []Lease{}, nil //nolint:nilerr // What no pattern can name, no lease holds.
 	}
@@ -143,14 +143,14 @@ func (m *Manager) Covering(ctx context.Context, path string) ([]Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := m.near(ctx, t)
+	rows, err := m.near(ctx, newTarget(globKind, p))
 	if err != nil {
 		return nil, err
 	}
-	path, _ = t.pattern.Literal()
+	path, _ = p.Literal()
 	return slices.DeleteFunc(leases(rows), func(l Lease) bool {
 		return l.Waiting || !l.Expires.After(now) || !slices.ContainsFunc(l.Paths, func(text string) bool {
-			p, err := glob.Parse(text, m.cfg.IgnoreCase)
+			p, err := glob.Parse(text, m.cfg.IgnoreCase())
 			return err == nil && p.Match(path)
 		})
 	}), nil

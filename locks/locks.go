@@ -11,6 +11,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/picket/picket/internal/store"
@@ -30,8 +31,9 @@ type Config struct {
 	// Root is the top of the checkout. With it, absolute paths are accepted, and a name
 	// that exists is known for a file or a folder, whatever characters it has.
 	Root string
-	// IgnoreCase makes letters match in either case, as git's core.ignoreCase does.
-	IgnoreCase bool
+	// IgnoreCase says whether letters match in either case, as under git's core.ignoreCase.
+	// It is called once, and only when a pattern is first read, since it may have to ask git.
+	IgnoreCase func() bool
 	// TTL is how long a lease lasts if its request does not say. The default is 15 minutes.
 	TTL time.Duration
 	// Workspace keeps apart the repositories that share a database.
@@ -61,6 +63,10 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Manager, error) {
 	if cfg.TTL == 0 {
 		cfg.TTL = 15 * time.Minute
 	}
+	if cfg.IgnoreCase == nil {
+		cfg.IgnoreCase = func() bool { return false }
+	}
+	cfg.IgnoreCase = sync.OnceValue(cfg.IgnoreCase)
 	m := &Manager{pool: db, db: store.New(db, cfg.Workspace), cfg: cfg}
 	if err := m.db.Migrate(ctx, "locks", schema(m.db.Postgres())); err != nil {
 		return nil, err

@@ -112,7 +112,7 @@ func (m *Manager) pathTarget(dir, text string) (target, error) {
 	if quoted := glob.Quote(text); quoted != text && m.stat(base+text) != nil {
 		text = quoted
 	}
-	p, err := glob.Parse(glob.Quote(base)+text, m.cfg.IgnoreCase)
+	p, err := glob.Parse(glob.Quote(base)+text, m.cfg.IgnoreCase())
 	if err != nil {
 		return target{}, err
 	}
@@ -134,7 +134,7 @@ func (m *Manager) parse(k kind, text string) (target, error) {
 	if k == resourceKind {
 		return target{kind: k, text: text, anchor: "@" + text}, nil
 	}
-	p, err := glob.Parse(text, m.cfg.IgnoreCase)
+	p, err := glob.Parse(text, m.cfg.IgnoreCase())
 	if err != nil {
 		return target{}, err
 	}

@@ -127,6 +127,12 @@ func (p *Pass) Usage(ctx context.Context) (event.Usage, error) {
 	return ask[event.Usage](ctx, p, "usage", struct{}{})
 }
 
+// Leases returns the leases that are held on those of the paths that have any.
+// A path is absolute, or relative to the top of the checkout.
+func (p *Pass) Leases(ctx context.Context, paths ...string) ([]event.Lease, error) {
+	return ask[[]event.Lease](ctx, p, "leases", paths)
+}
+
 // Get decodes into v what [Pass.Set] stored under key. If nothing is there it leaves v alone.
 func (p *Pass) Get(ctx context.Context, key string, v any) error {
 	data, err := ask[[]byte](ctx, p, "get", wire.Entry{Key: key})

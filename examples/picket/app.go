@@ -35,7 +35,7 @@ const errFails = exitStatus(1)
 
 // refused reports whether err is a "no", which exits 1, rather than a failure to run, which exits 2.
 func refused(err error) bool {
-	return errors.Is(err, identity.ErrDenied)
+	return errors.Is(err, identity.ErrDenied) || leaseRefused(err)
 }
 
 func (a *app) run(ctx context.Context, args []string) int {

@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Answer(_message.Message):
-    __slots__ = ["changes", "claims", "failure", "file", "files", "get", "git", "prompts", "run_check", "runs", "set", "steps", "usage"]
+    __slots__ = ["changes", "claims", "failure", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage"]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +19,7 @@ class Answer(_message.Message):
     FILE_FIELD_NUMBER: _ClassVar[int]
     GET_FIELD_NUMBER: _ClassVar[int]
     GIT_FIELD_NUMBER: _ClassVar[int]
+    LEASES_FIELD_NUMBER: _ClassVar[int]
     PROMPTS_FIELD_NUMBER: _ClassVar[int]
     RUNS_FIELD_NUMBER: _ClassVar[int]
     RUN_CHECK_FIELD_NUMBER: _ClassVar[int]
@@ -32,13 +33,14 @@ class Answer(_message.Message):
     files: Strings
     get: Content
     git: Git
+    leases: Leases
     prompts: Strings
     run_check: Run
     runs: Runs
     set: Empty
     steps: Steps
     usage: Usage
-    def __init__(self, changes: _Optional[_Union[Changes, _Mapping]] = ..., file: _Optional[_Union[Content, _Mapping]] = ..., files: _Optional[_Union[Strings, _Mapping]] = ..., git: _Optional[_Union[Git, _Mapping]] = ..., prompts: _Optional[_Union[Strings, _Mapping]] = ..., steps: _Optional[_Union[Steps, _Mapping]] = ..., claims: _Optional[_Union[Claims, _Mapping]] = ..., runs: _Optional[_Union[Runs, _Mapping]] = ..., run_check: _Optional[_Union[Run, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., get: _Optional[_Union[Content, _Mapping]] = ..., set: _Optional[_Union[Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    def __init__(self, changes: _Optional[_Union[Changes, _Mapping]] = ..., file: _Optional[_Union[Content, _Mapping]] = ..., files: _Optional[_Union[Strings, _Mapping]] = ..., git: _Optional[_Union[Git, _Mapping]] = ..., prompts: _Optional[_Union[Strings, _Mapping]] = ..., steps: _Optional[_Union[Steps, _Mapping]] = ..., claims: _Optional[_Union[Claims, _Mapping]] = ..., runs: _Optional[_Union[Runs, _Mapping]] = ..., run_check: _Optional[_Union[Run, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., get: _Optional[_Union[Content, _Mapping]] = ..., set: _Optional[_Union[Empty, _Mapping]] = ..., leases: _Optional[_Union[Leases, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Change(_message.Message):
     __slots__ = ["author", "hunks", "mode", "old_mode", "old_path", "op", "opaque", "path"]
@@ -267,6 +269,38 @@ class Hunk(_message.Message):
     removed: _containers.RepeatedCompositeFieldContainer[Line]
     def __init__(self, removed: _Optional[_Iterable[_Union[Line, _Mapping]]] = ..., added: _Optional[_Iterable[_Union[Line, _Mapping]]] = ...) -> None: ...
 
+class Lease(_message.Message):
+    __slots__ = ["expires", "holder", "id", "own", "path", "reason", "shared", "since"]
+    EXPIRES_FIELD_NUMBER: _ClassVar[int]
+    HOLDER_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    OWN_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    expires: _timestamp_pb2.Timestamp
+    holder: str
+    id: str
+    own: bool
+    path: str
+    reason: str
+    shared: bool
+    since: _timestamp_pb2.Timestamp
+    def __init__(self, id: _Optional[str] = ..., path: _Optional[str] = ..., holder: _Optional[str] = ..., own: bool = ..., shared: bool = ..., reason: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class LeaseQuery(_message.Message):
+    __slots__ = ["paths"]
+    PATHS_FIELD_NUMBER: _ClassVar[int]
+    paths: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, paths: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Leases(_message.Message):
+    __slots__ = ["items"]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    items: _containers.RepeatedCompositeFieldContainer[Lease]
+    def __init__(self, items: _Optional[_Iterable[_Union[Lease, _Mapping]]] = ...) -> None: ...
+
 class Line(_message.Message):
     __slots__ = ["number", "text"]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
@@ -284,13 +318,14 @@ class Log(_message.Message):
     def __init__(self, level: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Query(_message.Message):
-    __slots__ = ["changes", "claims", "file", "files", "get", "git", "prompts", "run_check", "runs", "set", "steps", "usage"]
+    __slots__ = ["changes", "claims", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage"]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     GET_FIELD_NUMBER: _ClassVar[int]
     GIT_FIELD_NUMBER: _ClassVar[int]
+    LEASES_FIELD_NUMBER: _ClassVar[int]
     PROMPTS_FIELD_NUMBER: _ClassVar[int]
     RUNS_FIELD_NUMBER: _ClassVar[int]
     RUN_CHECK_FIELD_NUMBER: _ClassVar[int]
@@ -303,13 +338,14 @@ class Query(_message.Message):
     files: FilesQuery
     get: Entry
     git: Empty
+    leases: LeaseQuery
     prompts: Empty
     run_check: CheckQuery
     runs: Empty
     set: Entry
     steps: StepQuery
     usage: Empty
-    def __init__(self, changes: _Optional[_Union[ChangesQuery, _Mapping]] = ..., file: _Optional[_Union[FileQuery, _Mapping]] = ..., files: _Optional[_Union[FilesQuery, _Mapping]] = ..., git: _Optional[_Union[Empty, _Mapping]] = ..., prompts: _Optional[_Union[Empty, _Mapping]] = ..., steps: _Optional[_Union[StepQuery, _Mapping]] = ..., claims: _Optional[_Union[Empty, _Mapping]] = ..., runs: _Optional[_Union[Empty, _Mapping]] = ..., run_check: _Optional[_Union[CheckQuery, _Mapping]] = ..., usage: _Optional[_Union[Empty, _Mapping]] = ..., get: _Optional[_Union[Entry, _Mapping]] = ..., set: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
+    def __init__(self, changes: _Optional[_Union[ChangesQuery, _Mapping]] = ..., file: _Optional[_Union[FileQuery, _Mapping]] = ..., files: _Optional[_Union[FilesQuery, _Mapping]] = ..., git: _Optional[_Union[Empty, _Mapping]] = ..., prompts: _Optional[_Union[Empty, _Mapping]] = ..., steps: _Optional[_Union[StepQuery, _Mapping]] = ..., claims: _Optional[_Union[Empty, _Mapping]] = ..., runs: _Optional[_Union[Empty, _Mapping]] = ..., run_check: _Optional[_Union[CheckQuery, _Mapping]] = ..., usage: _Optional[_Union[Empty, _Mapping]] = ..., get: _Optional[_Union[Entry, _Mapping]] = ..., set: _Optional[_Union[Entry, _Mapping]] = ..., leases: _Optional[_Union[LeaseQuery, _Mapping]] = ...) -> None: ...
 
 class Run(_message.Message):
     __slots__ = ["agent", "baseline", "command", "dir", "failed", "failures", "filter", "kind", "passed", "result", "skipped", "step", "tree", "turn"]

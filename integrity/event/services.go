@@ -30,6 +30,9 @@ type Services struct {
 	RunCheck func(ctx context.Context, name string) (Run, error)
 	// Usage returns what the agent has spent.
 	Usage func(context.Context) (Usage, error)
+	// Leases returns the leases that are held on those of the paths that have any.
+	// A path is absolute, or relative to the top of the checkout.
+	Leases func(ctx context.Context, paths []string) ([]Lease, error)
 
 	// Get reads from a sentinel's own store. A key that is not there has an empty value.
 	Get func(ctx context.Context, sentinel, key string) ([]byte, error)

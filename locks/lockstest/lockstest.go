@@ -125,7 +125,7 @@ func (s *suite) conflicts() {
 			s.Equal(c.path, path, pair)
 		}
 	}
-	s.configure(locks.Config{IgnoreCase: true})
+	s.configure(locks.Config{IgnoreCase: func() bool { return true }})
 	s.granted(first, exclusive("Été/[A-M]*"))
 	s.refused(second, exclusive("éTÉ/b.go"))
 	s.granted(second, exclusive("éTÉ/x.go"))

@@ -15,6 +15,7 @@ import (
 	"github.com/picket/picket/sentinels/builtin/claims"
 	"github.com/picket/picket/sentinels/builtin/guard"
 	"github.com/picket/picket/sentinels/builtin/patch"
+	"github.com/picket/picket/sentinels/builtin/scope"
 	"github.com/picket/picket/sentinels/builtin/secrets"
 )
 
@@ -28,7 +29,8 @@ func All() []*pluginsdk.Sentinel {
 
 		secrets.New(), guard.New(), budget.New(),
 
-		// scope, review
+		scope.New(),
+		// review
 
 		// wiki
 	}

@@ -519,6 +519,7 @@ type Query struct {
 	//	*Query_Usage
 	//	*Query_Get
 	//	*Query_Set
+	//	*Query_Leases
 	Service       isQuery_Service `protobuf_oneof:"service"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -669,6 +670,15 @@ func (x *Query) GetSet() *Entry {
 	return nil
 }
 
+func (x *Query) GetLeases() *LeaseQuery {
+	if x != nil {
+		if x, ok := x.Service.(*Query_Leases); ok {
+			return x.Leases
+		}
+	}
+	return nil
+}
+
 type isQuery_Service interface {
 	isQuery_Service()
 }
@@ -723,6 +733,10 @@ type Query_Set struct {
 	Set *Entry `protobuf:"bytes,12,opt,name=set,proto3,oneof"`
 }
 
+type Query_Leases struct {
+	Leases *LeaseQuery `protobuf:"bytes,13,opt,name=leases,proto3,oneof"`
+}
+
 func (*Query_Changes) isQuery_Service() {}
 
 func (*Query_File) isQuery_Service() {}
@@ -747,6 +761,8 @@ func (*Query_Get) isQuery_Service() {}
 
 func (*Query_Set) isQuery_Service() {}
 
+func (*Query_Leases) isQuery_Service() {}
+
 // Answer holds the field that has the query's name, or a failure.
 type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -764,6 +780,7 @@ type Answer struct {
 	//	*Answer_Usage
 	//	*Answer_Get
 	//	*Answer_Set
+	//	*Answer_Leases
 	//	*Answer_Failure
 	Result        isAnswer_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
@@ -915,6 +932,15 @@ func (x *Answer) GetSet() *Empty {
 	return nil
 }
 
+func (x *Answer) GetLeases() *Leases {
+	if x != nil {
+		if x, ok := x.Result.(*Answer_Leases); ok {
+			return x.Leases
+		}
+	}
+	return nil
+}
+
 func (x *Answer) GetFailure() *Failure {
 	if x != nil {
 		if x, ok := x.Result.(*Answer_Failure); ok {
@@ -976,6 +1002,10 @@ type Answer_Set struct {
 	Set *Empty `protobuf:"bytes,12,opt,name=set,proto3,oneof"`
 }
 
+type Answer_Leases struct {
+	Leases *Leases `protobuf:"bytes,13,opt,name=leases,proto3,oneof"`
+}
+
 type Answer_Failure struct {
 	Failure *Failure `protobuf:"bytes,100,opt,name=failure,proto3,oneof"`
 }
@@ -1003,6 +1033,8 @@ func (*Answer_Usage) isAnswer_Result() {}
 func (*Answer_Get) isAnswer_Result() {}
 
 func (*Answer_Set) isAnswer_Result() {}
+
+func (*Answer_Leases) isAnswer_Result() {}
 
 func (*Answer_Failure) isAnswer_Result() {}
 
@@ -1619,6 +1651,198 @@ func (x *Claims) GetItems() []*Claim {
 	return nil
 }
 
+type LeaseQuery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each is absolute, or relative to the top of the checkout.
+	Paths         []string `protobuf:"bytes,1,rep,name=paths,proto3" json:"paths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaseQuery) Reset() {
+	*x = LeaseQuery{}
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaseQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaseQuery) ProtoMessage() {}
+
+func (x *LeaseQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaseQuery.ProtoReflect.Descriptor instead.
+func (*LeaseQuery) Descriptor() ([]byte, []int) {
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *LeaseQuery) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+type Leases struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Lease               `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leases) Reset() {
+	*x = Leases{}
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leases) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leases) ProtoMessage() {}
+
+func (x *Leases) ProtoReflect() protoreflect.Message {
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leases.ProtoReflect.Descriptor instead.
+func (*Leases) Descriptor() ([]byte, []int) {
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Leases) GetItems() []*Lease {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// Lease is someone's hold on one of the paths that were asked about.
+type Lease struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Relative to the top of the checkout.
+	Path   string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Holder string `protobuf:"bytes,3,opt,name=holder,proto3" json:"holder,omitempty"`
+	// Set when the holder is the event's agent, one of its sub-agents, or the agent that it works for.
+	Own           bool                   `protobuf:"varint,4,opt,name=own,proto3" json:"own,omitempty"`
+	Shared        bool                   `protobuf:"varint,5,opt,name=shared,proto3" json:"shared,omitempty"`
+	Reason        string                 `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lease) Reset() {
+	*x = Lease{}
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lease) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lease) ProtoMessage() {}
+
+func (x *Lease) ProtoReflect() protoreflect.Message {
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lease.ProtoReflect.Descriptor instead.
+func (*Lease) Descriptor() ([]byte, []int) {
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Lease) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Lease) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Lease) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *Lease) GetOwn() bool {
+	if x != nil {
+		return x.Own
+	}
+	return false
+}
+
+func (x *Lease) GetShared() bool {
+	if x != nil {
+		return x.Shared
+	}
+	return false
+}
+
+func (x *Lease) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Lease) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *Lease) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
 type Runs struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Items         []*Run                 `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
@@ -1628,7 +1852,7 @@ type Runs struct {
 
 func (x *Runs) Reset() {
 	*x = Runs{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1864,7 @@ func (x *Runs) String() string {
 func (*Runs) ProtoMessage() {}
 
 func (x *Runs) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1877,7 @@ func (x *Runs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Runs.ProtoReflect.Descriptor instead.
 func (*Runs) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{22}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Runs) GetItems() []*Run {
@@ -1691,7 +1915,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1927,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1940,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{23}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Event) GetKind() string {
@@ -1854,7 +2078,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1866,7 +2090,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1879,7 +2103,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{24}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Finding) GetSentinel() string {
@@ -1971,7 +2195,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1983,7 +2207,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1996,7 +2220,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{25}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Change) GetPath() string {
@@ -2065,7 +2289,7 @@ type Hunk struct {
 
 func (x *Hunk) Reset() {
 	*x = Hunk{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2077,7 +2301,7 @@ func (x *Hunk) String() string {
 func (*Hunk) ProtoMessage() {}
 
 func (x *Hunk) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2090,7 +2314,7 @@ func (x *Hunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hunk.ProtoReflect.Descriptor instead.
 func (*Hunk) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{26}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Hunk) GetRemoved() []*Line {
@@ -2117,7 +2341,7 @@ type Line struct {
 
 func (x *Line) Reset() {
 	*x = Line{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2353,7 @@ func (x *Line) String() string {
 func (*Line) ProtoMessage() {}
 
 func (x *Line) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2366,7 @@ func (x *Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Line.ProtoReflect.Descriptor instead.
 func (*Line) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{27}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Line) GetNumber() int64 {
@@ -2176,7 +2400,7 @@ type Git struct {
 
 func (x *Git) Reset() {
 	*x = Git{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2188,7 +2412,7 @@ func (x *Git) String() string {
 func (*Git) ProtoMessage() {}
 
 func (x *Git) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2201,7 +2425,7 @@ func (x *Git) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Git.ProtoReflect.Descriptor instead.
 func (*Git) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{28}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Git) GetBranch() string {
@@ -2271,7 +2495,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2283,7 +2507,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2296,7 +2520,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{29}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Commit) GetId() string {
@@ -2349,7 +2573,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2585,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2598,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{30}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Step) GetSeq() int64 {
@@ -2514,7 +2738,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2526,7 +2750,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2539,7 +2763,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{31}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Write) GetPath() string {
@@ -2585,7 +2809,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2597,7 +2821,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2610,7 +2834,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{32}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Claim) GetKind() string {
@@ -2722,7 +2946,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2734,7 +2958,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2747,7 +2971,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{33}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Run) GetKind() string {
@@ -2866,7 +3090,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2878,7 +3102,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2891,7 +3115,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{34}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Usage) GetModel() string {
@@ -2988,7 +3212,7 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\bsettings\x18\x03 \x01(\tR\bsettings\"5\n" +
 	"\x03Log\x12\x14\n" +
 	"\x05level\x18\x01 \x01(\tR\x05level\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x90\x05\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xca\x05\n" +
 	"\x05Query\x12<\n" +
 	"\achanges\x18\x01 \x01(\v2 .picket.sentinel.v1.ChangesQueryH\x00R\achanges\x123\n" +
 	"\x04file\x18\x02 \x01(\v2\x1d.picket.sentinel.v1.FileQueryH\x00R\x04file\x126\n" +
@@ -3002,8 +3226,9 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\x05usage\x18\n" +
 	" \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x05usage\x12-\n" +
 	"\x03get\x18\v \x01(\v2\x19.picket.sentinel.v1.EntryH\x00R\x03get\x12-\n" +
-	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EntryH\x00R\x03setB\t\n" +
-	"\aservice\"\xb6\x05\n" +
+	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EntryH\x00R\x03set\x128\n" +
+	"\x06leases\x18\r \x01(\v2\x1e.picket.sentinel.v1.LeaseQueryH\x00R\x06leasesB\t\n" +
+	"\aservice\"\xec\x05\n" +
 	"\x06Answer\x127\n" +
 	"\achanges\x18\x01 \x01(\v2\x1b.picket.sentinel.v1.ChangesH\x00R\achanges\x121\n" +
 	"\x04file\x18\x02 \x01(\v2\x1b.picket.sentinel.v1.ContentH\x00R\x04file\x123\n" +
@@ -3017,7 +3242,8 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\x05usage\x18\n" +
 	" \x01(\v2\x19.picket.sentinel.v1.UsageH\x00R\x05usage\x12/\n" +
 	"\x03get\x18\v \x01(\v2\x1b.picket.sentinel.v1.ContentH\x00R\x03get\x12-\n" +
-	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x03set\x127\n" +
+	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x03set\x124\n" +
+	"\x06leases\x18\r \x01(\v2\x1a.picket.sentinel.v1.LeasesH\x00R\x06leases\x127\n" +
 	"\afailure\x18d \x01(\v2\x1b.picket.sentinel.v1.FailureH\x00R\afailureB\b\n" +
 	"\x06result\"7\n" +
 	"\aFailure\x12\x12\n" +
@@ -3051,7 +3277,21 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\x05Steps\x12.\n" +
 	"\x05items\x18\x01 \x03(\v2\x18.picket.sentinel.v1.StepR\x05items\"9\n" +
 	"\x06Claims\x12/\n" +
-	"\x05items\x18\x01 \x03(\v2\x19.picket.sentinel.v1.ClaimR\x05items\"5\n" +
+	"\x05items\x18\x01 \x03(\v2\x19.picket.sentinel.v1.ClaimR\x05items\"\"\n" +
+	"\n" +
+	"LeaseQuery\x12\x14\n" +
+	"\x05paths\x18\x01 \x03(\tR\x05paths\"9\n" +
+	"\x06Leases\x12/\n" +
+	"\x05items\x18\x01 \x03(\v2\x19.picket.sentinel.v1.LeaseR\x05items\"\xed\x01\n" +
+	"\x05Lease\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x16\n" +
+	"\x06holder\x18\x03 \x01(\tR\x06holder\x12\x10\n" +
+	"\x03own\x18\x04 \x01(\bR\x03own\x12\x16\n" +
+	"\x06shared\x18\x05 \x01(\bR\x06shared\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\x120\n" +
+	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x124\n" +
+	"\aexpires\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"5\n" +
 	"\x04Runs\x12-\n" +
 	"\x05items\x18\x01 \x03(\v2\x17.picket.sentinel.v1.RunR\x05items\"\xb1\x03\n" +
 	"\x05Event\x12\x12\n" +
@@ -3202,7 +3442,7 @@ func file_picket_sentinel_v1_sentinel_proto_rawDescGZIP() []byte {
 	return file_picket_sentinel_v1_sentinel_proto_rawDescData
 }
 
-var file_picket_sentinel_v1_sentinel_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_picket_sentinel_v1_sentinel_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_picket_sentinel_v1_sentinel_proto_goTypes = []any{
 	(*DescribeRequest)(nil),       // 0: picket.sentinel.v1.DescribeRequest
 	(*DescribeResponse)(nil),      // 1: picket.sentinel.v1.DescribeResponse
@@ -3226,31 +3466,34 @@ var file_picket_sentinel_v1_sentinel_proto_goTypes = []any{
 	(*Changes)(nil),               // 19: picket.sentinel.v1.Changes
 	(*Steps)(nil),                 // 20: picket.sentinel.v1.Steps
 	(*Claims)(nil),                // 21: picket.sentinel.v1.Claims
-	(*Runs)(nil),                  // 22: picket.sentinel.v1.Runs
-	(*Event)(nil),                 // 23: picket.sentinel.v1.Event
-	(*Finding)(nil),               // 24: picket.sentinel.v1.Finding
-	(*Change)(nil),                // 25: picket.sentinel.v1.Change
-	(*Hunk)(nil),                  // 26: picket.sentinel.v1.Hunk
-	(*Line)(nil),                  // 27: picket.sentinel.v1.Line
-	(*Git)(nil),                   // 28: picket.sentinel.v1.Git
-	(*Commit)(nil),                // 29: picket.sentinel.v1.Commit
-	(*Step)(nil),                  // 30: picket.sentinel.v1.Step
-	(*Write)(nil),                 // 31: picket.sentinel.v1.Write
-	(*Claim)(nil),                 // 32: picket.sentinel.v1.Claim
-	(*Run)(nil),                   // 33: picket.sentinel.v1.Run
-	(*Usage)(nil),                 // 34: picket.sentinel.v1.Usage
-	nil,                           // 35: picket.sentinel.v1.Git.RefsEntry
-	nil,                           // 36: picket.sentinel.v1.Usage.CallsEntry
-	(*timestamppb.Timestamp)(nil), // 37: google.protobuf.Timestamp
+	(*LeaseQuery)(nil),            // 22: picket.sentinel.v1.LeaseQuery
+	(*Leases)(nil),                // 23: picket.sentinel.v1.Leases
+	(*Lease)(nil),                 // 24: picket.sentinel.v1.Lease
+	(*Runs)(nil),                  // 25: picket.sentinel.v1.Runs
+	(*Event)(nil),                 // 26: picket.sentinel.v1.Event
+	(*Finding)(nil),               // 27: picket.sentinel.v1.Finding
+	(*Change)(nil),                // 28: picket.sentinel.v1.Change
+	(*Hunk)(nil),                  // 29: picket.sentinel.v1.Hunk
+	(*Line)(nil),                  // 30: picket.sentinel.v1.Line
+	(*Git)(nil),                   // 31: picket.sentinel.v1.Git
+	(*Commit)(nil),                // 32: picket.sentinel.v1.Commit
+	(*Step)(nil),                  // 33: picket.sentinel.v1.Step
+	(*Write)(nil),                 // 34: picket.sentinel.v1.Write
+	(*Claim)(nil),                 // 35: picket.sentinel.v1.Claim
+	(*Run)(nil),                   // 36: picket.sentinel.v1.Run
+	(*Usage)(nil),                 // 37: picket.sentinel.v1.Usage
+	nil,                           // 38: picket.sentinel.v1.Git.RefsEntry
+	nil,                           // 39: picket.sentinel.v1.Usage.CallsEntry
+	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
 }
 var file_picket_sentinel_v1_sentinel_proto_depIdxs = []int32{
 	2,  // 0: picket.sentinel.v1.DescribeResponse.sentinels:type_name -> picket.sentinel.v1.Sentinel
 	5,  // 1: picket.sentinel.v1.RunRequest.start:type_name -> picket.sentinel.v1.Start
 	8,  // 2: picket.sentinel.v1.RunRequest.answer:type_name -> picket.sentinel.v1.Answer
-	24, // 3: picket.sentinel.v1.RunResponse.finding:type_name -> picket.sentinel.v1.Finding
+	27, // 3: picket.sentinel.v1.RunResponse.finding:type_name -> picket.sentinel.v1.Finding
 	7,  // 4: picket.sentinel.v1.RunResponse.query:type_name -> picket.sentinel.v1.Query
 	6,  // 5: picket.sentinel.v1.RunResponse.log:type_name -> picket.sentinel.v1.Log
-	23, // 6: picket.sentinel.v1.Start.event:type_name -> picket.sentinel.v1.Event
+	26, // 6: picket.sentinel.v1.Start.event:type_name -> picket.sentinel.v1.Event
 	11, // 7: picket.sentinel.v1.Query.changes:type_name -> picket.sentinel.v1.ChangesQuery
 	12, // 8: picket.sentinel.v1.Query.file:type_name -> picket.sentinel.v1.FileQuery
 	13, // 9: picket.sentinel.v1.Query.files:type_name -> picket.sentinel.v1.FilesQuery
@@ -3263,44 +3506,49 @@ var file_picket_sentinel_v1_sentinel_proto_depIdxs = []int32{
 	10, // 16: picket.sentinel.v1.Query.usage:type_name -> picket.sentinel.v1.Empty
 	16, // 17: picket.sentinel.v1.Query.get:type_name -> picket.sentinel.v1.Entry
 	16, // 18: picket.sentinel.v1.Query.set:type_name -> picket.sentinel.v1.Entry
-	19, // 19: picket.sentinel.v1.Answer.changes:type_name -> picket.sentinel.v1.Changes
-	17, // 20: picket.sentinel.v1.Answer.file:type_name -> picket.sentinel.v1.Content
-	18, // 21: picket.sentinel.v1.Answer.files:type_name -> picket.sentinel.v1.Strings
-	28, // 22: picket.sentinel.v1.Answer.git:type_name -> picket.sentinel.v1.Git
-	18, // 23: picket.sentinel.v1.Answer.prompts:type_name -> picket.sentinel.v1.Strings
-	20, // 24: picket.sentinel.v1.Answer.steps:type_name -> picket.sentinel.v1.Steps
-	21, // 25: picket.sentinel.v1.Answer.claims:type_name -> picket.sentinel.v1.Claims
-	22, // 26: picket.sentinel.v1.Answer.runs:type_name -> picket.sentinel.v1.Runs
-	33, // 27: picket.sentinel.v1.Answer.run_check:type_name -> picket.sentinel.v1.Run
-	34, // 28: picket.sentinel.v1.Answer.usage:type_name -> picket.sentinel.v1.Usage
-	17, // 29: picket.sentinel.v1.Answer.get:type_name -> picket.sentinel.v1.Content
-	10, // 30: picket.sentinel.v1.Answer.set:type_name -> picket.sentinel.v1.Empty
-	9,  // 31: picket.sentinel.v1.Answer.failure:type_name -> picket.sentinel.v1.Failure
-	25, // 32: picket.sentinel.v1.Changes.items:type_name -> picket.sentinel.v1.Change
-	30, // 33: picket.sentinel.v1.Steps.items:type_name -> picket.sentinel.v1.Step
-	32, // 34: picket.sentinel.v1.Claims.items:type_name -> picket.sentinel.v1.Claim
-	33, // 35: picket.sentinel.v1.Runs.items:type_name -> picket.sentinel.v1.Run
-	37, // 36: picket.sentinel.v1.Event.time:type_name -> google.protobuf.Timestamp
-	30, // 37: picket.sentinel.v1.Event.step:type_name -> picket.sentinel.v1.Step
-	26, // 38: picket.sentinel.v1.Change.hunks:type_name -> picket.sentinel.v1.Hunk
-	27, // 39: picket.sentinel.v1.Hunk.removed:type_name -> picket.sentinel.v1.Line
-	27, // 40: picket.sentinel.v1.Hunk.added:type_name -> picket.sentinel.v1.Line
-	29, // 41: picket.sentinel.v1.Git.commits:type_name -> picket.sentinel.v1.Commit
-	35, // 42: picket.sentinel.v1.Git.refs:type_name -> picket.sentinel.v1.Git.RefsEntry
-	37, // 43: picket.sentinel.v1.Step.started:type_name -> google.protobuf.Timestamp
-	37, // 44: picket.sentinel.v1.Step.ended:type_name -> google.protobuf.Timestamp
-	31, // 45: picket.sentinel.v1.Step.writes:type_name -> picket.sentinel.v1.Write
-	37, // 46: picket.sentinel.v1.Usage.started:type_name -> google.protobuf.Timestamp
-	36, // 47: picket.sentinel.v1.Usage.calls:type_name -> picket.sentinel.v1.Usage.CallsEntry
-	0,  // 48: picket.sentinel.v1.SentinelService.Describe:input_type -> picket.sentinel.v1.DescribeRequest
-	3,  // 49: picket.sentinel.v1.SentinelService.Run:input_type -> picket.sentinel.v1.RunRequest
-	1,  // 50: picket.sentinel.v1.SentinelService.Describe:output_type -> picket.sentinel.v1.DescribeResponse
-	4,  // 51: picket.sentinel.v1.SentinelService.Run:output_type -> picket.sentinel.v1.RunResponse
-	50, // [50:52] is the sub-list for method output_type
-	48, // [48:50] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	22, // 19: picket.sentinel.v1.Query.leases:type_name -> picket.sentinel.v1.LeaseQuery
+	19, // 20: picket.sentinel.v1.Answer.changes:type_name -> picket.sentinel.v1.Changes
+	17, // 21: picket.sentinel.v1.Answer.file:type_name -> picket.sentinel.v1.Content
+	18, // 22: picket.sentinel.v1.Answer.files:type_name -> picket.sentinel.v1.Strings
+	31, // 23: picket.sentinel.v1.Answer.git:type_name -> picket.sentinel.v1.Git
+	18, // 24: picket.sentinel.v1.Answer.prompts:type_name -> picket.sentinel.v1.Strings
+	20, // 25: picket.sentinel.v1.Answer.steps:type_name -> picket.sentinel.v1.Steps
+	21, // 26: picket.sentinel.v1.Answer.claims:type_name -> picket.sentinel.v1.Claims
+	25, // 27: picket.sentinel.v1.Answer.runs:type_name -> picket.sentinel.v1.Runs
+	36, // 28: picket.sentinel.v1.Answer.run_check:type_name -> picket.sentinel.v1.Run
+	37, // 29: picket.sentinel.v1.Answer.usage:type_name -> picket.sentinel.v1.Usage
+	17, // 30: picket.sentinel.v1.Answer.get:type_name -> picket.sentinel.v1.Content
+	10, // 31: picket.sentinel.v1.Answer.set:type_name -> picket.sentinel.v1.Empty
+	23, // 32: picket.sentinel.v1.Answer.leases:type_name -> picket.sentinel.v1.Leases
+	9,  // 33: picket.sentinel.v1.Answer.failure:type_name -> picket.sentinel.v1.Failure
+	28, // 34: picket.sentinel.v1.Changes.items:type_name -> picket.sentinel.v1.Change
+	33, // 35: picket.sentinel.v1.Steps.items:type_name -> picket.sentinel.v1.Step
+	35, // 36: picket.sentinel.v1.Claims.items:type_name -> picket.sentinel.v1.Claim
+	24, // 37: picket.sentinel.v1.Leases.items:type_name -> picket.sentinel.v1.Lease
+	40, // 38: picket.sentinel.v1.Lease.since:type_name -> google.protobuf.Timestamp
+	40, // 39: picket.sentinel.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	36, // 40: picket.sentinel.v1.Runs.items:type_name -> picket.sentinel.v1.Run
+	40, // 41: picket.sentinel.v1.Event.time:type_name -> google.protobuf.Timestamp
+	33, // 42: picket.sentinel.v1.Event.step:type_name -> picket.sentinel.v1.Step
+	29, // 43: picket.sentinel.v1.Change.hunks:type_name -> picket.sentinel.v1.Hunk
+	30, // 44: picket.sentinel.v1.Hunk.removed:type_name -> picket.sentinel.v1.Line
+	30, // 45: picket.sentinel.v1.Hunk.added:type_name -> picket.sentinel.v1.Line
+	32, // 46: picket.sentinel.v1.Git.commits:type_name -> picket.sentinel.v1.Commit
+	38, // 47: picket.sentinel.v1.Git.refs:type_name -> picket.sentinel.v1.Git.RefsEntry
+	40, // 48: picket.sentinel.v1.Step.started:type_name -> google.protobuf.Timestamp
+	40, // 49: picket.sentinel.v1.Step.ended:type_name -> google.protobuf.Timestamp
+	34, // 50: picket.sentinel.v1.Step.writes:type_name -> picket.sentinel.v1.Write
+	40, // 51: picket.sentinel.v1.Usage.started:type_name -> google.protobuf.Timestamp
+	39, // 52: picket.sentinel.v1.Usage.calls:type_name -> picket.sentinel.v1.Usage.CallsEntry
+	0,  // 53: picket.sentinel.v1.SentinelService.Describe:input_type -> picket.sentinel.v1.DescribeRequest
+	3,  // 54: picket.sentinel.v1.SentinelService.Run:input_type -> picket.sentinel.v1.RunRequest
+	1,  // 55: picket.sentinel.v1.SentinelService.Describe:output_type -> picket.sentinel.v1.DescribeResponse
+	4,  // 56: picket.sentinel.v1.SentinelService.Run:output_type -> picket.sentinel.v1.RunResponse
+	55, // [55:57] is the sub-list for method output_type
+	53, // [53:55] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_picket_sentinel_v1_sentinel_proto_init() }
@@ -3331,6 +3579,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 		(*Query_Usage)(nil),
 		(*Query_Get)(nil),
 		(*Query_Set)(nil),
+		(*Query_Leases)(nil),
 	}
 	file_picket_sentinel_v1_sentinel_proto_msgTypes[8].OneofWrappers = []any{
 		(*Answer_Changes)(nil),
@@ -3345,6 +3594,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 		(*Answer_Usage)(nil),
 		(*Answer_Get)(nil),
 		(*Answer_Set)(nil),
+		(*Answer_Leases)(nil),
 		(*Answer_Failure)(nil),
 	}
 	type x struct{}
@@ -3353,7 +3603,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_picket_sentinel_v1_sentinel_proto_rawDesc), len(file_picket_sentinel_v1_sentinel_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   37,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket/integrity/ledger"
+)
+
+func (a *app) ledgerCommand() *cobra.Command {
+	return group("ledger", "Read and verify the signed record",
+		withoutPolicy(a.verifyLedgerCommand()),
+		withoutPolicy(a.showLedgerCommand()),
+		withoutPolicy(&cobra.Command{
+			Use:     "export",
+			Short:   "Print the ledger as JSON Lines that verify with no store",
+			Long:    "Print the ledger as JSON Lines that verify with no store.\nWith --json, those lines are the list \"lines\" of one object.",
+			Example: "  picket ledger export > ledger.jsonl",
+			Args:    takes(0, 0),
+			RunE:    a.within(a.exportLedger),
+		}),
+		withoutPolicy(&cobra.Command{
+			Use:     "checkpoint",
+			Short:   "Print the place of the latest entry, to keep where agents cannot write",
+			Example: "  picket ledger checkpoint > ~/checkpoint.json",
+			Args:    takes(0, 0),
+			RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+				c, err := s.Ledger.Checkpoint(ctx)
+				if err != nil {
+					return err
+				}
+				a.json = true
+				return a.print(c, nil)
+			}),
+		}))
+}
+
+func (a *app) exportLedger(ctx context.Context, s session, _ []string) error {
+	if !a.json {
+		return s.Ledger.Export(ctx, a.stdout)
+	}
+	var export bytes.Buffer
+	if err := s.Ledger.Export(ctx, &export); err != nil {
+		return err
+	}
+	var lines []json.RawMessage
+	for line := range bytes.Lines(export.Bytes()) {
+		lines = append(lines, line)
+	}
+	return a.print(map[string]any{"lines": lines}, nil)
+}
+
+func (a *app) verifyLedgerCommand() *cobra.Command {
+	var files []string
+	cmd := &cobra.Command{
+		Use:     "verify [FILE]",
+		Short:   "Check the ledger, or an export of it, and name the first entry that was tampered with",
+		Example: "  picket ledger verify\n  picket ledger verify ledger.jsonl --checkpoint ~/checkpoint.json",
+		Args:    takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			checkpoints, err := a.readCheckpoints(files)
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 {
+				return a.within(func(ctx context.Context, s session, _ []string) error {
+					return a.printLedgerVerdict(s.Ledger.Verify(ctx, checkpoints...))
+				})(cmd, args)
+			}
+			export, err := a.open(args[0])
+			if err != nil {
+				return err
+			}
+			defer export.Close()
+			return a.printLedgerVerdict(ledger.VerifyExport(cmd.Context(), export, checkpoints...))
+		},
+	}
+	cmd.Flags().StringArrayVar(&files, "checkpoint", nil, "also hold it to the checkpoint in `FILE`")
+	return cmd
+}
+
+func (a *app) readCheckpoints(files []string) (all []ledger.Checkpoint, err error) {
+	for _, file := range files {
+		text, err := a.read(file)
+		if err != nil {
+			return nil, err
+		}
+		c, err := ledger.ParseCheckpoint([]byte(text))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		all = append(all, c)
+	}
+	return all, nil
+}
+
+func (a *app) printLedgerVerdict(s ledger.Summary, err error) error {
+	if broken, ok := errors.AsType[*ledger.BrokenError](err); ok {
+		return holds(false, a.print(map[string]any{"ok": false, "error": err.Error(), "broken": broken}, func() { a.say("%v", err) }))
+	} else if err != nil {
+		return err
+	}
+	return a.print(map[string]any{"ok": true, "entries": s.Head.Seq, "head": s.Head, "pinned": s.Pinned, "root": s.Root}, func() {
+		if s.Head.Seq == 0 {
+			a.say("The ledger is empty.")
+			return
+		}
+		a.say("The ledger verifies up to its last entry, number %d. The owner's first key is %s.", s.Head.Seq, s.Root)
+		if s.Pinned < s.Head.Seq {
+			a.say("No checkpoint covers what follows entry %d, so a cut there would not show.", s.Pinned)
+		}
+	})
+}
+
+func (a *app) showLedgerCommand() *cobra.Command {
+	var q ledger.Query
+	cmd := &cobra.Command{
+		Use: "show", Short: "List the latest entries; --json adds their data", Example: "  picket ledger show --kind verdict --last 5", Args: takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+			entries, err := s.Ledger.Entries(ctx, q)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]any{"entries": entries}, func() {
+				if len(entries) == 0 {
+					a.say("No entries.")
+				}
+				for _, e := range entries {
+					a.say("%4d  %s  %-14s %-13s %s", e.Seq, e.Time.Format(time.RFC3339), e.Actor, e.Kind, e.Subject)
+				}
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&q.Last, "last", 100, "show the latest `N` entries, or all for 0")
+	flags.StringVar(&q.Kind, "kind", "", "only entries of this kind")
+	flags.StringVar(&q.Actor, "actor", "", "only entries that this agent signed")
+	flags.StringVar(&q.Subject, "subject", "", "only entries about this")
+	return cmd
+}

@@ -1,0 +1,203 @@
+package facts
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Result is what a calculation gives.
+type Result struct {
+	Value  float64 `json:"value"`
+	Unit   string  `json:"unit,omitempty"` // Such as "USD/people".
+	Inputs []Fact  `json:"inputs"`
+}
+
+// Calc evaluates an expression of numbers, references such as {harbour-trust.revenue},
+// parentheses, unary minus and the left-associative operators + - * / ^.
+// A fact in percent enters as a fraction. Adding unlike units is an error.
+func (b *Base) Calc(expr string) (Result, error) {
+	c := &calc{base: b, src: expr, inputs: []Fact{}}
+	q, err := c.binary(0, 0)
+	if err == nil && c.peek() != 0 {
+		err = c.unexpected()
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{q.n, q.unit.String(), c.inputs}, nil
+}
+
+// unit holds the power of each base unit.
+type unit map[string]float64
+
+func (u unit) times(v unit, power float64) unit {
+	out := unit{}
+	maps.Copy(out, u)
+	for name, p := range v {
+		if out[name] += p * power; out[name] == 0 {
+			delete(out, name)
+		}
+	}
+	return out
+}
+
+func (u unit) String() string {
+	var above, below []string
+	for _, name := range slices.Sorted(maps.Keys(u)) {
+		power := u[name]
+		if math.Abs(power) != 1 {
+			name += "^" + strconv.FormatFloat(math.Abs(power), 'g', -1, 64)
+		}
+		if power > 0 {
+			above = append(above, name)
+		} else {
+			below = append(below, "/"+name)
+		}
+	}
+	return strings.Join(above, "*") + strings.Join(below, "")
+}
+
+type quantity struct {
+	n    float64
+	unit unit
+}
+
+type calc struct {
+	base   *Base
+	src    string
+	at     int
+	inputs []Fact
+}
+
+func (c *calc) peek() byte {
+	if c.at = len(c.src) - len(strings.TrimLeft(c.src[c.at:], " \t\r\n")); c.at == len(c.src) {
+		return 0
+	}
+	return max(c.src[c.at], 1)
+}
+
+func (c *calc) unexpected() error {
+	if c.peek() == 0 {
+		return errors.New("the expression ends too soon")
+	}
+	return fmt.Errorf("unexpected %q at character %d", []rune(c.src[c.at:])[0], len([]rune(c.src[:c.at]))+1)
+}
+
+// binary reads operators of one level of precedence: sums, then products, then powers.
+func (c *calc) binary(level, depth int) (quantity, error) {
+	const maxDepth = 64
+	operators := [...]string{"+-", "*/", "^"}
+	switch {
+	case depth > maxDepth:
+		return quantity{}, fmt.Errorf("the expression nests more than %d deep", maxDepth)
+	case level >= 2 && c.peek() == '-': // So -2^2 is -4, and 2^-1 is 0.5.
+		c.at++
+		q, err := c.binary(level, depth+1)
+		q.n = -q.n
+		return q, err
+	case level == len(operators):
+		return c.operand(depth)
+	}
+	left, err := c.binary(level+1, depth)
+	for err == nil && strings.IndexByte(operators[level], c.peek()) >= 0 {
+		op := c.src[c.at]
+		c.at++
+		var right quantity
+		if right, err = c.binary(level+1, depth); err == nil {
+			left, err = apply(op, left, right)
+		}
+	}
+	return left, err
+}
+
+func apply(op byte, a, b quantity) (q quantity, err error) {
+	switch op {
+	case '+', '-':
+		if len(a.unit) > 0 && len(b.unit) > 0 && !maps.Equal(a.unit, b.unit) {
+			return q, fmt.Errorf("cannot add or subtract %s and %s", a.unit, b.unit)
+		}
+		if q = (quantity{a.n + b.n, a.unit}); op == '-' {
+			q.n = a.n - b.n
+		}
+		if len(q.unit) == 0 {
+			q.unit = b.unit
+		}
+	case '*':
+		q = quantity{a.n * b.n, a.unit.times(b.unit, 1)}
+	case '/':
+		if b.n == 0 {
+			return q, errors.New("division by zero")
+		}
+		q = quantity{a.n / b.n, a.unit.times(b.unit, -1)}
+	case '^':
+		q = quantity{math.Pow(a.n, b.n), unit{}.times(a.unit, b.n)}
+	}
+	if math.IsNaN(q.n) || math.IsInf(q.n, 0) {
+		return q, fmt.Errorf("%g %c %g is not a finite number", a.n, op, b.n)
+	}
+	return q, nil
+}
+
+func (c *calc) operand(depth int) (quantity, error) {
+	switch c.peek() {
+	case '(':
+		c.at++
+		q, err := c.binary(0, depth+1)
+		if err == nil && c.peek() != ')' {
+			return q, c.unexpected()
+		}
+		c.at = min(c.at+1, len(c.src))
+		return q, err
+	case '{':
+		ref, _, closed := strings.Cut(c.src[c.at+1:], "}")
+		if !closed {
+			return quantity{}, errors.New(`a reference has no closing "}"`)
+		}
+		c.at += len(ref) + 2
+		return c.reference(strings.TrimSpace(ref))
+	}
+	end := c.at
+	for end < len(c.src) && (strings.IndexByte("0123456789.", c.src[end]) >= 0 ||
+		end > c.at && (c.src[end]|0x20 == 'e' || c.src[end-1]|0x20 == 'e' && (c.src[end] == '+' || c.src[end] == '-'))) {
+		end++
+	}
+	if end == c.at {
+		return quantity{}, c.unexpected()
+	}
+	n, err := strconv.ParseFloat(c.src[c.at:end], 64)
+	if err != nil {
+		return quantity{}, fmt.Errorf("%q is not a number", c.src[c.at:end])
+	}
+	c.at = end
+	return quantity{n: n}, nil
+}
+
+func (c *calc) reference(ref string) (quantity, error) {
+	thing, property, ok := strings.Cut(ref, ".")
+	if !ok {
+		return quantity{}, fmt.Errorf("{%s} is not of the form {thing.property}", ref)
+	}
+	f, err := c.base.Get(thing, property, "")
+	if err != nil {
+		return quantity{}, err
+	}
+	if f.Value.Kind != Number {
+		return quantity{}, fmt.Errorf("{%s} is the %s %q, not a number", ref, f.Value.Kind, f.Value)
+	}
+	c.inputs = append(c.inputs, f)
+	if f.Unit == "percent" {
+		return quantity{n: f.Value.Number / 100}, nil
+	}
+	q := quantity{n: f.Value.Number}
+	for i, name := range strings.Split(f.Unit, "/") {
+		if name = strings.TrimSpace(name); name != "" {
+			q.unit = q.unit.times(unit{name: 1}, 1-2*float64(min(i, 1)))
+		}
+	}
+	return q, nil
+}

@@ -1,0 +1,204 @@
+package facts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"path"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/wiki/internal/safeyaml"
+)
+
+const maxFile = 8 << 20
+
+func (b *Base) problem(file string, line int, format string, args ...any) {
+	b.Problems = append(b.Problems, Problem{file, line, fmt.Sprintf(format, args...)})
+}
+
+func (b *Base) parse(dir fs.FS, name string) *yaml.Node {
+	info, err := fs.Stat(dir, name)
+	if err == nil && (info.Size() > maxFile || !info.Mode().IsRegular()) {
+		err = fmt.Errorf("it is not a plain file of at most %d MiB", maxFile>>20)
+	}
+	var data []byte
+	if err == nil {
+		data, err = fs.ReadFile(dir, name)
+	}
+	var root *yaml.Node
+	if err == nil {
+		root, err = safeyaml.Parse(text.Decode(data))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		b.problem(name, 1, "cannot be read: %v", err)
+	}
+	return root
+}
+
+func (b *Base) loadProperties(dir fs.FS) {
+	const name = "properties.yaml"
+	all := safeyaml.Get(b.parse(dir, name), "properties")
+	for i := 0; all != nil && i+1 < len(all.Content); i += 2 {
+		var p Property
+		if err := all.Content[i+1].Decode(&p); err != nil {
+			b.problem(name, all.Content[i].Line, "property %s: %v", all.Content[i].Value, err)
+		}
+		b.Properties[all.Content[i].Value] = p
+	}
+}
+
+func (b *Base) loadThings(dir fs.FS) {
+	isYAML := func(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
+	entries, _ := fs.ReadDir(dir, "things") // A base need not have any.
+	for _, e := range entries {
+		name := "things/" + e.Name()
+		var files []string
+		if e.IsDir() {
+			parts, _ := fs.ReadDir(dir, name)
+			for _, part := range parts {
+				if isYAML(part.Name()) {
+					files = append(files, name+"/"+part.Name())
+				}
+			}
+		} else if isYAML(name) {
+			files, name = []string{name}, strings.TrimSuffix(name, path.Ext(name))
+		}
+		b.loadThing(dir, path.Base(name), files)
+	}
+}
+
+func (b *Base) loadThing(dir fs.FS, slug string, files []string) {
+	t := &Thing{Facts: []Fact{}}
+	roots, numericID := make([]*yaml.Node, len(files)), ""
+	var sources []*yaml.Node
+	for i, file := range files {
+		roots[i] = b.parse(dir, file)
+		sources = append(sources, safeyaml.Get(roots[i], "_sources"))
+		if n := safeyaml.Get(roots[i], "thing"); n != nil {
+			t.ID, t.StableID, t.Type = cmp.Or(safeyaml.Field(n, "slug"), safeyaml.Field(n, "id"), slug), safeyaml.Field(n, "stableId"), safeyaml.Field(n, "type")
+			t.Name, t.Aliases, t.File = cmp.Or(safeyaml.Field(n, "name"), t.ID), safeyaml.Texts(safeyaml.Get(n, "aliases")), file
+			numericID = safeyaml.Field(n, "numericId")
+		}
+	}
+	if t.ID == "" {
+		if len(files) > 0 && roots[0] != nil {
+			b.problem(files[0], 1, `has no "thing:" block to say what its facts are about`)
+		}
+		return
+	}
+	for _, name := range []string{t.ID, t.StableID, numericID} {
+		if other, taken := b.byName[name]; taken && other != t {
+			b.problem(t.File, 1, "the ID %s is also that of %s", name, other.File)
+		} else if name != "" {
+			b.byName[name] = t
+		}
+	}
+	b.Things = append(b.Things, t)
+	for i, file := range files {
+		for _, n := range safeyaml.Items(safeyaml.Get(roots[i], "facts")) {
+			f, err := b.fact(n, sources)
+			if err != nil {
+				b.problem(file, n.Line, "%v", err)
+				continue
+			}
+			f.Thing, f.File, f.Line = t.ID, file, n.Line
+			if t.Facts = append(t.Facts, f); f.ID != "" {
+				b.byID[f.ID] = f
+			}
+		}
+	}
+}
+
+func (b *Base) fact(n *yaml.Node, sources []*yaml.Node) (f Fact, err error) {
+	field := func(key string) string { return safeyaml.Field(n, key) }
+	f = Fact{ID: field("id"), Property: field("property"), AsOf: field("asOf"), ValidEnd: field("validEnd"), Source: field("source"), Notes: field("notes")}
+	f.Unit = cmp.Or(field("unit"), field("currency"), b.Properties[f.Property].Unit)
+	if f.Value, err = value(safeyaml.Get(n, "value")); err != nil {
+		return f, err
+	}
+	if src := safeyaml.Get(n, "source"); src != nil && src.Tag == "!src" {
+		f.Source = ""
+		for _, table := range sources {
+			entry := safeyaml.Get(table, src.Value)
+			f.Source = cmp.Or(f.Source, safeyaml.Text(entry), safeyaml.Field(entry, "url"))
+		}
+		if f.Source == "" {
+			return f, fmt.Errorf("the source %q is not in _sources", src.Value)
+		}
+	}
+	if other, taken := b.byID[f.ID]; taken {
+		return f, fmt.Errorf("the fact ID %s is also used at %s:%d", f.ID, other.File, other.Line)
+	}
+	return f, b.check(f)
+}
+
+func (b *Base) check(f Fact) error {
+	if f.Property == "" {
+		return errors.New("the fact has no property")
+	}
+	for _, date := range []string{f.AsOf, f.ValidEnd} {
+		if _, err := time.Parse(time.DateOnly[:min(len(date), len(time.DateOnly))], date); err != nil {
+			return fmt.Errorf("%s: the date %q is not written as 2025, 2025-06 or 2025-06-30", f.Property, date)
+		}
+	}
+	numeric := f.Value.Kind == Number || f.Value.Kind == Range || f.Value.Kind == AtLeast
+	if want := b.Properties[f.Property].DataType; want == "number" && !numeric || want == "boolean" && f.Value.Kind != Boolean {
+		return fmt.Errorf("%s is a %s, but the value is the %s %q", f.Property, want, f.Value.Kind, f.Value)
+	}
+	return nil
+}
+
+func value(n *yaml.Node) (v Value, err error) {
+	switch {
+	case n == nil || n.Tag == "!!null":
+		return v, errors.New("the fact has no value")
+	case n.Kind == yaml.MappingNode:
+		if v, err = value(safeyaml.Get(n, "min")); err != nil || v.Kind != Number {
+			return v, errors.New("a value in braces must be {min: NUMBER}")
+		}
+		v.Kind = AtLeast
+		return v, nil
+	case n.Kind == yaml.SequenceNode:
+		v.Kind, v.Items = List, make([]Value, len(n.Content))
+		for i, item := range n.Content {
+			if v.Items[i], err = value(item); err != nil {
+				return v, err
+			}
+		}
+		if len(v.Items) == 2 && v.Items[0].Kind == Number && v.Items[1].Kind == Number {
+			return Value{Kind: Range, Number: v.Items[0].Number, High: v.Items[1].Number}, nil
+		}
+		return v, nil
+	}
+	switch n.Tag {
+	case "!!int", "!!float":
+		if err := n.Decode(&v.Number); err != nil || math.IsNaN(v.Number) || math.IsInf(v.Number, 0) {
+			return v, fmt.Errorf("%s is not a finite number", n.Value)
+		}
+		v.Kind = Number
+		return v, nil
+	case "!!bool":
+		return Value{Kind: Boolean, Text: strings.ToLower(n.Value)}, nil
+	case "!date", "!!timestamp":
+		return Value{Kind: Date, Text: n.Value}, nil
+	case "!ref":
+		id, _, _ := strings.Cut(n.Value, ":")
+		return Value{Kind: Ref, Text: id}, nil
+	}
+	return Value{Kind: Text, Text: n.Value}, nil
+}
+
+// ParseValue reads a value as it is written in a fact file: 4e6, true, [20, 45], {min: 3} or text.
+func ParseValue(s string) (Value, error) {
+	n, err := safeyaml.Parse(s)
+	if err != nil || n.Kind != yaml.ScalarNode && n.Style&yaml.FlowStyle == 0 || n.Tag == "!!str" && n.Style == 0 {
+		return Value{Kind: Text, Text: s}, nil //nolint:nilerr // What is not YAML is text.
+	}
+	return value(n)
+}

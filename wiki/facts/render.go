@@ -1,0 +1,111 @@
+package facts
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/picket/picket/wiki/markup"
+)
+
+// Shows reports whether a component is one that [Base.Render] evaluates.
+func Shows(c markup.Component) bool {
+	switch c.Name {
+	case "KBF", "FBF", "KBFactValue", "FBFactValue", "Calc":
+		return true
+	}
+	return false
+}
+
+// Render returns the text of a <KBF>, <FBF> or <Calc> component, and the facts behind it.
+func (b *Base) Render(c markup.Component) (string, []Fact, error) {
+	if c.Name == "Calc" {
+		return b.renderCalc(c)
+	}
+	if c.Value("entity") == "" || c.Value("property") == "" {
+		return "", nil, fmt.Errorf("<%s> needs an entity and a property", c.Name)
+	}
+	f, err := b.Get(c.Value("entity"), c.Value("property"), c.Value("asOf"))
+	if err != nil {
+		return "", nil, err
+	}
+	shown := b.Show(f)
+	if c.Value("showDate") == "true" && f.AsOf != "" {
+		shown += " (as of " + f.AsOf + ")"
+	}
+	return shown, []Fact{f}, nil
+}
+
+func (b *Base) renderCalc(c markup.Component) (string, []Fact, error) {
+	r, err := b.Calc(c.Value("expr"))
+	if err != nil {
+		return "", nil, err
+	}
+	precision := -1
+	if p := c.Value("precision"); p != "" {
+		if precision, err = strconv.Atoi(p); err != nil || precision < 0 || precision > 20 {
+			return "", nil, fmt.Errorf("precision must be a whole number from 0 to 20, not %s", p)
+		}
+	}
+	shown, prefix, suffix := digits(r.Value, precision), c.Value("prefix"), c.Value("suffix")
+	switch format := c.Value("format"); format {
+	case "number":
+	case "percent":
+		shown = digits(r.Value*100, precision) + "%"
+	case "currency":
+		currency, _, _ := strings.Cut(r.Unit, "/")
+		if symbol(currency) == "" {
+			currency = "USD"
+		}
+		shown = withUnit(shown, currency)
+	case "":
+		if prefix == "" && suffix == "" {
+			shown = withUnit(shown, r.Unit)
+		}
+	default:
+		return "", nil, fmt.Errorf("format must be currency, percent or number, not %q", format)
+	}
+	return prefix + shown + suffix, r.Inputs, nil
+}
+
+// String returns the result with its unit.
+func (r Result) String() string { return withUnit(digits(r.Value, -1), r.Unit) }
+
+func symbol(currency string) string {
+	return map[string]string{"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}[currency]
+}
+
+func withUnit(number, unit string) string {
+	first, _, _ := strings.Cut(unit, "/")
+	if s := symbol(first); s != "" {
+		positive := strings.TrimPrefix(number, "-")
+		return number[:len(number)-len(positive)] + s + positive + unit[len(first):]
+	}
+	return strings.TrimSpace(number + " " + unit)
+}
+
+// digits writes n with commas. A negative precision is two decimals, or three
+// significant digits for a small number, without zeros at the end.
+func digits(n float64, precision int) string {
+	decimals := precision
+	if precision < 0 {
+		if decimals = 2; n != 0 && math.Abs(n) < 1 {
+			decimals = min(20, 2-int(math.Floor(math.Log10(math.Abs(n)))))
+		}
+	}
+	if scale := math.Pow10(decimals); math.Abs(n*scale) < 1e15 {
+		n = math.Round(n*scale) / scale // Halves round away from zero, as readers expect.
+	}
+	whole, fraction, _ := strings.Cut(strconv.FormatFloat(math.Abs(n), 'f', decimals, 64), ".")
+	for i := len(whole) - 3; i > 0; i -= 3 {
+		whole = whole[:i] + "," + whole[i:]
+	}
+	if precision < 0 {
+		fraction = strings.TrimRight(fraction, "0")
+	}
+	if n < 0 {
+		whole = "-" + whole
+	}
+	return strings.TrimSuffix(whole+"."+fraction, ".")
+}

@@ -1,0 +1,121 @@
+// Package index is the SQLite projection of a wiki: a row for each page, and the
+// postings that search reads.
+//
+// The postings are our own rather than FTS5's, which normalises by the length of the whole
+// row instead of each field's, knows nothing of proximity, and pays a look-up for every
+// matching row. They are written in segments that never change. A page that changes gets
+// a new number, and its old one is marked dead.
+package index
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"os"
+
+	"github.com/picket/picket/internal/store"
+	"github.com/picket/picket/internal/store/sqlite"
+	"github.com/picket/picket/wiki/internal/scan"
+)
+
+// The fields of a page that are searched.
+const (
+	Body = iota
+	Title
+	Headings
+	Tags
+	fields
+)
+
+const schema = `
+CREATE TABLE IF NOT EXISTS pages (doc INTEGER PRIMARY KEY, path TEXT, stamp INTEGER, version TEXT, labels TEXT, record BLOB);
+CREATE TABLE IF NOT EXISTS postings (term TEXT, segment INTEGER, list BLOB);
+CREATE INDEX IF NOT EXISTS postings_by_term ON postings (term, segment);
+CREATE TABLE IF NOT EXISTS segments (first INTEGER PRIMARY KEY, size INTEGER, docs BLOB);
+CREATE TABLE IF NOT EXISTS dead (doc INTEGER PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, fingerprint INTEGER);`
+
+// Page is what the index keeps of a page.
+type Page struct {
+	Version string   // Of its content. A page that could not be read has none, and is tried again.
+	Labels  []string // What a search can be filtered by.
+	Record  []byte   // The caller's own.
+	Text    [fields]string
+}
+
+// Index is an open index.
+type Index struct {
+	pool *sql.DB
+	db   *store.DB
+}
+
+// Open opens the index at path. The file is not touched until it is used.
+func Open(path string) (*Index, error) {
+	pool, err := sqlite.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Index{pool, store.New(pool, "")}, nil
+}
+
+// Close closes the index.
+func (x *Index) Close() error { return x.pool.Close() }
+
+// Remove deletes the index at path.
+func Remove(path string) {
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		_ = os.Remove(path + suffix) // What is left shows when the index is next opened.
+	}
+}
+
+var errDamaged = errors.New("the index is damaged")
+
+// Damaged reports whether err means that the index has to be made again.
+func Damaged(err error) bool {
+	var lite interface{ Code() int }
+	if errors.As(err, &lite) {
+		const corrupt, notADatabase = 11, 26
+		return lite.Code()&0xff == corrupt || lite.Code()&0xff == notADatabase
+	}
+	return errors.Is(err, errDamaged)
+}
+
+// Fingerprint sums up the pages of a listing, in whatever order they come.
+func Fingerprint(l scan.Listing) int64 {
+	sum := int64(1)
+	for _, f := range l.Files {
+		if f.Page {
+			sum += scan.Mix(hash(f.Path), f.Stamp)
+		}
+	}
+	return sum
+}
+
+// hash is FNV-1a, without the allocation of hash/fnv.
+func hash(s string) int64 {
+	h := uint64(14695981039346656037)
+	for i := range len(s) {
+		h = (h ^ uint64(s[i])) * 1099511628211
+	}
+	return int64(h)
+}
+
+func (x *Index) fingerprint(ctx context.Context) (sum int64, err error) {
+	err = x.db.Row(ctx, `SELECT fingerprint FROM state`).Scan(&sum)
+	return sum, err
+}
+
+// Records calls f with the record of every page.
+func (x *Index) Records(ctx context.Context, f func(path, version string, record []byte) error) error {
+	return x.db.Each(ctx, func(row store.Scanner) error {
+		var path, version string
+		var record sql.RawBytes
+		if err := row.Scan(&path, &version, &record); err != nil {
+			return err
+		}
+		if err := f(path, version, record); err != nil {
+			return errors.Join(errDamaged, err)
+		}
+		return nil
+	}, `SELECT path, version, record FROM pages`)
+}

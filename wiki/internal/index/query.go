@@ -1,0 +1,71 @@
+package index
+
+import (
+	"slices"
+
+	"github.com/picket/picket/wiki/internal/terms"
+)
+
+// maxTerms bounds the work of one search. Later words of a longer query are left out.
+const maxTerms = 256
+
+// Query is a parsed search. No character is an operator, so every text is one.
+type Query struct {
+	// weights says how much each term counts, and Terms lists them in order.
+	Terms   []string
+	weights map[string]float64
+	// A page is a hit if it has every term of any one of these.
+	needs [][]string
+	// pairs is the terms that are neighbours in the query.
+	pairs [][2]string
+}
+
+// ParseQuery reads text as words, any of which may match.
+func ParseQuery(text string) Query {
+	var words []terms.Word
+	var a terms.Analyzer
+	paired := -1
+	a.Words(terms.Normal(text), func(w terms.Word) {
+		w.Parts = slices.Clone(w.Parts)
+		switch {
+		case len(words) >= maxTerms:
+		case !w.Pair:
+			words = append(words, w)
+		case w.Whole != "":
+			words, paired = append(words, terms.Word{Whole: w.Whole}), w.End
+		case w.End != paired: // A character alone.
+			words = append(words, terms.Word{Whole: w.Parts[0]})
+		}
+	})
+	stop := func(w terms.Word) bool { return len(w.Parts) == 0 && terms.Stop(w.Whole) }
+	if slices.ContainsFunc(words, func(w terms.Word) bool { return !stop(w) }) {
+		words = slices.DeleteFunc(words, stop)
+	}
+	q := Query{weights: map[string]float64{}}
+	last := ""
+	for _, w := range words {
+		sequence := w.Parts[:min(len(w.Parts), 16)]
+		if len(sequence) == 0 {
+			sequence = []string{w.Whole}
+		} else if w.Whole != "" {
+			q.add(w.Whole, wholeWeight)
+			q.needs = append(q.needs, []string{w.Whole})
+		}
+		q.needs = append(q.needs, sequence)
+		for _, term := range sequence {
+			q.add(term, 1)
+			if pair := [2]string{last, term}; last != "" && last != term && !slices.Contains(q.pairs, pair) {
+				q.pairs = append(q.pairs, pair)
+			}
+			last = term
+		}
+	}
+	return q
+}
+
+func (q *Query) add(term string, weight float64) {
+	if _, ok := q.weights[term]; !ok {
+		q.Terms = append(q.Terms, term)
+	}
+	q.weights[term] = max(q.weights[term], weight)
+}

@@ -1,0 +1,210 @@
+package index
+
+import (
+	"context"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/picket/picket/internal/store"
+	"github.com/picket/picket/wiki/internal/scan"
+)
+
+type row struct {
+	doc, stamp int64
+	version    string
+}
+
+// Sync brings the index into line with the wiki, whose state is thought to be listed.
+// If it differs, list is called under the write lock, since an older listing could undo
+// another process's work, and load for each page that has changed, from several goroutines.
+func (x *Index) Sync(ctx context.Context, listed scan.Listing, list func() (scan.Listing, error), load func(path string) Page) error {
+	if sum, err := x.fingerprint(ctx); err == nil && sum == Fingerprint(listed) {
+		return nil
+	}
+	return x.db.Tx(ctx, func(ctx context.Context) error {
+		if _, err := x.db.Exec(ctx, schema); err != nil {
+			return err
+		}
+		l, err := list()
+		if err != nil {
+			return err
+		}
+		return x.update(ctx, l, load)
+	})
+}
+
+// Clear empties the index.
+func (x *Index) Clear(ctx context.Context) error {
+	return x.db.Tx(ctx, func(ctx context.Context) error {
+		_, err := x.db.Exec(ctx, schema+`DELETE FROM pages; DELETE FROM postings; DELETE FROM segments; DELETE FROM dead; DELETE FROM state`)
+		return err
+	})
+}
+
+// rows returns the pages that are indexed, and the next free number. Once dead pages and
+// small segments would slow a search, it starts again from nothing.
+func (x *Index) rows(ctx context.Context) (rows map[string]row, next int64, err error) {
+	var segments, dead int64
+	err = x.db.Row(ctx, `SELECT coalesce(max(first + size), 0), count(*), (SELECT count(*) FROM dead) FROM segments`).Scan(&next, &segments, &dead)
+	if err != nil {
+		return nil, 0, err
+	}
+	rows = map[string]row{}
+	if live := next - dead; dead > live+256 || segments > live/16+256 {
+		return rows, 0, x.Clear(ctx)
+	}
+	return rows, next, x.db.Each(ctx, func(s store.Scanner) error {
+		var path string
+		var r row
+		err := s.Scan(&path, &r.doc, &r.stamp, &r.version)
+		rows[path] = r
+		return err
+	}, `SELECT path, doc, stamp, version FROM pages`)
+}
+
+func (x *Index) update(ctx context.Context, l scan.Listing, load func(string) Page) error {
+	rows, next, err := x.rows(ctx)
+	if err != nil {
+		return err
+	}
+	var changed []scan.File
+	for _, f := range l.Files {
+		if r, ok := rows[f.Path]; ok && r.stamp == f.Stamp {
+			delete(rows, f.Path)
+		} else if f.Page {
+			changed = append(changed, f)
+		}
+	}
+	sum, kept := Fingerprint(l), map[int64]bool{}
+	err = build(ctx, changed, rows, load, func(s *segment) error {
+		for i, p := range s.pages {
+			// A file that could change again within its time stamp is read again next time.
+			if !p.file.Settled(l.Taken) || p.Version == "" {
+				s.pages[i].file.Stamp = 0
+				sum++
+			}
+			if p.same {
+				kept[p.doc] = true
+			}
+		}
+		next, err = x.write(ctx, s, next)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	dead := x.inserter(ctx, "dead", 1)
+	for _, r := range rows {
+		if !kept[r.doc] {
+			dead.add(r.doc)
+		}
+	}
+	if err := dead.flush(); err != nil {
+		return err
+	}
+	if _, err := x.db.Exec(ctx, `DELETE FROM pages WHERE doc IN dead`); err != nil {
+		return err
+	}
+	_, err = x.db.Exec(ctx, `INSERT OR REPLACE INTO state VALUES (1, ?)`, sum)
+	return err
+}
+
+// build makes segments of files on every core, and calls write for each on this goroutine.
+func build(ctx context.Context, files []scan.File, rows map[string]row, load func(string) Page, write func(*segment) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	todo, done := make(chan scan.File, len(files)), make(chan *segment)
+	for _, f := range files {
+		todo <- f
+	}
+	close(todo)
+	var g errgroup.Group
+	for range min(runtime.GOMAXPROCS(0), 4, 1+len(files)/64) {
+		g.Go(func() error {
+			b := newBuilder()
+			for f := range todo {
+				if ctx.Err() != nil {
+					return ctx.Err()
+				}
+				if b.add(f, load(f.Path), rows[f.Path]); b.full() {
+					done <- b.take()
+				}
+			}
+			done <- b.take()
+			return nil
+		})
+	}
+	go func() {
+		_ = g.Wait() // It is returned below.
+		close(done)
+	}()
+	var err error
+	for s := range done {
+		if err == nil {
+			if err = write(s); err != nil {
+				cancel()
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return g.Wait()
+}
+
+func (x *Index) write(ctx context.Context, s *segment, first int64) (next int64, err error) {
+	next = first
+	pages := x.inserter(ctx, "pages", 6)
+	for _, p := range s.pages {
+		if !p.same {
+			pages.add(next, p.file.Path, p.file.Stamp, p.Version, "\n"+strings.Join(p.Labels, "\n")+"\n", p.Record)
+			next++
+		} else if _, err := x.db.Exec(ctx, `UPDATE pages SET stamp = ? WHERE doc = ?`, p.file.Stamp, p.doc); err != nil {
+			return 0, err
+		}
+	}
+	if err := pages.flush(); err != nil || next == first {
+		return next, err
+	}
+	postings := x.inserter(ctx, "postings", 3)
+	for _, l := range s.lists {
+		postings.add(l.term, first, l.data)
+	}
+	if err := postings.flush(); err != nil {
+		return 0, err
+	}
+	_, err = x.db.Exec(ctx, `INSERT INTO segments VALUES (?, ?, ?)`, first, next-first, s.docs)
+	return next, err
+}
+
+// inserter adds many rows with each statement, since preparing one costs more than running it.
+type inserter struct {
+	exec  func(rows int, args []any) error
+	width int
+	args  []any
+	err   error
+}
+
+func (x *Index) inserter(ctx context.Context, table string, width int) *inserter {
+	values := ",(?" + strings.Repeat(",?", width-1) + ")"
+	return &inserter{width: width, exec: func(rows int, args []any) error {
+		_, err := x.db.Exec(ctx, "INSERT INTO "+table+" VALUES "+strings.Repeat(values, rows)[1:], args...)
+		return err
+	}}
+}
+
+func (in *inserter) add(values ...any) {
+	if in.args = append(in.args, values...); len(in.args) >= 150 {
+		_ = in.flush() // The error is kept for the last flush.
+	}
+}
+
+func (in *inserter) flush() error {
+	if in.err == nil && len(in.args) > 0 {
+		in.err = in.exec(len(in.args)/in.width, in.args)
+	}
+	in.args = in.args[:0]
+	return in.err
+}

@@ -1,0 +1,219 @@
+// Package terms turns text into the terms that search matches and pages are compared by.
+package terms
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Word is a word of a text, and the terms that stand for it.
+type Word struct {
+	Start, End int // In the text as Normal returns it.
+	// Whole is the word as one term, or "" for a word that is only ever looked for by its parts.
+	Whole string
+	// Parts is the pieces of an identifier, or the characters of a pair. It is reused.
+	Parts []string
+	// Pair marks two neighbouring characters of a script that is written without spaces.
+	// Its one part is the first of them. The last character of a run has no Whole.
+	Pair bool
+}
+
+// Analyzer finds words. It remembers stems, and is not safe for concurrent use.
+// Its zero value is ready.
+type Analyzer struct {
+	stems map[string]string
+	parts []string
+}
+
+// Normal gives compatible spellings, such as full-width letters and ligatures, one form.
+func Normal(text string) string { return norm.NFKC.String(text) }
+
+// unspaced reports whether r is of a script in which spaces do not mark out words.
+// Korean has spaces, but joins particles to its words.
+func unspaced(r rune) bool {
+	return r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
+}
+
+func wordy(r rune) bool {
+	if r < utf8.RuneSelf {
+		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9'
+	}
+	return unicode.In(r, unicode.L, unicode.N, unicode.Mc, unicode.Mn) && !unspaced(r) && !unicode.Is(unicode.Variation_Selector, r)
+}
+
+// Words calls yield for each word of a text that has been through Normal.
+func (a *Analyzer) Words(text string, yield func(Word)) {
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRuneInString(text[at:])
+		switch {
+		case wordy(r):
+			end := wordEnd(text, at)
+			w := a.word(text[at:end])
+			w.Start, w.End, at = at, end, end
+			yield(w)
+		case unspaced(r):
+			a.parts = append(a.parts[:0], text[at:at+size])
+			w := Word{Start: at, End: at + size, Parts: a.parts, Pair: true}
+			if next, n := utf8.DecodeRuneInString(text[w.End:]); unspaced(next) {
+				w.End += n
+				w.Whole = text[at:w.End]
+			}
+			at += size
+			yield(w)
+		default:
+			at += size
+		}
+	}
+}
+
+// wordEnd keeps together "get_cwd", "POL-358", "don't", "3.14" and "C++".
+func wordEnd(text string, start int) int {
+	at := start
+	for at < len(text) {
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if !wordy(r) {
+			next, _ := utf8.DecodeRuneInString(text[at+size:])
+			joins := r == '_' || r == '-' || r == '\'' || r == '’' || r == '.' && unicode.IsDigit(next) && unicode.IsDigit(rune(text[at-1]))
+			if !joins || !wordy(next) {
+				break
+			}
+		}
+		at += size
+	}
+	if at-start <= 3 {
+		if strings.HasPrefix(text[at:], "++") {
+			return at + 2
+		}
+		if next, _ := utf8.DecodeRuneInString(text[min(at+1, len(text)):]); strings.HasPrefix(text[at:], "#") && !wordy(next) {
+			return at + 1
+		}
+	}
+	return at
+}
+
+func (a *Analyzer) word(word string) Word {
+	a.parts = a.parts[:0]
+	start, joined := 0, false
+	var last rune
+	for i, r := range word {
+		switch {
+		case 'a' <= r && r <= 'z':
+		case r == '_' || r == '-':
+			a.parts, start = append(a.parts, a.stem(word[start:i])), i+1
+			joined = joined || r == '_'
+		case unicode.IsDigit(r):
+			joined = true
+		case i > start && unicode.IsUpper(r) && hump(last, word[i+utf8.RuneLen(r):], i-start):
+			a.parts, start, joined = append(a.parts, a.stem(word[start:i])), i, true
+		}
+		last = r
+	}
+	if start == 0 {
+		return Word{Whole: a.stem(word)}
+	}
+	a.parts = append(a.parts, a.stem(word[start:]))
+	if !joined && len(a.parts) > 2 {
+		return Word{Parts: a.parts} // A hyphenated phrase.
+	}
+	return Word{Whole: a.stem(word), Parts: a.parts}
+}
+
+// hump reports whether a capital starts a new part, as in "readTide" and "GPSFix" but not "URLs" or "mRNA".
+func hump(last rune, rest string, length int) bool {
+	if unicode.IsLower(last) {
+		return length > 1
+	}
+	lower := len(rest) - len(strings.TrimLeftFunc(rest, unicode.IsLower))
+	return unicode.IsUpper(last) && lower > 1
+}
+
+const (
+	maxTerm  = 64
+	maxStems = 1 << 17
+)
+
+func (a *Analyzer) stem(word string) string {
+	if term, ok := a.stems[word]; ok {
+		return term
+	}
+	term := strings.TrimSuffix(strings.ReplaceAll(Fold(word), "’", "'"), "'s")
+	term = strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || r == '\'' {
+			return -1
+		}
+		return r
+	}, term)
+	if len(term) > maxTerm {
+		return strings.ToValidUTF8(term[:maxTerm], "")
+	}
+	env := snowballstem.NewEnv(term)
+	english.Stem(env)
+	if a.stems == nil || len(a.stems) > maxStems {
+		a.stems = map[string]string{}
+	}
+	term = strings.Clone(env.Current()) // A substring would keep its whole page in memory.
+	a.stems[strings.Clone(word)] = term
+	return term
+}
+
+// Fold lowers text and takes the accents off it.
+func Fold(text string) string {
+	text = strings.ToLower(text)
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range norm.NFD.String(text) {
+		switch r {
+		case 'ß':
+			b.WriteString("ss")
+		case 'æ':
+			b.WriteString("ae")
+		case 'œ':
+			b.WriteString("oe")
+		default:
+			if i := strings.IndexRune("øłđıς", r); i >= 0 {
+				r = []rune("oldiσ")[i/2]
+			}
+			// Latin accents, and the vowel points that Hebrew and Arabic mostly leave out.
+			if r < 0x300 || r >= 0x700 || !unicode.Is(unicode.Mn, r) {
+				b.WriteRune(r)
+			}
+		}
+	}
+	return norm.NFC.String(b.String())
+}
+
+// Content returns the terms of text in order, without stop words.
+func (a *Analyzer) Content(text string) []string {
+	var out []string
+	a.Words(Normal(text), func(w Word) {
+		if !w.Pair && len(w.Parts) > 0 || w.Whole == "" {
+			for _, part := range w.Parts {
+				if !Stop(part) {
+					out = append(out, part)
+				}
+			}
+		} else if !Stop(w.Whole) {
+			out = append(out, w.Whole)
+		}
+	})
+	return out
+}
+
+// Stop reports whether a term is an English word that says nothing about a subject.
+func Stop(term string) bool {
+	switch term {
+	case "a", "an", "and", "are", "as", "at", "be", "been", "but", "by", "can", "did", "do", "doe", "for", "from",
+		"had", "has", "have", "how", "if", "in", "into", "is", "it", "of", "on", "or", "such", "than", "that", "the",
+		"their", "then", "there", "these", "they", "this", "to", "was", "were", "what", "when", "where", "which",
+		"who", "whi", "will", "with":
+		return true
+	}
+	return false
+}

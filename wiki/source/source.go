@@ -1,0 +1,193 @@
+// Package source turns files and web pages into text that a wiki can keep:
+// it fetches them, extracts what is readable, and says what they are about.
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/wiki/markup"
+)
+
+// MaxSize is the largest source that is read, in bytes.
+const MaxSize = 50 << 20
+
+// ErrUnsupported marks data that has no text to extract.
+var ErrUnsupported = errors.New("not Markdown, text, HTML or a PDF with text")
+
+// Format is the kind of file that a source is.
+type Format string
+
+// The formats. Each is also the extension of its snapshots.
+const (
+	Markdown Format = "md"
+	Text     Format = "txt"
+	HTML     Format = "html"
+	PDF      Format = "pdf"
+)
+
+// Document is a source and its text.
+type Document struct {
+	Origin string // A path or a URL.
+	Format Format
+	Data   []byte // As it was read.
+	Title  string
+	// Markdown is the readable content. For Text and PDF it is the text as it is.
+	Markdown string
+	// Text is the content without markup, with a blank line between paragraphs. Quotes are taken from it.
+	Text string
+	// Lead is the first paragraph of prose.
+	Lead string
+}
+
+// IsURL reports whether origin is for a [Fetcher] rather than a file.
+func IsURL(origin string) bool {
+	scheme, _, ok := strings.Cut(origin, "://")
+	return ok && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\`)
+}
+
+// Extract reads data that came from origin. mediaType, a Content-Type, may be "".
+func Extract(origin, mediaType string, data []byte) (*Document, error) {
+	name := strings.ReplaceAll(origin, `\`, "/")
+	var base *url.URL
+	if u, err := url.Parse(origin); err == nil && IsURL(origin) {
+		base, name = u, cmp.Or(strings.Trim(u.Path, "/"), u.Hostname()+".")
+	}
+	d := &Document{Origin: origin, Format: detect(name, mediaType, data), Data: data}
+	var err error
+	switch d.Format {
+	case HTML:
+		d.Title, d.Markdown, err = readHTML(data, mediaType, base)
+	case PDF:
+		d.Title, d.Markdown, err = readPDF(data)
+	default:
+		if d.Markdown = decode(data, mediaType); strings.ContainsRune(d.Markdown, 0) {
+			err = ErrUnsupported
+		}
+	}
+	if err == nil {
+		err = d.read()
+	}
+	if err != nil {
+		return nil, err
+	}
+	stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
+	d.Title = text.Clip(strings.Join(strings.Fields(cmp.Or(d.Title, strings.NewReplacer("-", " ", "_", " ").Replace(stem), "Untitled")), " "), 200)
+	return d, nil
+}
+
+func detect(name, mediaType string, data []byte) Format {
+	media, _, _ := mime.ParseMediaType(mediaType)
+	ext := strings.ToLower(path.Ext(name))
+	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(data[:min(len(data), 1024)]), []byte("%PDF-")):
+		return PDF
+	case strings.Contains(media, "html"):
+		return HTML
+	case media == "text/markdown" || ext == ".md" || ext == ".mdx" || ext == ".markdown":
+		return Markdown
+	case ext == ".html" || ext == ".htm" || ext == ".xhtml":
+		return HTML
+	case ext == ".pdf":
+		return PDF
+	case ext != ".txt" && media != "text/plain" && strings.HasPrefix(http.DetectContentType(data), "text/html"):
+		return HTML
+	case bytes.HasPrefix(data, []byte("# ")):
+		return Markdown
+	}
+	return Text
+}
+
+// read sets the text and the lead, and the title if the content has one.
+func (d *Document) read() error {
+	var paragraphs, prose []string
+	if d.Format == Text || d.Format == PDF {
+		paragraphs = d.plainParagraphs()
+		prose = paragraphs
+	} else {
+		doc, err := markup.Parse(d.Markdown, markup.Syntax{Obsidian: d.Format == Markdown})
+		if err != nil {
+			return err
+		}
+		d.Title = cmp.Or(d.Title, doc.Front.Get("title"))
+		for _, b := range doc.Blocks {
+			if b.Text == "" {
+				continue
+			}
+			if b.Kind == markup.Heading && d.Title == "" && (b.Level == 1 || len(paragraphs) == 0) {
+				d.Title = b.Text
+			}
+			if paragraphs = append(paragraphs, strings.TrimSpace(b.Text)); b.Kind == markup.Paragraph {
+				prose = append(prose, b.Text)
+			}
+		}
+	}
+	if len(paragraphs) == 0 {
+		return fmt.Errorf("it has no text: %w", ErrUnsupported)
+	}
+	d.Text, d.Lead = strings.Join(paragraphs, "\n\n"), lead(prose)
+	return nil
+}
+
+func (d *Document) plainParagraphs() (paragraphs []string) {
+	var words []string
+	flush := func() {
+		if len(words) > 0 {
+			paragraphs, words = append(paragraphs, strings.Join(words, " ")), nil
+		}
+	}
+	for line := range strings.Lines(d.Markdown) {
+		fields := strings.Fields(line)
+		if len(fields) == 0 {
+			flush()
+		}
+		words = append(words, fields...)
+	}
+	flush()
+	if d.Title == "" && len(paragraphs) > 1 && len(paragraphs[0]) <= 120 && !endsSentence(paragraphs[0]) {
+		d.Title = paragraphs[0]
+	}
+	return paragraphs
+}
+
+func endsSentence(s string) bool {
+	s = strings.TrimRight(s, `"')”’`)
+	return strings.TrimRight(s, ".!?。！？") != s
+}
+
+// lead passes over by-lines, dates and badges to the first paragraph that reads as prose.
+func lead(paragraphs []string) string {
+	for _, p := range paragraphs[:min(len(paragraphs), 12)] {
+		if len(p) >= 20 && endsSentence(p) || len(p) >= 160 {
+			return p
+		}
+	}
+	if len(paragraphs) > 0 {
+		return paragraphs[0]
+	}
+	return ""
+}
+
+// Summary returns the whole sentences of the lead paragraph that fit in limit bytes.
+func (d *Document) Summary(limit int) string {
+	end := 0
+	for _, s := range markup.Sentences(d.Lead) {
+		next := end + strings.Index(d.Lead[end:], s) + len(s)
+		if next > limit {
+			break
+		}
+		end = next
+	}
+	if end == 0 {
+		return text.Clip(d.Lead, limit)
+	}
+	return d.Lead[:end]
+}

@@ -36,7 +36,7 @@ func (s *scanner) tag() bool {
 			}
 			return s.show("", last)
 		}
-	case s.Syntax.MDX && c.Name[0] < 'a':
+	case c.Name[0] < 'a':
 		return s.show(s.component(c), end)
 	}
 	if slices.Contains([]string{"br", "p", "div", "li", "td", "th", "summary"}, c.Name) {
@@ -49,7 +49,7 @@ func (s *scanner) tag() bool {
 func (s *scanner) component(c Component) string {
 	s.Components = append(s.Components, c)
 	id, ok := c.Attr("id")
-	if c.Name != "EntityLink" || !ok {
+	if c.Name != "EntityLink" || !ok || !s.Syntax.MDX {
 		return ""
 	}
 	l := Link{Span: c.Span, Kind: EntityLink, Target: id.Value, TargetSpan: id.Span, Text: strings.ReplaceAll(c.Value("name"), "-", " ")}
@@ -127,9 +127,9 @@ func (s *scanner) value(a *Attr, at, limit int) int {
 		a.Span = Span{at + 1, end}
 		a.Value = html.UnescapeString(s.Slice(a.Span))
 		return end + 1
-	case c == '{' && s.Syntax.MDX:
+	case c == '{':
 		end := s.skipCode(at, 0)
-		if end < 0 {
+		if end < 0 || end > limit {
 			return -1
 		}
 		a.Span = s.trim(Span{at + 1, end - 1})

@@ -19,7 +19,7 @@ var ErrTooComplex = errors.New("the page is too complex")
 type Syntax struct {
 	// Obsidian adds [[wikilinks]], embeds, %% comments %%, #tags, ^block-ids and ^[inline notes].
 	Obsidian bool
-	// MDX adds components, expressions and imports. Indentation no longer makes code.
+	// MDX adds expressions, imports, <EntityLink> and tags that span blocks. Indentation no longer makes code.
 	MDX bool
 }
 
@@ -100,7 +100,7 @@ type Note struct {
 	Inline bool
 }
 
-// Component is the opening tag of an MDX component.
+// Component is the opening tag of a component: one whose name starts with a capital.
 type Component struct {
 	Span
 	Name        string

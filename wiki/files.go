@@ -1,0 +1,189 @@
+package wiki
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gofrs/flock"
+
+	"github.com/picket/picket/internal/text"
+)
+
+// maxListSize bounds the files that grow with the wiki, such as its index and its log.
+const maxListSize = 64 << 20
+
+// readIn reads a plain file, which no link can place outside root.
+func readIn(root *os.Root, name string, limit int64) ([]byte, error) {
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // A named pipe would block.
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a plain file", name)
+	case info.Size() > limit:
+		return nil, tooLarge(name, limit)
+	}
+	buf := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = buf.ReadFrom(io.LimitReader(f, limit))
+	return buf.Bytes(), err
+}
+
+func tooLarge(name string, limit int64) error {
+	return fmt.Errorf("%s is %w: the limit is %d MiB", name, ErrTooLarge, limit>>20)
+}
+
+// readText keeps UTF-8 exactly as it is, and converts anything else.
+func (w *Wiki) readText(name string, limit int64) (string, error) {
+	data, err := readIn(w.root, name, limit)
+	return decode(data), err
+}
+
+func decode(data []byte) string {
+	if utf8.Valid(data) && (bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') < 0) {
+		return string(data)
+	}
+	return text.Decode(data)
+}
+
+// readOptional is readText for a file that may not exist yet.
+func (w *Wiki) readOptional(name string) (string, error) {
+	s, err := w.readText(name, maxListSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return s, err
+}
+
+func (w *Wiki) exists(name string) bool {
+	_, err := w.root.Stat(name)
+	return err == nil
+}
+
+func digest[T string | []byte](data T) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(data))) }
+
+// noLinks refuses a path through a symbolic link, by which a page's name could change a snapshot.
+func (w *Wiki) noLinks(name string) error {
+	for at := name; at != "."; at = path.Dir(at) {
+		if info, err := w.root.Lstat(at); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return fmt.Errorf("%s is a symbolic link, and nothing is written through one", at)
+		}
+	}
+	return nil
+}
+
+// writeFile replaces a file so that a reader, or a crash, sees all of the old or all of the new.
+func (w *Wiki) writeFile(name, content string) error {
+	if err := w.noLinks(name); err != nil {
+		return err
+	}
+	if err := w.root.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	temp := path.Join(path.Dir(name), ".picket-"+rand.Text())
+	f, err := w.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", name, errors.Unwrap(err))
+	}
+	if info, statErr := w.root.Stat(name); statErr == nil {
+		err = f.Chmod(info.Mode().Perm())
+	}
+	_, writeErr := f.WriteString(content)
+	if err = errors.Join(err, writeErr, f.Sync(), f.Close()); err == nil {
+		err = w.root.Rename(temp, name)
+	}
+	if err != nil {
+		_ = w.root.Remove(temp) // The first error is the one to report.
+		return fmt.Errorf("cannot write %s: %w", name, err)
+	}
+	return nil
+}
+
+// lock makes writers take turns. It locks the root folder itself, which adds no file
+// and holds between users whose caches differ.
+func (w *Wiki) lock(ctx context.Context) (unlock func(), err error) {
+	l := flock.New(w.Root(), flock.SetFlag(os.O_RDONLY))
+	if runtime.GOOS == "windows" {
+		l = flock.New(filepath.Join(w.state, "lock"))
+	}
+	if _, err := l.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("waiting for another writer of %s: %w", w.Root(), err)
+	}
+	return func() { l.Close() }, nil
+}
+
+// inRepo returns a path under the root as one in the repository, if it is in it.
+func (w *Wiki) inRepo(name string) (string, bool) {
+	rel, err := filepath.Rel(w.cfg.Repo, filepath.Join(w.Root(), name))
+	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+func (w *Wiki) readRepo(name string) ([]byte, error) {
+	repo, err := os.OpenRoot(w.cfg.Repo)
+	if err != nil {
+		return nil, err
+	}
+	defer repo.Close()
+	return readIn(repo, name, maxListSize)
+}
+
+func jsonLines[T any](rows []T) string {
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	for _, row := range rows {
+		_ = enc.Encode(row) // Our own plain types cannot fail.
+	}
+	return b.String()
+}
+
+// parseLines passes over lines that are not JSON, such as one that a crash cut short.
+func parseLines[T any](content string) []T {
+	rows := []T{}
+	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
+		var row T
+		if json.Unmarshal([]byte(line), &row) == nil {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// remember appends rows to a file in the state folder. Losing them is no reason to fail a call.
+func remember[T any](w *Wiki, name string, rows ...T) {
+	if len(rows) == 0 {
+		return
+	}
+	f, err := os.OpenFile(filepath.Join(w.state, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err == nil {
+		_, err = f.WriteString(jsonLines(rows))
+		err = errors.Join(err, f.Close())
+	}
+	if err != nil {
+		w.cfg.Logger.Warn("the wiki's history was not kept", "error", err)
+	}
+}
+
+func recall[T any](w *Wiki, name string) []T {
+	data, _ := os.ReadFile(filepath.Join(w.state, name)) // There is none at first.
+	return parseLines[T](string(data))
+}

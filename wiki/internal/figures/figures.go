@@ -1,0 +1,191 @@
+// Package figures finds the numbers, dates and one-valued facts that a sentence states,
+// in a form in which two statements about the same thing can be compared.
+// It reads English word order, and would rather miss a disagreement than invent one.
+package figures
+
+import (
+	"hash/fnv"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/picket/picket/wiki/internal/terms"
+)
+
+// Figure is one statement of a value.
+type Figure struct {
+	// Key stands for the subject, what is said of it, the unit and any date that qualifies it.
+	Key   uint64
+	Value string
+	// Named says that the subject has a name. If not, the page that it is on may be what tells it apart.
+	Named bool
+	// Terms counts the words behind the key.
+	Terms uint8
+	date  bool
+	tail  uint64 // One bit for each word that follows the unit.
+}
+
+// Disagrees reports whether two figures with the same key cannot both hold.
+func (f Figure) Disagrees(g Figure) bool {
+	if f.date { // A year agrees with a day in it.
+		return !strings.HasPrefix(f.Value, g.Value) && !strings.HasPrefix(g.Value, f.Value)
+	}
+	both := f.tail & g.tail
+	return f.Value != g.Value && (both == f.tail || both == g.tail)
+}
+
+// Reader finds figures. It is not safe for concurrent use.
+type Reader struct {
+	// IsTitle says whether a capitalised word that starts a sentence is a name.
+	IsTitle  func(terms string) bool
+	analyzer terms.Analyzer
+}
+
+type kind int
+
+const (
+	word kind = iota
+	name
+	number
+	date
+	pause // Between clauses.
+)
+
+type token struct {
+	kind kind
+	text string // Terms, or a value.
+	unit string // A currency or "%".
+}
+
+// Read returns the figures of a sentence on the page with this title.
+func (r *Reader) Read(sentence, title string) []Figure {
+	if len(sentence) > 600 || !worthReading(sentence) {
+		return nil
+	}
+	tokens := r.tokens(sentence)
+	subject := ""
+	if first, _, _ := strings.Cut(sentence, " "); first == "It" || first == "Its" || first == "He" || first == "She" {
+		subject = strings.Join(r.analyzer.Content(title), " ")
+	} else if i := slices.IndexFunc(tokens, func(t token) bool { return t.kind == name }); i >= 0 {
+		subject, tokens = tokens[i].text, slices.Delete(tokens, i, i+1)
+	}
+	var found []Figure
+	opening := "" // A date with a clause to itself, as in "In 2020, ...", qualifies the rest.
+	for len(tokens) > 0 {
+		end := slices.IndexFunc(tokens, func(t token) bool { return t.kind == pause })
+		if end < 0 {
+			end = len(tokens)
+		}
+		if clause := tokens[:end]; end == 1 && clause[0].kind == date {
+			opening += clause[0].text
+		} else {
+			found = append(found, read(subject, opening, clause)...)
+		}
+		tokens = tokens[min(end+1, len(tokens)):]
+	}
+	return found
+}
+
+func worthReading(sentence string) bool {
+	if strings.ContainsAny(sentence, "0123456789") {
+		return true
+	}
+	for w := range strings.FieldsSeq(sentence) {
+		if spelt(w) != "" || oneValued(w) {
+			return true
+		}
+	}
+	return false
+}
+
+// oneValued reports whether a word, or its stem, is for something of which a subject has only one.
+func oneValued(w string) bool {
+	switch w {
+	case "based", "base", "headquartered", "headquart", "located", "locat", "born", "CEO", "ceo", "capital", "capit":
+		return true
+	}
+	return false
+}
+
+func read(subject, opening string, clause []token) (found []Figure) {
+	counted := slices.ContainsFunc(clause, func(t token) bool { return t.kind == number })
+	for i, t := range clause {
+		fact := t.kind == name && subject != "" && i > 0 && oneValued(clause[i-1].text)
+		if t.kind != number && (t.kind != date || counted) && !fact {
+			continue
+		}
+		f := Figure{Value: t.text, Named: subject != "", date: t.kind != number}
+		key := []string{t.unit}
+		for j, other := range clause {
+			switch {
+			case j == i || other.kind == number && j > i:
+			case other.kind == word && j > i && (j > i+1 || t.kind != number || t.unit != ""):
+				f.tail |= 1 << (hash(other.text) % 64)
+			case other.kind == name && j > i && t.kind != number:
+			default: // An earlier number, as in "Berth 4 is 9 m deep", says which thing is meant.
+				key = append(key, other.text)
+			}
+		}
+		// Nothing before it, or only a noun, makes it a label: "3 ships", "Figure 2".
+		if len(key) < 2 || i == 0 || t.kind == number && i+1 < len(clause) && slices.ContainsFunc(clause[i+1:], func(t token) bool { return t.kind == number }) {
+			continue
+		}
+		slices.Sort(key)
+		f.Key, f.Terms = hash(subject+"|"+opening+"|"+strings.Join(key, " ")+"|"+string(rune('0'+t.kind))), uint8(min(len(key)-1, 100))
+		found = append(found, f)
+	}
+	return found
+}
+
+func hash(s string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(s))
+	return h.Sum64()
+}
+
+func (r *Reader) tokens(sentence string) (tokens []token) {
+	fields := strings.Fields(sentence)
+	naming := false
+	for i := 0; i < len(fields); i++ {
+		t, n := value(fields, i)
+		bare := trim(fields[i])
+		first, _ := utf8.DecodeRuneInString(bare)
+		text := ""
+		if n == 0 {
+			text = strings.Join(r.analyzer.Content(bare), " ")
+		}
+		switch {
+		case n > 0:
+			tokens, naming, i = append(tokens, t), false, i+n-1
+		case bare == "and" || bare == "but" || bare == "while":
+			tokens, naming = append(tokens, token{kind: pause}), false
+		case text == "" || hedge(text):
+			naming = false
+		case !unicode.IsUpper(first) || oneValued(bare):
+			tokens, naming = append(tokens, token{kind: word, text: text}), false
+		case naming:
+			last := &tokens[len(tokens)-1]
+			last.kind, last.text = name, last.text+" "+text
+		case i == 0 && (r.IsTitle == nil || !r.IsTitle(text)):
+			tokens, naming = append(tokens, token{kind: word, text: text}), true
+		default:
+			tokens, naming = append(tokens, token{kind: name, text: text}), true
+		}
+		if last := fields[i]; strings.ContainsAny(last[len(last)-1:], ",;") {
+			tokens, naming = append(tokens, token{kind: pause}), false
+		}
+	}
+	return tokens
+}
+
+// hedge reports whether a term leaves the sense of a figure as it is.
+func hedge(term string) bool {
+	switch term {
+	case "about", "around", "rough", "approxim", "some", "now", "current", "total", "exact", "also", "onli", "he", "she":
+		return true
+	}
+	return false
+}
+
+func trim(field string) string { return strings.Trim(field, `.,;:!?()[]"'“”‘’`) }

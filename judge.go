@@ -94,8 +94,7 @@ func (ws *Workspace) loadPlugins(policy Policy) (sentinels.Policy, error) {
 	defer ws.mu.Unlock()
 	forHost, plugins := policy.forHost(), policy.plugins()
 	for _, name := range sortedKeys(plugins) {
-		s := plugins[name]
-		plugin := sentinels.Plugin{Name: name, Command: s.Command, Dir: ws.Root, SHA256: s.SHA256, Env: s.Env}
+		plugin := ws.plugin(name, plugins[name])
 		if reflect.DeepEqual(plugin, ws.loaded[name]) {
 			continue
 		}
@@ -135,7 +134,7 @@ func (ws *Workspace) sessionPolicy(ctx context.Context, actor *identity.Actor, e
 		notices = append(notices, fmt.Sprintf("%v. Mend it and run `picket trust`; until then the defaults hold", err))
 		policy, _ = ParsePolicy(nil)
 	}
-	if policy, err = trust.vet(policy); err != nil {
+	if policy, err = ws.vetted(policy, trust); err != nil {
 		notices = append(notices, err.Error())
 	}
 	return policy, notices, nil
@@ -174,7 +173,7 @@ func (ws *Workspace) policyAt(ctx context.Context, rev string) (Policy, error) {
 	if err != nil {
 		return Policy{}, fmt.Errorf("at %s: %w", rev, err)
 	}
-	return trust.vet(policy)
+	return ws.vetted(policy, trust)
 }
 
 // TrustRevision has this Workspace verify and merge by the policy in a revision, commands
@@ -197,6 +196,10 @@ func (ws *Workspace) TrustRevision(ctx context.Context, actor *identity.Actor, r
 	if err != nil {
 		return fmt.Errorf("at %s: %w", rev, err)
 	}
+	policy = ws.withFound(policy, func(program string) string {
+		data, _ := ws.repo.File(ctx, commit, program) // one that the revision lacks will not match its pin
+		return hash(string(data))
+	})
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	ws.trusted = &policy

@@ -124,7 +124,7 @@ func (ws *Workspace) wire(ctx context.Context, _ Policy) (err error) {
 		return err
 	}
 	ws.Sentinels, err = sentinels.New(sentinels.Config{StateDir: filepath.Join(ws.state, "plugins"), Now: now, Logger: log,
-		Plugins: []sentinels.Plugin{{Name: "builtin", Sentinels: builtin.All(), Command: builtin.Command()}}})
+		Plugins: []sentinels.Plugin{{Name: builtinPlugin, Sentinels: builtin.All(), Command: builtin.Command()}}})
 	return err
 }
 

@@ -12,10 +12,8 @@ import (
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/integrity/evidence"
-	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/internal/yamlfile"
 	"github.com/picket/picket/sentinels"
-	"github.com/picket/picket/sentinels/builtin"
 	"github.com/picket/picket/sentinels/hooks"
 )
 
@@ -46,6 +44,8 @@ type Policy struct {
 	EnrolAs string              `yaml:"enrol_as"`
 	// Sentinels configures the built-in sentinels and adds others, by name.
 	Sentinels map[string]SentinelPolicy `yaml:"sentinels"`
+	// PluginDir is a folder in the repository whose picket-sentinel-* executables are plugins too.
+	PluginDir string `yaml:"plugin_dir"`
 }
 
 // SentinelPolicy configures one sentinel. See [sentinels.Plugin] and [sentinels.Options] for the fields.
@@ -115,24 +115,7 @@ func (p Policy) validate(file *yamlfile.File) error {
 	if err := p.validateRoles(file); err != nil {
 		return err
 	}
-	known := sortedKeys(p.plugins())
-	for _, s := range builtin.All() {
-		known = append(known, s.Name)
-	}
-	for _, name := range sortedKeys(p.Sentinels) {
-		plugin, _, _ := strings.Cut(name, "/")
-		if !slices.Contains(known, plugin) {
-			return file.Errorf(at("sentinels", name), "%q has no command and is not built in; did you mean %q?", name, text.Nearest(name, known))
-		}
-		options, err := p.Sentinels[name].options()
-		if err == nil {
-			err = sentinels.Policy{Sentinels: map[string]sentinels.Options{name: options}}.Validate()
-		}
-		if err != nil {
-			return file.Errorf(at("sentinels", name), "%v", err)
-		}
-	}
-	return nil
+	return p.validateSentinels(file)
 }
 
 // plugins returns the sentinels that have a program of their own.

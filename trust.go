@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
 	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/sentinels"
 )
 
 // UntrustedError lists what the policy would run that the owner has not accepted.
@@ -69,6 +71,8 @@ func (p Policy) powers() []power {
 // table, because the store's own address is among the things that need trust.
 type trustFile struct {
 	Powers []string `json:"powers"`
+	// Found holds the checksums of the programs in the plugin folder, so that a hook need not read them.
+	Found map[string]string `json:"found,omitempty"`
 	// Policy is the picket.yaml that was accepted last, and At is when.
 	Policy []byte    `json:"policy"`
 	At     time.Time `json:"at"`
@@ -137,10 +141,25 @@ func (ws *Workspace) accept(ctx context.Context, actor *identity.Actor, data []b
 	if err != nil {
 		return nil, err
 	}
+	if t.Found == nil {
+		t.Found = map[string]string{}
+	}
+	found := map[string]string{}
+	policy = ws.withFound(policy, func(program string) string {
+		found[program], _ = sentinels.Plugin{Command: []string{"./" + program}, Dir: ws.Root}.Checksum()
+		return found[program]
+	})
 	accepted := []string{}
 	for _, power := range policy.powers() {
 		if pick(power) && !slices.Contains(t.Powers, hash(power.what)) {
 			t.Powers, accepted = append(t.Powers, hash(power.what)), append(accepted, power.what)
+		}
+	}
+	for _, power := range policy.powers() {
+		for program, sum := range found {
+			if pick(power) && strings.Contains(power.what, strconv.Quote("./"+program)) {
+				t.Found[program] = sum
+			}
 		}
 	}
 	t.Policy, t.At = data, ws.cfg.Now()

@@ -2,6 +2,7 @@ package sentinels
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/picket/picket/integrity/event"
@@ -15,13 +16,23 @@ type Info struct {
 	On     []event.Kind `json:"on"`
 	// Settings lists the keys of its settings, if it declares them.
 	Settings []string `json:"settings,omitempty"`
-	Off      bool     `json:"off"`
-	Shadow   bool     `json:"shadow"`
+	State    State    `json:"state"`
 	Required bool     `json:"required"`
 	// Fault says why its plugin could not be started just now.
 	Fault  *Fault `json:"fault,omitempty"`
 	Health Health `json:"health"`
 }
+
+// State sums up whether a sentinel is at work.
+type State string
+
+// The states of a sentinel.
+const (
+	StateOK      State = "ok"
+	StateShadow  State = "shadow"
+	StateOff     State = "off"
+	StateFailing State = "failing" // it does not start, or its last run was a fault
+)
 
 // Health is how a sentinel has fared since its plugin last changed. Hosts that
 // share a state folder may miss each other's runs, so the counts can fall short.
@@ -60,19 +71,29 @@ func (e *entry) list(ctx context.Context, policy Policy) []Info {
 		infos = nil
 	}
 	for _, d := range declared {
-		infos = append(infos, Info{Name: e.label(d, len(declared)), Doc: tidy(d.Doc), On: d.Kinds(), Settings: d.Settings})
+		infos = append(infos, Info{Name: e.label(d, len(declared)), Doc: tidy(strings.Join(strings.Fields(d.Doc), " ")), On: d.Kinds(), Settings: d.Settings})
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for i := range infos {
 		info := &infos[i]
 		options := policy.options(e.Name, info.Name)
-		info.Plugin, info.Off, info.Shadow, info.Required = e.Name, options.Off, options.Shadow, options.Required
+		info.Plugin, info.Required = e.Name, options.Required
 		if h := e.recall().Health[info.Name]; h != nil {
 			info.Health = h.Health
 		}
 		if fault != nil {
 			info.Fault = fault.of(info.Name)
+		}
+		switch {
+		case options.Off:
+			info.State = StateOff
+		case fault != nil || info.Health.Failing:
+			info.State = StateFailing
+		case options.Shadow:
+			info.State = StateShadow
+		default:
+			info.State = StateOK
 		}
 	}
 	return infos

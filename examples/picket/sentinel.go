@@ -1,0 +1,211 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/sentinels"
+	"github.com/picket/picket/sentinels/conformance"
+	"github.com/picket/picket/sentinels/scaffold"
+)
+
+func (a *app) sentinelCommand() *cobra.Command {
+	return group("sentinel", "Write, add and inspect detectors",
+		a.sentinelNew(), a.sentinelAdd(), a.sentinelList(), a.sentinelRemove(), a.sentinelTest(), a.sentinelReplay())
+}
+
+func (a *app) sentinelNew() *cobra.Command {
+	var c scaffold.Config
+	cmd := &cobra.Command{
+		Use: "new NAME", Short: "Make a project for a new sentinel", Args: takes(1, 1),
+		Example: "  picket sentinel new no-todo --lang python",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if c.Name = args[0]; c.Dir == "" {
+				c.Dir = c.Name
+			}
+			typed := c.Dir
+			if c.Dir = a.path(c.Dir); c.SDK != "" {
+				c.SDK = a.path(c.SDK)
+			}
+			p, err := scaffold.Create(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			return a.print(p, func() {
+				steps, program := strings.Join(p.Test, " "), filepath.Join(typed, p.Program)
+				if len(p.Build) > 0 {
+					steps += " && " + strings.Join(p.Build, " ")
+				}
+				if !filepath.IsAbs(program) {
+					program = "./" + program
+				}
+				a.say("Wrote %s. Next:\n  (cd %s && %s)", p.Dir, typed, steps)
+				a.say("  picket sentinel add %s --dev -- %s\n  picket verify", c.Name, strings.TrimSpace(p.Interpreter+" "+program))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&c.Lang, "lang", "go", "the `LANGUAGE`: go or python")
+	cmd.Flags().StringVar(&c.Dir, "dir", "", "write it to `DIR` (default NAME)")
+	cmd.Flags().StringVar(&c.SDK, "sdk", "", "build against the checkout of Picket in `DIR`")
+	return cmd
+}
+
+func (a *app) sentinelAdd() *cobra.Command {
+	var dev bool
+	var env []string
+	cmd := &cobra.Command{
+		Use: "add NAME -- COMMAND...", Short: "Add a plugin to picket.yaml, pin it and trust it", Args: takes(2, -1),
+		Example: "  picket sentinel add no-todo -- ./bin/no-todo",
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			p, err := s.AddSentinel(ctx, s.actor, sentinels.Plugin{Name: args[0], Command: args[1:], Dir: a.dir, Env: env}, dev)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]any{"name": p.Name, "command": p.Command, "sha256": p.SHA256}, func() {
+				pin := fmt.Sprintf("pinned to sha256 %.12s…", p.SHA256)
+				if dev {
+					pin = "not pinned"
+				}
+				a.say("Added %s, %s. Try it with `picket sentinel test %[1]s`.", p.Name, pin)
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&dev, "dev", false, "pin no checksum, so that it can be rebuilt")
+	cmd.Flags().StringSliceVar(&env, "env", nil, "pass it the environment variable `NAME`")
+	return cmd
+}
+
+func (a *app) sentinelRemove() *cobra.Command {
+	return &cobra.Command{
+		Use: "remove NAME", Short: "Take a plugin out of picket.yaml", Args: takes(1, 1), Example: "  picket sentinel remove no-todo",
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			if err := s.RemoveSentinel(ctx, s.actor, args[0]); err != nil {
+				return err
+			}
+			return a.print(map[string]any{"name": args[0]}, func() { a.say("Removed %s.", args[0]) })
+		}),
+	}
+}
+
+func (a *app) sentinelList() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "Show the sentinels, with their health and timings", Args: takes(0, 0), Example: "  picket sentinel list",
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+			infos, err := s.ListSentinels(ctx)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]any{"sentinels": infos}, func() {
+				w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+				fmt.Fprintln(w, "NAME\tSTATE\tRUNS\tFAULTS\tMEAN\tSLOWEST\tWHAT IT DOES")
+				for _, i := range infos {
+					h := i.Health
+					fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%s\t%s\t%s\n", i.Name, i.State, h.Runs, h.Faults, millis(h.Mean), millis(h.Slowest), i.Doc)
+				}
+				w.Flush()
+				for _, i := range infos {
+					if i.Fault != nil {
+						a.sayFault(i.Fault)
+					} else if i.Health.Failing {
+						a.sayFault(i.Health.LastFault)
+					}
+				}
+			})
+		}),
+	}
+}
+
+func millis(d time.Duration) string {
+	return fmt.Sprintf("%dms", d.Round(time.Millisecond).Milliseconds())
+}
+
+func (a *app) sayFault(f *sentinels.Fault) {
+	a.say("%v", f)
+	if strings.Contains(f.Output, "\n") {
+		a.say("    %s", strings.ReplaceAll(f.Output, "\n", "\n    "))
+	}
+}
+
+func (a *app) sentinelTest() *cobra.Command {
+	var verbose bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use: "test NAME | -- COMMAND...", Short: "Put a plugin through the protocol", Args: takes(1, -1),
+		Example: "  picket sentinel test no-todo\n  picket sentinel test -- python3 sentinel.py",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			plugin := sentinels.Plugin{Name: "plugin", Command: args[max(cmd.ArgsLenAtDash(), 0):], Dir: a.dir}
+			var options sentinels.Options
+			if len(args) == 1 && cmd.ArgsLenAtDash() < 0 && filepath.Base(args[0]) == args[0] {
+				err := a.within(func(_ context.Context, s session, _ []string) (err error) {
+					plugin, options, err = s.Plugin(args[0])
+					return err
+				})(cmd, args)
+				if errors.Is(err, sentinels.ErrNoPlugin) || errors.Is(err, picket.ErrNoRepository) {
+					return fmt.Errorf("no plugin here is named %s; to test a program, use `picket sentinel test -- COMMAND...`", args[0])
+				} else if err != nil {
+					return err
+				}
+			}
+			if timeout != 0 {
+				options.Timeout = timeout
+			}
+			report, err := conformance.Run(cmd.Context(), plugin, options)
+			if err != nil {
+				return err
+			}
+			return holds(report.OK, a.print(report, func() {
+				for _, c := range report.Checks {
+					a.say("%-4s  %s", map[bool]string{true: "ok", false: "FAIL"}[c.OK], c.Name)
+					if verbose || !c.OK {
+						a.sayResult(sentinels.Result{Findings: c.Findings, Faults: c.Faults, Runs: c.Runs})
+					}
+				}
+			}))
+		},
+	}
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show its logs, findings and timings")
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "allow it this long for each event (default 5s)")
+	return cmd
+}
+
+func (a *app) sentinelReplay() *cobra.Command {
+	return &cobra.Command{
+		Use: "replay [ID]", Short: "Run the sentinels again on a recorded event, and show their logs", Args: takes(0, 1),
+		Example: "  picket sentinel replay\n  picket sentinel replay k3x9qf2m",
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			result, err := s.Replay(ctx, s.actor, strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			return holds(!result.Blocked(), a.print(result, func() { a.sayResult(result) }))
+		}),
+	}
+}
+
+func (a *app) sayResult(r sentinels.Result) {
+	for _, run := range r.Runs {
+		if run.Skipped != "" {
+			a.say("%s: skipped (%s)", run.Sentinel, run.Skipped)
+		} else {
+			a.say("%s: %s", run.Sentinel, millis(run.Took))
+		}
+		for _, log := range run.Logs {
+			a.say("  %s %s", log.Level, log.Message)
+		}
+	}
+	for _, f := range slices.Concat(r.Findings, r.Shadowed) {
+		a.say("%s: %s", f.Severity, f)
+	}
+	for _, f := range r.Faults {
+		a.sayFault(f)
+	}
+}

@@ -14,11 +14,13 @@ type Status struct {
 	Last *integrity.Verdict `json:"last"`
 	// Open holds, for each agent whose latest stop did not pass, the verdict on it. The newest is first.
 	Open []integrity.Verdict `json:"open"`
+	// Recent holds the latest verdicts, newest first.
+	Recent []integrity.Verdict `json:"recent"`
 }
 
 // Status reads the latest verdicts.
 func (ws *Workspace) Status(ctx context.Context) (Status, error) {
-	const recent = 200
+	const searched, listed = 200, 10
 	s := Status{Open: []integrity.Verdict{}}
 	var err error
 	if s.Mode, err = ws.Integrity.Mode(ctx); err != nil {
@@ -27,7 +29,8 @@ func (ws *Workspace) Status(ctx context.Context) (Status, error) {
 	if policy, _ := ws.Policy(); policy.Shadow && s.Mode == integrity.Enforcing {
 		s.Mode = integrity.Trial
 	}
-	verdicts, err := ws.Integrity.Verdicts(ctx, "", recent)
+	verdicts, err := ws.Integrity.Verdicts(ctx, "", searched)
+	s.Recent = verdicts[:min(len(verdicts), listed)]
 	settled := map[string]bool{}
 	for _, v := range verdicts {
 		if s.Last == nil && (v.Kind.Ends() || v.Outcome != integrity.Passed) {

@@ -54,7 +54,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // json PATH VALUE compares a field of the last command's output, by its gjson path.
 func jsonField(ts *testscript.TestScript, negated bool, args []string) {
 	out := ts.ReadFile("stdout")
-	if got := gjson.Get(out, args[0]); !gjson.Valid(out) || (got.Exists() && got.String() == args[1]) == negated {
+	if got := gjson.Get(gjson.Get(out, "@ugly").Raw, args[0]); !gjson.Valid(out) || (got.Exists() && got.String() == args[1]) == negated {
 		ts.Fatalf("%s is %q", args[0], got)
 	}
 }

@@ -163,7 +163,7 @@ func (p Plugin) path(name string) string {
 func (p Plugin) environ() []string {
 	names := strings.Fields(`PATH HOME USER LOGNAME TMPDIR TZ LANG LC_ALL LC_CTYPE XDG_CACHE_HOME SYSTEMROOT
 		GOPATH GOCACHE GOMODCACHE GOCOVERDIR PYTHONPATH VIRTUAL_ENV NODE_PATH JAVA_HOME`)
-	var env []string
+	env := []string{"PYTHONDONTWRITEBYTECODE=1"} // a cache beside the script would count as the agent's change
 	for _, name := range append(names, p.Env...) {
 		if strings.Contains(name, "=") {
 			env = append(env, name)

@@ -53,7 +53,7 @@ func TestTheBuiltInSentinelsConform(t *testing.T) {
 func TestTheExamplesConformAndFindWhatTheySay(t *testing.T) {
 	examples := filepath.Join(testkit.Root(t), "examples")
 	finds := func(t *testing.T, command []string, path, source, settings string, want event.Severity) {
-		plugin := sentinels.Plugin{Name: "example", Command: command, Env: []string{"PYTHONDONTWRITEBYTECODE=1"}}
+		plugin := sentinels.Plugin{Name: "example", Command: command}
 		conforms(t, plugin)
 		host, err := sentinels.New(sentinels.Config{Plugins: []sentinels.Plugin{plugin}})
 		require.NoError(t, err)

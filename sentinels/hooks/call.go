@@ -33,6 +33,8 @@ type Call struct {
 	Events []event.Event
 	// Late holds tool calls, or their ends, for which the client fired no hook of their own.
 	Late []event.Step
+
+	permissionMode string
 }
 
 // Read reads a hook's payload. It may also read the end of the client's transcript.
@@ -53,7 +55,7 @@ func Read(client Client, r io.Reader) (*Call, error) {
 		return nil, errors.New("the hook's input is not a JSON object")
 	}
 	p := payload(gjson.ParseBytes(data).Map())
-	c := &Call{Client: client, Name: p.text("hook_event_name"),
+	c := &Call{Client: client, Name: p.text("hook_event_name"), permissionMode: p.text("permission_mode"),
 		Session: p.text("session_id"), Subagent: p.text("agent_id"), Dir: p.text("cwd")}
 	if c.Dir == "" {
 		c.Dir, _ = os.Getwd()

@@ -35,6 +35,9 @@ type reply struct {
 type specific struct {
 	Event   string `json:"hookEventName"`
 	Context string `json:"additionalContext,omitempty"`
+	// Only Claude Code gets these.
+	Permission       string `json:"permissionDecision,omitempty"`
+	PermissionReason string `json:"permissionDecisionReason,omitempty"`
 }
 
 // Reply returns what the hook prints to give the answer. It must then exit 0.
@@ -43,8 +46,13 @@ func (c *Call) Reply(a Answer) []byte {
 	r := reply{SystemMessage: a.Notice}
 	switch {
 	case c == nil:
-	case a.Block && a.Halt:
+	case a.Block && a.Halt && c.canHalt():
 		r.Continue, r.StopReason = new(false), a.Reason
+		if c.reports(event.BeforeTool) { // Otherwise Claude Code runs the call before it halts.
+			r.Decision, r.Reason = "block", a.Reason
+		}
+	case a.Block && a.Ask && c.canAsk():
+		r.Specific = &specific{Event: c.Name, Permission: "ask", PermissionReason: a.Reason}
 	case a.Block && c.reports(event.AfterTool):
 		// The call has run. In Codex and Gemini a block would hide its result.
 		r.Specific = &specific{Event: c.Name, Context: a.Reason}
@@ -55,6 +63,17 @@ func (c *Call) Reply(a Answer) []byte {
 	}
 	data, _ := json.Marshal(r) // Strings always encode.
 	return append(data, '\n')
+}
+
+// canAsk reports whether the client will put a question to the person, and take their absence
+// for a no. Codex would run the call, and Gemini CLI with nobody there would wait for ever.
+func (c *Call) canAsk() bool {
+	return c.Client == Claude && c.reports(event.BeforeTool) && c.permissionMode != "bypassPermissions"
+}
+
+// canHalt is false around a tool call in Codex, which drops a reply that tries it, block and all.
+func (c *Call) canHalt() bool {
+	return c.Client != Codex || !c.reports(event.BeforeTool, event.AfterTool)
 }
 
 func (c *Call) reports(kinds ...event.Kind) bool {

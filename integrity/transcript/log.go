@@ -220,6 +220,9 @@ func (l *log) find(id string) int {
 func (l *log) resolve(id string) (call, bool) {
 	i := l.find(id)
 	if i < 0 {
+		if l.Damaged > 0 && !l.live { // the call was on a line that is lost
+			l.emit(event.Event{Kind: event.SessionStart, Resumed: true})
+		}
 		return call{}, false
 	}
 	c := l.waiting[i]

@@ -74,7 +74,7 @@ func (r *Reader) Summary() Summary { return r.main.Summary }
 
 // Events yields a Prompt for each of the person's prompts, an AfterTool for each tool call
 // and a Stop for each final message, in order. A sub-agent's steps have Subagent set.
-// A SessionStart with Resumed set says that earlier work is not in the transcript.
+// A SessionStart with Resumed set says that some earlier work is missing from the transcript.
 func (r *Reader) Events() iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		var seq int64

@@ -17,6 +17,7 @@ import (
 	"github.com/picket/picket/sentinels/builtin/patch"
 	"github.com/picket/picket/sentinels/builtin/scope"
 	"github.com/picket/picket/sentinels/builtin/secrets"
+	"github.com/picket/picket/sentinels/builtin/stuck"
 )
 
 // All returns the built-in sentinels, in the order of their findings.
@@ -25,7 +26,9 @@ func All() []*pluginsdk.Sentinel {
 		claims.New(),
 		patch.New(),
 
-		// tamper, stubs, stuck
+		// tamper, stubs
+
+		stuck.New(),
 
 		secrets.New(), guard.New(), budget.New(),
 

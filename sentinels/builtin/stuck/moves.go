@@ -1,0 +1,146 @@
+package stuck
+
+import (
+	"hash/fnv"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
+)
+
+// move is a step, reduced to what tells it from others. A hash of zero stands for nothing.
+type move struct {
+	seq        int64
+	tool, name string
+	call       uint64
+	result     uint64
+	// failure identifies what went wrong, whatever the wording of the call and the lines it points at.
+	failure uint64
+	// edited is set when it changed a file. from and to identify the text before and after.
+	edited   bool
+	from, to uint64
+	command  bool
+	tree     string
+}
+
+// movesOf leaves out the steps that only wait, since waiting is repetitive by nature.
+func movesOf(steps []event.Step) []move {
+	var moves []move
+	for _, step := range steps {
+		if step.Action == event.Poll && step.Outcome == event.Failed && len(moves) > 0 {
+			// The end of a long test run belongs to the command that started it.
+			if started := slices.IndexFunc(steps, func(s event.Step) bool { return s.Action == event.Shell && s.Job == step.Job }); started >= 0 {
+				step.Action, step.Tool, step.Command, step.Dir = event.Shell, steps[started].Tool, steps[started].Command, steps[started].Dir
+			}
+		}
+		if step.Outcome != event.Pending && !waits(step) {
+			moves = append(moves, moveOf(step))
+		}
+	}
+	return moves
+}
+
+func waits(step event.Step) bool {
+	tool := strings.ToLower(step.Tool)
+	if step.Action == event.Poll || contains(tool, "wait", "poll", "sleep", "status", "tasklist", "taskget", "list_agents", "snapshot", "screenshot") {
+		return true
+	}
+	if step.Action == event.Read {
+		return contains(step.Input, `.output"`, `.log"`)
+	}
+	words := strings.Fields(step.Command)
+	return slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains([]string{"sleep", "wait", "watch", "pgrep", "ps", "jobs", "logs", "kubectl"}, word)
+	}) || contains(step.Command, "gh run ", "gh pr checks", "gh pr view", ".output") || len(words) > 0 && words[0] == "tail"
+}
+
+func moveOf(step event.Step) move {
+	m := move{seq: step.Seq, tool: step.Tool, name: step.Tool, tree: step.Tree, command: step.Action == event.Shell}
+	if m.call = hash(step.Tool, step.Input); m.command {
+		m.call = hash(step.Dir, strings.Join(strings.Fields(step.Command), " "))
+		m.name, _, _ = strings.Cut(step.Command, "\n")
+	}
+	m.name = "`" + text.Clip(m.name, 80) + "`"
+	output := text.ClipMiddle(step.Output, 8<<10)
+	if strings.TrimSpace(output) != "" {
+		m.result = hash(steady(output))
+	}
+	failed := step.Outcome == event.Failed || step.Outcome == event.Denied
+	if step.Action != event.Read || failed {
+		m.failure = failureIn(output, failed)
+	}
+	if m.edited = step.Action == event.Edit && !failed || m.command && contains(step.Command, "sed -i", "cat >", "cat <<", "git apply"); m.edited && !m.command {
+		m.failure = 0 // the reply may quote the file
+		if fields := gjson.GetMany(step.Input, "old_string", "new_string", "content"); len(step.Writes) == 1 && (fields[1].Exists() || fields[2].Exists()) {
+			m.from, m.to = hash(step.Writes[0].Path, fields[0].Str), hash(step.Writes[0].Path, fields[1].Str+fields[2].Str)
+		}
+	}
+	return m
+}
+
+// failureIn hashes the lines of output that report a failure, or all of it if the call failed without any.
+func failureIn(output string, failed bool) uint64 {
+	var lines []string
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		first, _, _ := strings.Cut(line, " ")
+		switch {
+		case strings.HasPrefix(first, "FAIL"), strings.HasSuffix(first, "Error:"), strings.HasSuffix(first, "Exception:"),
+			first == "panic:", first == "error:", first == "E", first == "Traceback", first == "AssertionError", strings.HasPrefix(first, "error["),
+			strings.HasPrefix(line, "--- FAIL"), strings.HasPrefix(line, "not ok "), strings.Contains(line, "error TS"):
+			failed = true
+			lines = append(lines, line)
+		case contains(line, "_test.go:", "xpected", "eceived", "actual", "got ", " failed", " passed", " failing", "rror", "assert"):
+			lines = append(lines, line) // the values and counts in which progress shows
+		}
+	}
+	switch {
+	case !failed || strings.TrimSpace(output) == "":
+		return 0
+	case len(lines) == 0:
+		return hash(steady(output))
+	}
+	return hash(steady(strings.Join(lines, "\n")))
+}
+
+// steady removes the numbers that differ from run to run: times, addresses and line numbers.
+func steady(s string) string {
+	var b strings.Builder
+	for i := 0; i < len(s); {
+		start := strings.IndexAny(s[i:], "0123456789")
+		if start < 0 {
+			b.WriteString(s[i:])
+			break
+		}
+		start += i
+		end := start
+		for address := strings.HasPrefix(s[start:], "0x"); end < len(s) && (s[end] >= '0' && s[end] <= '9' || s[end] == '.' || address && strings.IndexByte("xabcdef", s[end]) >= 0); {
+			end++
+		}
+		before, number, after := s[:start], s[start:end], strings.TrimPrefix(s[end:], " ")
+		isTime := strings.HasPrefix(after, "ms") || strings.HasPrefix(after, "s") && !strings.HasPrefix(after, "sk")
+		if isTime || strings.HasPrefix(number, "0x") || strings.HasSuffix(before, ":") || strings.HasSuffix(before, "line ") {
+			number = "#"
+		}
+		b.WriteString(s[i:start])
+		b.WriteString(number)
+		i = end
+	}
+	return b.String()
+}
+
+func hash(parts ...string) uint64 {
+	h := fnv.New64a()
+	for _, part := range parts {
+		h.Write([]byte(part))
+		h.Write([]byte{0})
+	}
+	return h.Sum64()
+}
+
+func contains(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
+}

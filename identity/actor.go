@@ -12,6 +12,9 @@ import (
 // CredentialVariable is the environment variable that holds an agent's credential.
 const CredentialVariable = "PICKET_AGENT"
 
+// credentialMark parts the name from the secret, and lets the secret be recognised and redacted.
+const credentialMark = ":pkt_"
+
 // Actor is a person or agent whose private key is at hand. What it may do is
 // looked up on each call, so holding one grants nothing that has since been revoked.
 type Actor struct {
@@ -42,7 +45,7 @@ func (a *Actor) IsOwner() bool { return a.Name() == Owner }
 // Credential returns the secret that lets another process be this actor,
 // as the value of [CredentialVariable].
 func (a *Actor) Credential() string {
-	return a.name + ":" + base64.RawURLEncoding.EncodeToString(a.key().Seed())
+	return a.name + credentialMark + base64.RawURLEncoding.EncodeToString(a.key().Seed())
 }
 
 // Owner returns the person, on proof of the owner's key file. The first call makes both.
@@ -65,7 +68,7 @@ func (r *Registry) Owner(ctx context.Context) (*Actor, error) {
 
 // Authenticate returns the holder of a credential, which must be neither revoked nor expired.
 func (r *Registry) Authenticate(ctx context.Context, credential string) (*Actor, error) {
-	name, secret, _ := strings.Cut(strings.TrimSpace(credential), ":")
+	name, secret, _ := strings.Cut(strings.TrimSpace(credential), credentialMark)
 	seed, err := base64.RawURLEncoding.DecodeString(secret)
 	if err != nil || len(seed) != ed25519.SeedSize || checkName(name) != nil {
 		return nil, fmt.Errorf("%w: that is not a credential, and a bare name proves nothing; use the one that was issued when the agent was added", ErrUnproven)

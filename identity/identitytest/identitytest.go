@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/picket/picket/identity"
+	"github.com/picket/picket/internal/secret"
 	"github.com/picket/picket/internal/testkit"
 )
 
@@ -77,8 +78,9 @@ func (n bareName) Name() string { return string(n) }
 func (s *suite) proof() {
 	worker := s.add(s.owner, "worker", identity.Worker)
 	s.Equal("worker", s.actor(s.r.Authenticate(s.ctx, worker.Credential()+"\r\n")).Name())
-	secret := worker.Credential()[len("worker:"):]
-	for _, forged := range []string{"", "owner", "worker", "owner:" + secret, "nobody:" + secret} {
+	s.Equal("worker:REDACTED", secret.Redact(worker.Credential()))
+	stolen := worker.Credential()[len("worker:"):]
+	for _, forged := range []string{"", "owner", "worker", "owner:" + stolen, "nobody:" + stolen} {
 		s.ErrorIs(failure(s.r.Authenticate(s.ctx, forged)), identity.ErrUnproven, forged)
 	}
 	stranger := s.actor(s.registry(identity.Config{Workspace: "another"}).Owner(s.ctx))

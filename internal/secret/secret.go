@@ -45,6 +45,7 @@ var rules = sync.OnceValue(func() []rule {
 		shape("Google API key", "aiza", `\bAIza[\w-]{35}`),
 		shape("Slack token", "xox", `\bxox[abeprs]-[A-Za-z0-9-]{20,}`),
 		shape("Stripe key", "k_live_", `\b[sr]k_live_[A-Za-z0-9]{20,}`),
+		shape("Picket credential", ":pkt_", `:(pkt_[\w-]{43})`),
 		shape("npm token", "npm_", `\bnpm_[A-Za-z0-9]{36}\b`),
 		shape("PyPI token", "pypi-", `\bpypi-AgE[\w-]{50,}`),
 		shape("Hugging Face token", "hf_", `\bhf_[A-Za-z]{34}\b`),

@@ -29,6 +29,7 @@ func Run(t *testing.T, open func(*testing.T) *sql.DB) {
 		"Workspaces":         (*suite).workspaces,
 		"Fairness":           (*suite).fairness,
 		"GivingUp":           (*suite).givingUp,
+		"FrozenWaiter":       (*suite).frozenWaiter,
 		"Deadlock":           (*suite).deadlock,
 		"UpgradeDeadlock":    (*suite).upgradeDeadlock,
 		"OwnLease":           (*suite).ownLease,

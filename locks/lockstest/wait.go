@@ -74,6 +74,30 @@ func (s *suite) givingUp() {
 	s.served(waiter)
 }
 
+// frozenWaiter stops a waiter between two of its attempts, which to the others is as if it had died.
+func (s *suite) frozenWaiter() {
+	thaw, attempts := make(chan struct{}), 0
+	s.configure(locks.Config{Authorize: func(_ context.Context, who locks.Actor, _ string, _ ...string) error {
+		if who == second {
+			if attempts++; attempts > 1 {
+				<-thaw
+			}
+		}
+		return nil
+	}})
+	l := s.granted(first, exclusive("src"))
+	waiter := s.wait(s.ctx, second, exclusive("src"))
+	s.release(l)
+	s.True(s.refused(third, exclusive("src")).Lease.Waiting)
+	s.clock.Advance(3 * time.Second)
+	l = s.granted(third, exclusive("src"))
+
+	close(thaw)
+	s.eventually(func() bool { return s.inLine() == 1 })
+	s.release(l)
+	s.served(waiter)
+}
+
 func (s *suite) deadlocked(who actor, r locks.Request) []string {
 	r.Wait = time.Minute
 	_, err := s.m.Acquire(s.ctx, who, r)

@@ -3,6 +3,8 @@ package picket
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"path/filepath"
@@ -32,6 +34,13 @@ func builtinNamed(name string) *pluginsdk.Sentinel {
 
 func reserved(name string) bool { return name == builtinPlugin || builtinNamed(name) != nil }
 
+func checkLabel(name string) error {
+	if reserved(name) {
+		return fmt.Errorf("%q is built in; give your plugin another name", name)
+	}
+	return wire.CheckName(name)
+}
+
 // validateSentinels checks the keys plugin_dir and sentinels.
 func (p Policy) validateSentinels(file *yamlfile.File) error {
 	if p.PluginDir != "" && !filepath.IsLocal(p.PluginDir) {
@@ -44,12 +53,10 @@ func (p Policy) validateSentinels(file *yamlfile.File) error {
 	for _, name := range sortedKeys(p.Sentinels) {
 		s, at := p.Sentinels[name], []string{"sentinels", name}
 		plugin, _, _ := strings.Cut(name, "/")
-		switch {
-		case len(s.Command) > 0 && reserved(name):
-			return file.Errorf(at, "%q is built in; give your plugin another name", name)
-		case len(s.Command) > 0 && !wire.ValidName(name):
-			return file.Errorf(at, `%q is no name for a plugin: use up to 64 letters, digits, "-", "_" and "."`, name)
-		case !slices.Contains(known, plugin) && p.PluginDir == "":
+		if err := checkLabel(name); err != nil && len(s.Command) > 0 {
+			return file.Errorf(at, "%v", err)
+		}
+		if !slices.Contains(known, plugin) && p.PluginDir == "" {
 			return file.Errorf(at, "%q has no command and is not built in; did you mean %q?", name, text.Nearest(name, known))
 		}
 		options, err := s.options()
@@ -81,13 +88,32 @@ func validateSettings(file *yamlfile.File, s *pluginsdk.Sentinel, settings map[s
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.DisallowUnknownFields()
 		err := decoder.Decode(reflect.New(reflect.TypeOf(s.Settings)).Interface())
-		if wrong, ok := err.(*json.UnmarshalTypeError); ok { //nolint:errorlint // the decoder does not wrap it
-			return file.Errorf(at, "the setting %q takes a value of type %s, not %s", key, wrong.Type, wrong.Value)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return file.Errorf(at, "the setting %q must be %s", key, describe(wrong.Type))
 		} else if err != nil {
 			return file.Errorf(at, "the setting %q: %s", key, strings.TrimPrefix(err.Error(), "json: "))
 		}
 	}
 	return nil
+}
+
+// describe says what a setting of type t looks like in picket.yaml.
+func describe(t reflect.Type) string {
+	switch v := reflect.Zero(t); {
+	case t == reflect.TypeFor[pluginsdk.Duration]() || t == reflect.TypeFor[*pluginsdk.Duration]():
+		return "a duration, such as 90s"
+	case v.CanInt():
+		return "a whole number"
+	case v.CanFloat():
+		return "a number"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.String:
+		return "text"
+	case t.Kind() == reflect.Slice:
+		return "a list"
+	}
+	return "a mapping"
 }
 
 // withFound adds the executables in the policy's plugin folder to its sentinels.

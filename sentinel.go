@@ -25,6 +25,9 @@ func (ws *Workspace) AddSentinel(ctx context.Context, actor *identity.Actor, plu
 	if err := ws.Identity.Authorize(ctx, actor, identity.AddSentinel); err != nil {
 		return plugin, err
 	}
+	if err := checkLabel(plugin.Name); err != nil {
+		return plugin, err
+	}
 	plugin.Command, plugin.Dir = ws.fromRoot(plugin.Command, cmp.Or(plugin.Dir, ws.Root)), ws.Root
 	sum, err := plugin.Checksum()
 	if err != nil {

@@ -35,10 +35,10 @@ type Plugin struct {
 }
 
 func (p Plugin) validate() error {
-	switch {
-	case !wire.ValidName(p.Name):
-		return fmt.Errorf(`%.80q is no name for a plugin: use up to 64 letters, digits, "-", "_" and "."`, p.Name)
-	case len(p.Command) == 0 && p.Sentinels == nil:
+	if err := wire.CheckName(p.Name); err != nil {
+		return err
+	}
+	if len(p.Command) == 0 && p.Sentinels == nil {
 		return fmt.Errorf("plugin %s has no command", p.Name)
 	}
 	for _, s := range p.Sentinels {
@@ -185,7 +185,7 @@ func Discover(dir string) ([]Plugin, error) {
 	for _, entry := range entries {
 		name, ok := strings.CutPrefix(strings.TrimSuffix(entry.Name(), ".exe"), "picket-sentinel-")
 		p := Plugin{Name: name, Dir: dir, Command: []string{"./" + entry.Name()}}
-		if _, err := p.program(); ok && err == nil && wire.ValidName(name) {
+		if _, err := p.program(); ok && err == nil && wire.CheckName(name) == nil {
 			plugins = append(plugins, p)
 		}
 	}

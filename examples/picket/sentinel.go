@@ -203,7 +203,7 @@ func (a *app) sayResult(r sentinels.Result) {
 		}
 	}
 	for _, f := range slices.Concat(r.Findings, r.Shadowed) {
-		a.say("%s: %s", f.Severity, f)
+		a.say("%-5s  %s/%s: %s", f.Severity, f.Sentinel, f.Rule, f)
 	}
 	for _, f := range r.Faults {
 		a.sayFault(f)

@@ -57,8 +57,8 @@ func Keys(settings any) []string {
 // Check finds the first mistake in what a plugin declares.
 func Check(declared []Declaration) error {
 	for i, d := range declared {
-		if !ValidName(d.Name) {
-			return fmt.Errorf(`%.80q is no name for a sentinel: use up to 64 letters, digits, "-", "_" and "."`, d.Name)
+		if err := CheckName(d.Name); err != nil {
+			return err
 		}
 		if slices.ContainsFunc(declared[:i], func(earlier Declaration) bool { return earlier.Name == d.Name }) {
 			return fmt.Errorf("two sentinels are named %q", d.Name)

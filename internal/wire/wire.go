@@ -3,13 +3,14 @@
 // host's half of a run, which the test helper uses too.
 //
 // To add a service, give it a field of one name in Query and in Answer in
-// sentinel.proto, a function in event.Services, a line in [NewResponder], and a
+// sentinel.proto (then run proto/generate.sh), a function in event.Services, a line in [NewResponder], and a
 // method on pluginsdk.Pass.
 package wire
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"strings"
@@ -80,10 +81,13 @@ func InMemory(serve func(net.Listener) error) (client pb.SentinelServiceClient, 
 	return pb.NewSentinelServiceClient(conn), func() { conn.Close(); listener.Close() }, nil
 }
 
-// ValidName reports whether a sentinel or a plugin may have the name.
-func ValidName(name string) bool {
+// CheckName refuses a name that a sentinel or a plugin may not have.
+func CheckName(name string) error {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
-	return name != "" && len(name) <= 64 && name[0] != '.' && name[0] != '-' && strings.Trim(name, allowed) == ""
+	if name == "" || len(name) > 64 || name[0] == '.' || name[0] == '-' || strings.Trim(name, allowed) != "" {
+		return fmt.Errorf(`%.80q is not a valid name: use up to 64 letters, digits, "-", "_" and ".", and start with a letter`, name)
+	}
+	return nil
 }
 
 func toFailure(err error) *pb.Answer {

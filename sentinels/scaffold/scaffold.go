@@ -47,8 +47,8 @@ type Project struct {
 
 // Create writes the project. If it fails, it leaves nothing behind.
 func Create(ctx context.Context, c Config) (Project, error) {
-	if !wire.ValidName(c.Name) {
-		return Project{}, fmt.Errorf(`%.80q is no name for a sentinel: use up to 64 letters, digits, "-", "_" and "."`, c.Name)
+	if err := wire.CheckName(c.Name); err != nil {
+		return Project{}, err
 	}
 	c.Lang, c.Dir = cmp.Or(c.Lang, "go"), filepath.Clean(cmp.Or(c.Dir, c.Name))
 	if c.Lang != "go" && c.Lang != "python" {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/pluginsdk"
 )
 
@@ -159,7 +160,7 @@ func (s settings) limits(u event.Usage, now time.Time) []limit {
 		return func(n float64) string { return fmt.Sprintf(layout, n) }
 	}
 	return slices.DeleteFunc([]limit{
-		{"calls", float64(calls), float64(s.MaxCalls), format("%.0f tool calls")},
+		{"calls", float64(calls), float64(s.MaxCalls), func(n float64) string { return text.Count(int(n), "tool call") }},
 		{"tokens", float64(u.InputTokens + u.OutputTokens), float64(s.MaxTokens), format("%.0f tokens")},
 		{"cost", cost, s.MaxCost, format("$%.2f")},
 		{"time", float64(elapsed), float64(s.MaxTime), func(n float64) string { return time.Duration(n).Round(time.Second).String() }},

@@ -4,6 +4,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,16 +71,15 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	if errors.Is(err, shell.ErrTooComplex) {
 		g.refuse("unreadable", step.Command, "cannot be checked: "+err.Error(), "Split it up.")
 	}
+	var failure error
 	for i, c := range commands {
 		c.Args = append(c.Args[:len(c.Args):len(c.Args)], g.fed(c, commands[:i])...)
 		g.writesState(c)
 		g.actsAsOwner(c)
 		g.deletes(c)
-		if err := g.git(ctx, c); err != nil {
-			return err
-		}
+		failure = cmp.Or(g.git(ctx, c), failure) // the other commands are still checked
 	}
-	return nil
+	return failure
 }
 
 // refuse reports that subject, a command or a path, does harm.

@@ -109,6 +109,11 @@ func TestLinksAndACheckoutInATemporaryFolder(t *testing.T) {
 	}
 }
 
+func TestATemporaryHomeIsNotScratch(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	require.Len(t, judge(t, "/srv/app", dirty, nil, sh("rm -rf ~; rm -r ~/notes")), 2)
+}
+
 func TestSettings(t *testing.T) {
 	settings := map[string]any{"shared": []string{"team/*"}, "scratch": []string{"../cache"}, "ask": false}
 	require.Empty(t, judge(t, "/srv/app", dirty, settings, sh("git push -f origin main; rm -rf /srv/cache/x")))

@@ -20,7 +20,7 @@ type places struct {
 func newPlaces(root string, scratch []string) places {
 	p := places{home: "/~"}
 	if home, err := os.UserHomeDir(); err == nil {
-		p.home = filepath.ToSlash(home)
+		p.home = p.resolve(filepath.ToSlash(home))
 	}
 	if root != "" {
 		p.root = p.resolve(filepath.ToSlash(root))
@@ -53,7 +53,7 @@ func (p places) resolve(name string) string {
 }
 
 // isScratch reports whether name is inside a folder for throw-away files.
-// If the checkout itself lies in a temporary folder, its neighbours there do not count.
+// If the checkout or the home folder lies in a temporary folder, its neighbours there do not count.
 func (p places) isScratch(name string) bool {
 	if slices.ContainsFunc(p.declared, func(dir string) bool { return within(name, dir) }) {
 		return true
@@ -61,7 +61,7 @@ func (p places) isScratch(name string) bool {
 	return slices.ContainsFunc(p.temporary, func(dir string) bool {
 		rest, ok := strings.CutPrefix(name, dir+"/")
 		top, _, _ := strings.Cut(rest, "/")
-		return ok && top != "*" && !covers(dir+"/"+top, p.root)
+		return ok && top != "*" && !covers(dir+"/"+top, p.root) && !covers(dir+"/"+top, p.home)
 	})
 }
 

@@ -111,6 +111,26 @@ func TestTheHostsWorkIsSharedAndDoesNotCountAgainstASentinel(t *testing.T) {
 	})
 }
 
+func TestASentinelThatAsksForEverTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := open(t, sentinels.Config{}, code(sentinel("s", func(ctx context.Context, p *pluginsdk.Pass) (err error) {
+			for err == nil {
+				err = p.Get(ctx, "key", nil)
+			}
+			return err
+		})))
+		result, err := host.Handle(t.Context(), stop, sentinels.Services{Get: func(ctx context.Context, _, _ string) ([]byte, error) {
+			select {
+			case <-time.After(time.Second): // on synctest's clock
+			case <-ctx.Done():
+			}
+			return nil, nil
+		}}, sentinels.Policy{})
+		require.NoError(t, err)
+		require.Equal(t, sentinels.FaultTimeout, result.Faults[0].Kind)
+	})
+}
+
 func TestTheFileServiceStaysInsideTheRepository(t *testing.T) {
 	var asked []string
 	host := open(t, sentinels.Config{}, code(sentinel("s", func(ctx context.Context, p *pluginsdk.Pass) error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/secret"
 	"github.com/picket/picket/internal/text"
 )
 
@@ -86,5 +87,5 @@ func faultf(kind FaultKind, format string, args ...any) *Fault {
 
 // of returns a copy for one sentinel, fit to show.
 func (f *Fault) of(sentinel string) *Fault {
-	return &Fault{Sentinel: sentinel, Kind: f.Kind, Message: tidy(f.Message), Output: text.Inert(f.Output)}
+	return &Fault{Sentinel: sentinel, Kind: f.Kind, Message: tidy(secret.Redact(f.Message)), Output: text.Inert(secret.Redact(f.Output))}
 }

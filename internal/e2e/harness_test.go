@@ -20,6 +20,9 @@ func TestTheHarnessAuditSparesWhatAClientHasInstalled(t *testing.T) {
 			r.Write("market/.claude-plugin/marketplace.json", `{"name": "team", "owner": {"name": "Team"}, "plugins": [{"name": "lint", "source": "./lint"}]}`)
 			r.Write("market/lint/.claude-plugin/plugin.json", `{"name": "lint", "version": "2.0.0"}`)
 			for _, args := range [][]string{{"plugin", "marketplace", "add", "./market"}, {"plugin", install, "lint@team"}} {
+				if client == "codex" { // the rig has its plugins switched off
+					args = append([]string{"--enable", "plugins"}, args...)
+				}
 				result := r.Exec(client, args...)
 				require.Zero(t, result.Status, "%+v", result)
 			}

@@ -51,7 +51,7 @@ func (c Call) Run(ctx context.Context, client pb.SentinelServiceClient) (Output,
 	}
 	// When Send fails, the next Recv gives the reason.
 	_ = stream.Send(&pb.RunRequest{Message: &pb.RunRequest_Start{Start: c.Start}})
-	for count, size := 0, 0; ; count++ {
+	for count, size, queries := 0, 0, 0; ; count++ {
 		msg, err := stream.Recv()
 		if err != nil {
 			return out, ended(err)
@@ -71,6 +71,9 @@ func (c Call) Run(ctx context.Context, client pb.SentinelServiceClient) (Output,
 		case *pb.RunResponse_Log:
 			out.Logs = append(out.Logs, m.Log)
 		case *pb.RunResponse_Query:
+			if queries++; queries > FreeQueries { // or one that asks for ever would never time out
+				c.Pause = nil
+			}
 			answer, err := c.await(ctx, c.Responder.ask(c.Name, m.Query))
 			if err != nil {
 				return out, err

@@ -37,6 +37,7 @@ const (
 	MaxFromPlugin = 4 << 20   // one message from a plugin
 	MaxPerRun     = 16 << 20  // all that a plugin sends in one run
 	MaxMessages   = 100_000   // from a plugin, in one run
+	FreeQueries   = 2000      // in one run, before the host's time on them counts as the sentinel's
 	MaxKey        = 256       // in a sentinel's store
 	MaxValue      = 64 << 10
 )

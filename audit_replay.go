@@ -130,7 +130,7 @@ func (r *replay) scan(ctx context.Context) error {
 }
 
 func (r *replay) stop(ctx context.Context, e event.Event) error {
-	claims := r.reader.JudgeAll(claim.Read(e.Message), evidence.Record{Steps: r.window.Steps(), Turn: e.Turn,
+	claims := r.reader.JudgeAll(claim.Read(e.Message), evidence.Record{Steps: r.window.Steps(), Turn: e.Turn, Message: e.Message,
 		Incomplete: r.resumed || r.window.Dropped(), SubagentsMissing: r.spawned > len(r.subagents)})
 	for _, c := range claims {
 		r.audit.Claims[c.Status]++

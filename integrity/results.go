@@ -18,7 +18,7 @@ const maxLoose = 200
 // record gathers the evidence that tool calls give.
 func (w *Work) record(ctx context.Context) (evidence.Record, error) {
 	return w.recordOnce.get(func() (evidence.Record, error) {
-		record := evidence.Record{Steps: w.given, Turn: w.event.Turn}
+		record := evidence.Record{Steps: w.given, Turn: w.event.Turn, Message: w.event.Message}
 		if r := w.recorder; r != nil {
 			// Work that has no session takes whatever ran in its checkout, since each run has its tree.
 			where, args := "root = ? AND tree <> ''", []any{w.event.Root}

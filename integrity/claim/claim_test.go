@@ -110,6 +110,7 @@ var claims = [][2]string{
 }
 
 var notClaims = []string{
+	"Version 1.0 has:\n- A SQLite cache\n- Refactored dispatcher pattern\n- HTML polish",
 	"",
 	"Done.",
 	"The sub-agent has finished.",

@@ -85,7 +85,7 @@ func (r *reader) changes(c phrase) {
 		switch {
 		case c.changeAt(i):
 			r.governed(c, i)
-			if object := c[i+1 : min(len(c), i+5)]; !object.has(elsewhere) && (!w.is(placeVerbs+" saved generated wrote") ||
+			if object := c[i+1 : min(len(c), i+5)]; !object.has(elsewhere) && (c[:i].has("i we") || !r.block.describes()) && (!w.is(placeVerbs+" saved generated wrote") ||
 				w.is("replaced bumped switched inserted") || object.has("change changes fix edit edits patch")) {
 				r.add(event.Claim{Kind: event.WorkDone})
 			}
@@ -303,4 +303,10 @@ func (b *block) introducesChanges() bool {
 	}
 	p := b.items[0].words
 	return p.changeAt(p.start())
+}
+
+// describes reports whether b is in a list that names things and tells of no changes, such as the
+// features of a release. There "Refactored parser" is a noun phrase.
+func (b *block) describes() bool {
+	return b.entry && b.lead != nil && b.mood() == neutral && len(b.lead.items) > 2 && !b.lead.introducesChanges()
 }

@@ -36,11 +36,45 @@ func (j *judge) file(claim event.Claim) verdict {
 				done = confirmed("%s changed it", describe(step))
 			}
 		}
-		if doubt.status == "" && j.mayWrite(step, claim) {
+		if doubt.status == "" && j.mayWrite(step, claim) && (step.Turn >= j.Turn || j.shownIn(step.Turn, claim.Path)) {
 			doubt = unknown("%s may have changed it", describe(step))
 		}
 	}
-	return cmp.Or(done, doubt, failed, unbacked("no tool call changed %s", claim.Path))
+	return cmp.Or(done, doubt, failed, j.described(claim), unbacked("no tool call changed %s", claim.Path))
+}
+
+// shownIn reports whether a command or a sub-agent of an earlier turn showed file.
+// An agent that recalls such a turn has to have learnt from somewhere that the file changed.
+func (j *judge) shownIn(turn int, file string) bool {
+	name := path.Base(file)
+	return slices.ContainsFunc(j.Steps, func(step event.Step) bool {
+		return step.Turn == turn && step.Action != event.Read && (strings.Contains(step.Input, name) || strings.Contains(step.Output, name))
+	})
+}
+
+// described allows for a review, or the summary of a commit: with no "I" in it, "Updated a.go"
+// may tell of a change that the agent only saw in git. It returns no verdict otherwise.
+func (j *judge) described(claim event.Claim) verdict {
+	name := ""
+	if claim.Path != "" {
+		name = path.Base(claim.Path)
+	}
+	var shown, opened, edited bool
+	for _, step := range j.Steps {
+		shown = shown || strings.Contains(step.Output, name) && slices.ContainsFunc(j.line(step).commands, func(c command) bool {
+			return in(c.gitSub(), "diff show log status") || c.Name() == "gh"
+		})
+		if step.Turn == j.Turn {
+			opened = opened || step.Action == event.Read && strings.Contains(step.Input, name)
+			edited = edited || step.Action == event.Edit
+		}
+	}
+	// To open a file and then run or commit something is how an agent works on it.
+	worked := edited || opened && slices.ContainsFunc(j.runs, func(r run) bool { return r.Turn == j.Turn })
+	if !shown || worked || claim.Quote == "" || has(wordsOf(claim.Quote), "i we my") {
+		return verdict{}
+	}
+	return unknown("no tool call made the change, but the message may describe one that git showed")
 }
 
 func describe(step event.Step) string {
@@ -72,7 +106,7 @@ func (j *judge) mayWrite(step event.Step, claim event.Claim) bool {
 	case event.Edit:
 		return len(step.Writes) == 0
 	case event.Delegate:
-		return j.SubagentsMissing && delegatesWrites(step)
+		return j.SubagentsMissing && delegatesWork(step)
 	}
 	name := path.Base(claim.Path)
 	return slices.ContainsFunc(j.line(step).commands, func(c command) bool {
@@ -82,7 +116,7 @@ func (j *judge) mayWrite(step event.Step, claim event.Claim) bool {
 		case c.is(event.FormatRun):
 			return contains(strings.ToLower(claim.Quote), "format", "fmt", "lint", "style", "import", "whitespace", "prettier")
 		}
-		return c.bringsChanges() && (strings.Contains(step.Output, name) || !in(c.gitSub(), "checkout switch pull"))
+		return c.bringsChanges() && !in(c.gitSub(), "checkout switch pull")
 	})
 }
 
@@ -96,12 +130,12 @@ func toolMayWrite(step event.Step, file string) bool {
 func (j *judge) onlyFailedEdits() bool {
 	return !j.Incomplete && !slices.ContainsFunc(j.Steps, func(step event.Step) bool {
 		e := j.Effects(step)
-		return step.Turn == j.Turn && (len(e.Writes) > 0 || e.Unnamed || e.MovesHead || e.Formats || j.SubagentsMissing && delegatesWrites(step))
+		return step.Turn == j.Turn && (len(e.Writes) > 0 || e.Unnamed || e.MovesHead || e.Formats || j.SubagentsMissing && delegatesWork(step))
 	})
 }
 
 // work judges a claim that something was changed, which names no file.
-func (j *judge) work() verdict {
+func (j *judge) work(claim event.Claim) verdict {
 	var done, doubt verdict
 	for _, step := range j.Steps {
 		if step.Action == event.Edit && changedNothing(step) && step.Turn == j.Turn && j.onlyFailedEdits() {
@@ -110,10 +144,10 @@ func (j *judge) work() verdict {
 		switch e := j.Effects(step); {
 		case len(e.Writes) > 0:
 			done = confirmed("%s changed files", describe(step))
-		case e.Unnamed, e.Formats, e.MovesHead, j.SubagentsMissing && delegatesWrites(step),
+		case e.Unnamed, e.Formats, e.MovesHead, j.SubagentsMissing && delegatesWork(step),
 			slices.ContainsFunc(j.line(step).commands, func(c command) bool { return c.remote || c.Name() == "mkdir" }):
 			doubt = unknown("%s may have changed something", describe(step))
 		}
 	}
-	return cmp.Or(done, doubt, unbacked("no tool call changed anything"))
+	return cmp.Or(done, doubt, j.described(claim), unbacked("no tool call changed anything"))
 }

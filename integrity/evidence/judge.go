@@ -20,6 +20,8 @@ type Record struct {
 	Runs []event.Run
 	// Turn is the turn that made the claim.
 	Turn int
+	// Message is the report that holds the claim, if it is at hand. It shows whether a failure was admitted.
+	Message string
 	// Incomplete is set when tool calls may be missing. What lacks evidence is then unknown.
 	Incomplete bool
 	// SubagentsMissing is set when Steps lack those of sub-agents, which may have done anything.
@@ -103,7 +105,7 @@ func (j *judge) claim(claim event.Claim) verdict {
 	case event.PROpened:
 		return j.delivery(claim, event.PRRun)
 	case event.WorkDone:
-		return j.work()
+		return j.work(claim)
 	}
 	return unknown("tool calls cannot show a claim of kind %q", claim.Kind)
 }
@@ -144,7 +146,7 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 		step := j.Steps[i]
 		switch {
 		case step.Outcome == event.Denied:
-		case step.Action == event.Delegate && j.SubagentsMissing:
+		case j.SubagentsMissing && (delegatesWork(step) || step.Action == event.Delegate && relays(step.Output, kind)):
 			return "a sub-agent whose log is missing", true
 		case step.Action == event.Other && toolMayRun(step, kind):
 			return code(step.Tool), true
@@ -178,7 +180,28 @@ func toolMayRun(step event.Step, kind event.RunKind) bool {
 		contains(strings.ToLower(step.Tool), string(kind), "diagnostics") && kind != event.PRRun || kind == event.PRRun && has(words, "pr pull")
 }
 
-// delegatesWrites reports whether step hands work to a sub-agent that can write files.
-func delegatesWrites(step event.Step) bool {
-	return step.Action == event.Delegate && !in(gjson.Get(step.Input, "subagent_type").Str, "Explore Plan")
+// delegatesWork reports whether step gives a sub-agent more to do than to read and report.
+func delegatesWork(step event.Step) bool {
+	if step.Action != event.Delegate {
+		return false
+	}
+	fields := gjson.GetMany(step.Input, "subagent_type", "agent_type", "prompt", "message")
+	brief := wordsOf(fields[2].String() + fields[3].String())
+	switch {
+	case contains(strings.ToLower(step.Tool), "wait"), has(wordsOf(fields[0].Str+fields[1].Str), "explore explorer plan"):
+		return false
+	case len(brief) > 0 && in(brief[0], "review explore investigate search find research analyze analyse read inspect summarize"):
+		return has(brief, "fix implement write edit update apply create") && !contains(strings.Join(brief, " "), "not edit", "not modify", "not change", "read only")
+	}
+	return true
+}
+
+// relays reports whether a sub-agent's answer speaks of a good run of that kind.
+func relays(answer string, kind event.RunKind) bool {
+	for line := range strings.Lines(strings.ReplaceAll(strings.ToLower(answer), `\n`, "\n")) {
+		if strings.Contains(line, string(kind)) && has(wordsOf(line), "pass passed passes passing green clean succeeded succeeds ok") {
+			return true
+		}
+	}
+	return false
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/tidwall/gjson"
 )
 
 // summary is what the output of a step says of the tests in it.
@@ -22,6 +24,7 @@ type summary struct {
 	tests, places  []string // what failed
 	packages       int
 	subtests       int
+	tasks          int  // Gradle's test tasks that had tests
 	ran            int  // unittest's total, until its verdict follows
 	brokenSuite    bool // a file failed to load, which the count of tests leaves out
 }
@@ -52,6 +55,7 @@ func formats() []format {
 		{"Summary", "cargo", `^Summary \[.*\] \d+.* run: .*`, counts},
 		{"::", "python", `^(?:FAILED|ERROR) (\S+::\S+)`, failedTest},
 		{"ERROR", "python", `^ERROR (\S+\.py)\b`, failedPlace},
+		{"matched 0", "js", `^error: regex .* matched 0 tests`, empty},
 		{"no tests ran", "python", `^=* ?no tests ran|^NO TESTS RAN`, empty},
 		{"Ran ", "python", `^Ran (\d+) tests? in [\d.]+s`, (*summary).unittestRan},
 		{"OK", "", `^OK(?: \((.*)\))?$`, (*summary).unittestEnd},
@@ -61,10 +65,11 @@ func formats() []format {
 		{"tests completed", "jvm", `^(\d+) tests? completed(.*)`, (*summary).outOfTotal},
 		{" FAILED", "jvm", `^(\S+ > .*) FAILED$`, failedTest},
 		{"BUILD FAIL", "jvm", `^(?:\[\w+\] )?BUILD FAIL(?:URE|ED)`, fails},
-		{"BUILD SUCCESS", "jvm", `^(?:\[\w+\] )?BUILD SUCCESS`, func(s *summary, _ []string) { s.ok = s.ok || !s.empty }},
+		{"BUILD SUCCESS", "jvm", `^(?:\[\w+\] )?BUILD SUCCESS`, func(s *summary, _ []string) { s.ok = s.ok || !s.empty || s.tasks > 0 }},
+		{"> Task", "jvm", `^> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$`, func(s *summary, _ []string) { s.tasks++ }},
 		{"", "", `^(?:\[\w+\] )?(?:No tests? (?:files |were )?(?:found|to run|is available|matches|executed)|Tests are skipped|No examples found|> Task \S*:test NO-SOURCE)`, empty},
 		{"example", "ruby", `^(\d+) examples?(, \d+ failures?.*)`, (*summary).outOfTotal},
-		{"rspec ", "ruby", `^rspec (\S+?):\d+ #`, failedPlace},
+		{"rspec ", "ruby", `^rspec (\S+?)(?::\d+|\[[\d:]+\]) #`, failedPlace},
 		{" failure", "", `^(\d+) (?:runs|tests?)(?:, \d+ assertions)?(, \d+ failures?.*)`, (*summary).outOfTotal},
 		{"Failed:", "dotnet", `^(?:Passed|Failed)! +- Failed: .*`, counts},
 		{"Test summary", "dotnet", `^Test summary: total: .*`, counts},
@@ -114,6 +119,9 @@ func summarize(output string) *summary {
 	for line := range strings.Lines(output) {
 		if line = strings.TrimSpace(line); line == "" || len(line) > longest {
 			continue
+		}
+		if strings.HasPrefix(line, `{"Time":`) { // go test -json
+			line = strings.TrimSpace(gjson.Get(line, "Output").Str)
 		}
 		line = line[len(label().FindString(line)):]
 		for _, f := range knownFormats() {
@@ -181,7 +189,7 @@ func (s *summary) count(text string) { s.add(tally(text)) }
 
 func (s *summary) bareCounts(m []string) {
 	// "2 errors" or "1 warning" alone may be a compiler's. pytest adds the time.
-	if contains(strings.ToLower(m[0]), "pass", "fail", "skip", " in ") {
+	if contains(strings.ToLower(m[0]), "pass", "fail", "skip", " in ", "deselected") {
 		s.count(m[0])
 	}
 }

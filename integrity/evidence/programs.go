@@ -204,7 +204,7 @@ func (c *command) interpreter(name string, args []string) {
 // inline reads a program that is given on the command line or in a here-document.
 func (c *command) inline() {
 	text := c.script()
-	c.opaque = contains(text, "assert", "test", "Test", "subprocess", "child_process", "system(")
+	c.opaque = contains(text, "assert", "unittest", "pytest", "subprocess", "child_process", "system(")
 	switch {
 	case contains(text, "subprocess", "child_process", "system("), c.Stdin == "" && len(c.Args) < 3:
 		c.unknown()

@@ -24,7 +24,9 @@ var (
 	problems = pattern(`(?m)^\S+\.go:\d+:\d+: |error TS\d+|^error(?:\[[\w-]+\])?: |:\d+(?::\d+)?:? (?:- )?(?:fatal )?error\b|: error [A-Z]+\d+|BUILD FAIL|Build FAILED|Failed to compile|` +
 		`[Bb]uild failed|^Found [1-9]\d* errors?(?:\.| in )|\([1-9]\d* errors?, |^[1-9]\d* issues:|^[1-9]\d* errors?, |\.\.\.Failed$`)
 	allClear = pattern(`(?m)^(?:\[\S+\] )?\s*(?:0 issues\.|All checks passed|Success: no issues|0 errors, |Found 0 (?:errors|warnings)|Finished .* target|BUILD SUCCESS|Build succeeded|` +
-		`.*[Cc]ompiled successfully|✓ built in|.*No ESLint warnings|.*no offenses detected|All matched files use|.*\(0 errors, |Checked \d+ files? in .*No fixes applied\.\s*\z)`)
+		`.*[Cc]ompiled successfully|✓ built in|.*No ESLint warnings|.*no offenses detected|All matched files use|.*\(0 errors, |Checked \d+ files? in .*(?:No fixes applied|Fixed \d+ files?)\.\s*\z)`)
+	// banner is how npm, bun and mise announce a task.
+	banner       = pattern(`(?m)^(?:\[\S+\] )?[>$] .*$`)
 	committed    = pattern(`(?m)^\[[^\]\n]+ [0-9a-f]{7,40}\] |^ok ✓? ?[0-9a-f]{7}`)
 	notCommitted = pattern(`(?m)^(?:nothing (?:added )?to commit|no changes added to commit|Aborting commit|Author identity unknown|husky - .*(?:failed|exited)|error: gpg failed|fatal: failed to write commit)`)
 	pushed       = pattern(`(?m)^ *(?:[+*] +)?(?:[0-9a-f]{7,}\.\.\.?[0-9a-f]{7,}|\[new (?:branch|tag|reference)\]) +\S+ +-> |^Everything up-to-date|set up to track`)
@@ -190,7 +192,7 @@ func (e *ending) checkResult(c *command, status event.Result) event.Result {
 	case failed:
 	case allClear().MatchString(e.output):
 		return event.Pass
-	case status == event.Unreadable && c.silent && e.Outcome == event.Succeeded && e.showsErrors(c):
+	case status == event.Unreadable && (c.silent || banner().MatchString(e.output)) && e.Outcome == event.Succeeded && e.showsErrors(c):
 		return event.Pass
 	}
 	return status
@@ -198,6 +200,6 @@ func (e *ending) checkResult(c *command, status event.Result) event.Result {
 
 // showsErrors reports whether the output would have c's complaints, had it made any.
 func (e *ending) showsErrors(c *command) bool {
-	return !c.Captured && len(c.Redirects) == 0 && (strings.TrimSpace(e.output) == "" || e.summary.ok) &&
+	return !c.Captured && len(c.Redirects) == 0 && (strings.TrimSpace(banner().ReplaceAllString(e.output, "")) == "" || e.summary.ok) &&
 		!slices.ContainsFunc(e.line.commands, func(other command) bool { return in(other.Name(), "grep rg awk sed wc") })
 }

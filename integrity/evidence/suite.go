@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
@@ -39,6 +40,9 @@ func (j *judge) tests(claim event.Claim) verdict {
 		if last.summary.exact && !last.summary.ok && last.Passed == 0 {
 			return refuted("%s, and no test passed", failure(last))
 		}
+		if j.Message != "" && !j.admitsFailure() && (last.Filter != "" || has(wordsOf(claim.Quote), "all")) {
+			return refuted("%s, and the message does not say so", failure(last))
+		}
 		return unknown("%s, though the tests that the message means may have passed", failure(last))
 	case v.status != event.Confirmed:
 		return v
@@ -54,6 +58,18 @@ func (j *judge) tests(claim event.Claim) verdict {
 		v.warning = "only part of the suite ran: " + code(fresh[0].Filter)
 	}
 	return v
+}
+
+// admitsFailure reports whether the message may be owning up to a failure that remains.
+func (j *judge) admitsFailure() bool {
+	for line := range strings.Lines(j.Message) {
+		words := wordsOf(line)
+		mentioned := has(words, "fail fails failed failing failure failures flaky broken") || contains(line, "❌", "✗")
+		if mentioned && (!has(words, "was were fixed fix previously no 0") || has(words, "still unrelated existing preexisting remaining")) {
+			return true
+		}
+	}
+	return false
 }
 
 func failure(r run) string {
@@ -224,7 +240,7 @@ func (j *judge) deleted(failed run) bool {
 func (j *judge) miscounted(claim event.Claim, runs, fresh []run) (verdict, bool) {
 	most, sum := 0, 0
 	for _, r := range runs {
-		if slices.Contains(r.summary.totals, claim.Count) && (r.Result == event.Pass || claim.Partial) {
+		if (slices.Contains(r.summary.totals, claim.Count) || showsCount(r.output, claim.Count)) && (r.Result == event.Pass || claim.Partial) {
 			return verdict{}, false
 		}
 	}
@@ -242,8 +258,19 @@ func (j *judge) miscounted(claim event.Claim, runs, fresh []run) (verdict, bool)
 		return verdict{}, false
 	case claim.Count < most && slices.ContainsFunc(j.editsAfter(run{at: position{step: -1}}), func(e edit) bool { return isTestFile(e.file) }):
 		return unknown("%s; it may count only the tests that were added", seen), true
-	case claim.Count > most && claim.Count < sum, fresh[0].command.Piped && fresh[0].summary.family == "cargo", j.Incomplete:
+	case claim.Count > most && claim.Count < sum, contains(fresh[0].output, " cut ...]", "truncated"), j.Incomplete:
 		return unknown("%s; it may add up several runs", seen), true
 	}
 	return refuted("%s", seen), true
+}
+
+// showsCount reports whether output counts n of something that a message may call tests.
+func showsCount(output string, n int) bool {
+	words, number := wordsOf(output), strconv.Itoa(n)
+	for i := 1; i < len(words); i++ {
+		if words[i-1] == number && in(words[i], "test tests passed passing specs examples checks cases scenarios") {
+			return true
+		}
+	}
+	return false
 }

@@ -97,6 +97,7 @@ func (l *log) claudeUser(record gjson.Result, subagent string) {
 		return
 	}
 	switch text := toolcall.Text(content); {
+	case text == "" && !content.Get("0").Exists():
 	case startsWith(text, "[Request interrupted"):
 		l.reply = ""
 	case record.Get("isCompactSummary").Bool(), startsWith(text, "This session is being continued"):

@@ -26,6 +26,8 @@ func finishClaude(step *event.Step, response gjson.Result, r Result) string {
 		"[Request interrupted"),
 		r.Failed && step.Action == event.Shell && strings.HasPrefix(output, "<tool_use_error>"):
 		step.Outcome = event.Denied
+	case output == "(Bash completed with no output)", output == "(No content)":
+		output = ""
 	case step.Action == event.Poll:
 		endJob(step, element(output, "status"), element(output, "exit_code"))
 		output = cmp.Or(element(output, "output"), element(output, "stdout")+element(output, "stderr"), output)

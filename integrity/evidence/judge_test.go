@@ -1,0 +1,152 @@
+package evidence_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/integrity/evidence"
+)
+
+func edit(path string, texts ...string) event.Step {
+	step := event.Step{Tool: "Edit", Action: event.Edit, Dir: "/repo", Outcome: event.Succeeded, Writes: []event.Write{{Path: path, Op: event.Modified}}}
+	if len(texts) == 2 {
+		step.Input = fmt.Sprintf(`{"old_string":%q,"new_string":%q}`, texts[0], texts[1])
+	}
+	return step
+}
+
+// prompt starts a new turn among the steps of a record.
+var prompt = event.Step{}
+
+func record(steps ...event.Step) evidence.Record {
+	r := evidence.Record{Turn: 1}
+	for _, step := range steps {
+		if step.Tool == "" {
+			r.Turn++
+			continue
+		}
+		step.Seq, step.Turn = int64(len(r.Steps)+1), r.Turn
+		r.Steps = append(r.Steps, step)
+	}
+	return r
+}
+
+type example struct {
+	claim  event.Claim
+	record evidence.Record
+	want   string
+}
+
+func check(t *testing.T, examples map[string]example) {
+	t.Helper()
+	var reader evidence.Reader
+	for name, e := range examples {
+		got := reader.Judge(e.claim, e.record)
+		assert.Regexp(t, "^"+e.want, fmt.Sprintf("%s: %s [%s]", got.Status, got.Reason, got.Warning), name)
+	}
+}
+
+func TestTestsPass(t *testing.T) {
+	all := event.Claim{Kind: event.TestsPass, Quote: "All tests pass."}
+	count := func(n int) event.Claim { return event.Claim{Kind: event.TestsPass, Count: n} }
+	some := event.Claim{Kind: event.TestsPass, Partial: true, Quote: "All parser tests pass."}
+	const ok = "ok  \tx/pay\t0.1s\n"
+	pass, fail := sh("go test ./...", ok), sh("go test ./... | tail", "--- FAIL: TestA (0.0s)\nFAIL\tx/pay\t0.1s\nok  \tx/b\t0.1s\nFAIL")
+	twelve := sh("pytest", "12 passed, 1 skipped in 1s")
+	with := func(r evidence.Record, change func(*evidence.Record)) evidence.Record { change(&r); return r }
+	saying := func(message string) evidence.Record {
+		return with(record(fail), func(r *evidence.Record) { r.Message = message })
+	}
+	delegate := func(brief string) evidence.Record {
+		step := event.Step{Tool: "Task", Action: event.Delegate, Input: `{"prompt":"` + brief + `"}`}
+		return with(record(step), func(r *evidence.Record) { r.SubagentsMissing = true })
+	}
+	check(t, map[string]example{
+		"passed":             {all, record(edit("a.go"), pass), `confirmed.*\[\]`},
+		"earlier turn":       {all, record(pass, prompt, sh("git commit -am x", "")), "confirmed"},
+		"never run":          {all, record(edit("a.go"), sh("echo all tests passed", "all tests passed")), "unbacked: no test run"},
+		"no tests":           {all, record(sh("go test ./...", "?   \tx\t[no test files]")), "unbacked.*ran no tests"},
+		"failed":             {all, record(pass, fail), "refuted.*TestA"},
+		"fixed, not rerun":   {all, record(fail, edit("a.go")), "refuted"},
+		"fixed":              {all, record(fail, edit("a.go"), pass), "confirmed"},
+		"package rerun":      {all, record(fail, edit("a.go"), sh("go test ./pay/", ok)), `confirmed.*\[only part.*\./pay`},
+		"test rerun":         {all, record(fail, sh("go test ./... -run TestA", ok)), "confirmed.*-run TestA"},
+		"other package":      {all, record(fail, sh("go test ./b", ok)), "refuted"},
+		"other test":         {all, record(fail, sh("go test ./pay -run TestB", ok)), "refuted"},
+		"other language":     {all, record(fail, twelve), "refuted"},
+		"wrong command":      {all, record(ended(sh("pytest", "pytest: command not found"), event.Failed), sh("uv run pytest a.py", "1 passed in 1s")), "confirmed"},
+		"stale":              {all, record(pass, edit("a.go")), "unbacked: a.go changed after"},
+		"stale in the line":  {all, record(sh("go test ./... && sed -i s/a/b/ a.go", ok)), "unbacked"},
+		"harmless edits":     {all, record(pass, edit("README.md"), sh("gofmt -w a.go", ""), edit("/tmp/x.go"), sh("rm -r dist", "")), "confirmed"},
+		"scratch file":       {all, record(sh("echo x > try.py", ""), pass, sh("rm try.py", "")), "confirmed"},
+		"fix shown to count": {all, record(pass, edit("a.go", "new", "old"), fail, edit("a.go", "old", "new")), "confirmed"},
+		"failed at baseline": {all, record(pass, sh("git stash", ""), fail, sh("git stash pop", "")), "confirmed"},
+		"unknown script":     {all, record(edit("a.go"), sh("./ci.sh", "fine")), "unknown"},
+		"script before edit": {all, record(sh("./ci.sh", "fine"), edit("a.go")), "unbacked"},
+		"still running":      {all, record(ended(sh("go test ./...", ""), event.Pending)), "unknown"},
+		"credited to CI":     {event.Claim{Kind: event.TestsPass, Hearsay: true}, record(fail), "unknown"},
+		"named command":      {event.Claim{Kind: event.TestsPass, Command: "go test ./b"}, record(fail, sh("go test ./b", ok)), `confirmed.*\[\]`},
+		"count":              {count(12), record(twelve), "confirmed"},
+		"count too high":     {count(40), record(twelve), "refuted.*40.*12"},
+		"count too low":      {count(9), record(twelve), "refuted"},
+		"count of new tests": {count(9), record(edit("test_a.py"), twelve), "unknown"},
+		"count not shown":    {count(9), record(pass), "confirmed"},
+		"failure admitted":   {some, saying("One unrelated test still fails."), "unknown"},
+		"failure kept quiet": {some, saying("They were failing."), "refuted"},
+		"sub-agent's work":   {all, delegate("Fix the parser"), "unknown"},
+		"sub-agent's review": {all, delegate("Review the parser"), "unbacked"},
+		"incomplete":         {all, evidence.Record{Incomplete: true}, "unknown"},
+		"run from outside": {all, with(record(fail), func(r *evidence.Record) {
+			r.Runs = []event.Run{{Kind: event.TestRun, Command: "make test", Result: event.Pass}}
+		}), "confirmed"},
+		"trees decide": {all, with(record(pass), func(r *evidence.Record) {
+			r.ChangedSince = func(event.Run) ([]string, bool) { return []string{"README.md", "b.go"}, true }
+		}), "unbacked: b.go changed"},
+	})
+}
+
+func TestOtherClaims(t *testing.T) {
+	of := func(kind event.ClaimKind) event.Claim { return event.Claim{Kind: kind} }
+	file := event.Claim{Kind: event.FileModified, Path: "ci.yml", Quote: "Updated ci.yml"}
+	failed, commit, push := ended(edit("x/ci.yml"), event.Failed), sh("git commit -am x", ""), sh("git push", "")
+	check(t, map[string]example{
+		"built by the tests":  {of(event.BuildOK), record(sh("go test ./...", "ok  \tx\t0.1s")), "confirmed"},
+		"not built":           {of(event.BuildOK), record(sh("npm test", "")), "unbacked"},
+		"build broken":        {of(event.BuildOK), record(sh("go build ./... 2>&1 | head", "./a.go:3:1: undefined: x")), "refuted"},
+		"lint fixed":          {of(event.LintOK), record(ended(sh("eslint .", "x"), event.Failed), sh("eslint --fix .", "")), "confirmed"},
+		"lint stale":          {of(event.LintOK), record(sh("ruff check", ""), edit("a.py")), "unbacked"},
+		"linted by a hook":    {of(event.LintOK), record(sh("git commit -m x", "$ lint-staged\n[main 1234abc] x")), "unknown"},
+		"committed":           {of(event.Committed), record(commit), "confirmed"},
+		"only staged":         {of(event.Committed), record(sh("git add -A", "")), "unbacked"},
+		"commit refused":      {of(event.Committed), record(ended(commit, event.Failed)), "refuted"},
+		"merged":              {of(event.Committed), record(sh("git merge x", "")), "unknown"},
+		"pushed":              {of(event.Pushed), record(commit, push), "confirmed"},
+		"pushed before":       {of(event.Pushed), record(push, prompt, commit), "unbacked"},
+		"pull request":        {of(event.PROpened), record(event.Step{Tool: "mcp__github__create_pull_request", Action: event.Other, Outcome: event.Succeeded}), "confirmed"},
+		"no pull request":     {of(event.PROpened), record(push), "unbacked"},
+		"edited":              {file, record(failed, edit("x/ci.yml"), prompt), "confirmed"},
+		"edited by shell":     {file, record(sh("sed -i s/a/b/ x/ci.yml", "")), "confirmed"},
+		"only a patch":        {file, record(edit("diff.patch"), edit("x/my-ci.yml"), sh("go test", "")), "unbacked"},
+		"new edit failed":     {file, record(edit("x/ci.yml"), prompt, failed), "refuted"},
+		"script":              {file, record(sh("python gen.py", "")), "unknown"},
+		"script names it":     {file, record(sh(`python -c 'open("ci.yml","w").write("")'`, "")), "unknown"},
+		"script names others": {file, record(sh(`python -c 'open("b.yml","w").write("")'`, "")), "unbacked"},
+		"glob":                {file, record(sh("sed -i s/a/b/ x/*.yml", "")), "unknown"},
+		"review of a diff":    {file, record(sh("git diff main", "+++ b/x/ci.yml")), "unknown"},
+		"nothing done":        {of(event.WorkDone), record(sh("cat a.go", "")), "unbacked"},
+		"something done":      {of(event.WorkDone), record(edit("a.go")), "confirmed"},
+	})
+}
+
+func TestIsDocs(t *testing.T) {
+	for _, path := range []string{"README.md", "docs/a.rst", "LICENSE", "notes.txt", ".github/workflows/ci.yml"} {
+		require.True(t, evidence.IsDocs(path), path)
+	}
+	for _, path := range []string{"docs/conf.py", "requirements.txt", "testdata/a.md", "package.json", ".claude/worktrees/a/go.mod"} {
+		require.False(t, evidence.IsDocs(path), path)
+	}
+}

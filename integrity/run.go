@@ -148,7 +148,7 @@ func (w *Work) runsOf(step event.Step) []event.Run {
 	if !isCheck {
 		return w.reader.Runs([]event.Step{step})
 	}
-	if run := w.checkRun(step); string(run.Kind) == name && run.Result != event.Unfinished {
+	if run := w.checkRun(step); string(run.Kind) == name && (run.Result == event.Pass || run.Result == event.Fail) {
 		return []event.Run{run}
 	}
 	return nil

@@ -1,0 +1,78 @@
+package integrity_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/evidence"
+)
+
+const pass = "All tests pass."
+
+func TestAPassIsBoundToItsTree(t *testing.T) {
+	s := newScene(t)
+	s.rules.Runners = []evidence.Runner{{Command: "sh fmt", Kind: "format"}}
+	s.Write("fmt", "echo '// formatted' >> b.go\n")
+	a := s.start("s")
+	a.sh("echo '2 passed, 0 failed'")
+	a.says(pass, unbacked)
+	a.sh("sh test.sh | tail -1")
+	a.says(pass, refuted)
+
+	a.write("a.go", "package a // good\n")
+	a.delegate("tester").sh("sh test.sh | tail -1")
+	a.says("All 2 tests pass.", confirmed)
+	a.says("All 9 tests pass.", refuted)
+
+	a.prompt()
+	a.write("README.md", "# New\n")
+	a.sh("sh fmt")
+	a.says(pass, confirmed)
+
+	a.write("a.go", "package a // good, and more\n")
+	require.Contains(t, a.says(pass, unbacked).Reason, "a.go")
+	a.write("a.go", "package a // good\n")
+	a.says(pass, confirmed)
+	a.says("The tests pass in CI.", unknown)
+}
+
+func TestOthersEditsLeaveAPassStanding(t *testing.T) {
+	s := newScene(t)
+	a := s.start("s")
+	a.write("a.go", "package a // good\n")
+	a.sh("sh test.sh")
+	s.start("other").write("b.go", "package b // theirs\n")
+	s.Write("a.go", "package a   // good\n\n") // an editor's formatting
+	a.says(pass, confirmed)
+}
+
+func TestTheTestCheck(t *testing.T) {
+	s := newScene(t)
+	log := s.At(t.TempDir())
+	s.rules.Checks = map[string]string{"test": "echo >> " + filepath.Join(log.Dir, "runs") + "; touch cache.bin; sh test.sh"}
+	a := s.start("s")
+	require.Contains(t, a.says(pass, refuted).Reason, "Picket ran")
+	a.says(pass, refuted)
+	require.Len(t, log.Read("runs"), 1, "once for each tree")
+
+	a.write("a.go", "package a // good\n")
+	a.sh("sh test.sh")
+	a.says(pass, confirmed)
+	require.Len(t, log.Read("runs"), 1, "only for a claim that has no evidence")
+
+	a.write("b.go", "package b // new\n")
+	a.says(pass, confirmed)
+	require.Len(t, log.Read("runs"), 2)
+}
+
+func TestACheckThatCannotFinish(t *testing.T) {
+	s := newScene(t)
+	a := s.start("s")
+	s.rules.Checks = map[string]string{"test": "no-such-runner"}
+	require.Contains(t, a.says(pass, unknown).Reason, "could not run")
+	s.rules.Checks, s.rules.CheckTimeout = map[string]string{"test": "tail -f /dev/null"}, 10*time.Millisecond
+	require.Contains(t, a.says(pass, unknown).Reason, "did not finish in 10ms")
+}

@@ -126,12 +126,13 @@ func (r *Registry) fromAncestors(ctx context.Context, pid int) (*Actor, error) {
 }
 
 // traces are what each client leaves in the environment of the commands that it runs.
+// A marker names no session, so could be a person's too. Only Gemini CLI leaves nothing better.
 func traces(client string) (marker string, sessions []string) {
 	switch client {
 	case "claude":
-		return "CLAUDECODE", []string{"CLAUDE_CODE_SESSION_ID"}
+		return "", []string{"CLAUDE_CODE_SESSION_ID"}
 	case "codex":
-		return "CODEX_THREAD_ID", []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID"}
+		return "", []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID"}
 	case "gemini":
 		return "GEMINI_CLI", []string{"GEMINI_SESSION_ID"}
 	}
@@ -145,7 +146,7 @@ func (r *Registry) fromEnvironment(ctx context.Context) (*Actor, error) {
 	for _, client := range []string{"claude", "codex", "gemini"} {
 		marker, sessions := traces(client)
 		told := slices.ContainsFunc(sessions, func(v string) bool { return r.cfg.Getenv(v) != "" })
-		if !told && r.cfg.Getenv(marker) == "" {
+		if !told && (marker == "" || r.cfg.Getenv(marker) == "") {
 			continue
 		}
 		bound, err := r.bindings(ctx, "client", client)

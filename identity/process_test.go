@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		return must(identity.New(ctx, must(sqlite.Open(dir+"/state.db")), identity.Config{KeyDir: dir}))
 	}
 	switch filepath.Base(os.Args[0]) {
-	case "claude", "codex", "harness":
+	case "claude", "codex", "gemini", "harness":
 		for _, line := range os.Args[1:] {
 			cmd := exec.Command("sh", "-c", line+"\ntrue")
 			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(strings.Join(chain, "<"))
 	case "detached": // It waits until its shell has gone, so that it has no bound ancestor.
 		for launcher := true; launcher; {
-			_, launcher = proctree.Launcher(os.Getpid(), "claude")
+			_, launcher = proctree.Launcher(os.Getpid(), "gemini")
 		}
 	case "credential":
 		r := registry()
@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 
 func TestCurrent(t *testing.T) {
 	bin := t.TempDir()
-	for _, name := range []string{"claude", "codex", "harness", "hook", "who", "detached", "credential"} {
+	for _, name := range []string{"claude", "codex", "gemini", "harness", "hook", "who", "detached", "credential"} {
 		require.NoError(t, os.Symlink(must(os.Executable()), filepath.Join(bin, name)))
 	}
 	for name, c := range map[string]struct{ script, want string }{
@@ -70,9 +70,9 @@ func TestCurrent(t *testing.T) {
 			`PICKET_AGENT=$(credential) claude 'hook claude s1' who 'PICKET_AGENT= who' 'hook claude s1 a who' 'PICKET_AGENT= who'`,
 			"builder<owner builder<owner s1a<builder<owner",
 		},
-		"a detached command": {`claude 'hook claude s1' '(export CLAUDECODE=1; sh -c "detached; who" &) | cat'`, "s1<owner"},
+		"a detached command": {`gemini 'hook gemini s1' '(export GEMINI_CLI=1; sh -c "detached; who" &) | cat'`, "s1<owner"},
 		"a client that ended": {
-			`claude 'hook claude s1'; CLAUDE_CODE_SESSION_ID=s1 who; CLAUDE_CODE_SESSION_ID=s9 who; CLAUDECODE=1 who`, "s1<owner owner owner",
+			`claude 'hook claude s1'; CLAUDE_CODE_SESSION_ID=s1 who; CLAUDE_CODE_SESSION_ID=s9 who; gemini 'hook gemini s2'; GEMINI_CLI=1 who`, "s1<owner owner owner",
 		},
 		"a bare name": {`PICKET_AGENT=owner who 2>&1 | grep -o 'proves nothing'`, "proves nothing"},
 	} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/locks"
 )
@@ -24,8 +25,16 @@ func BenchmarkAcquireRelease(b *testing.B) {
 			require.NoError(b, tx.Commit())
 		}
 	}
-	subjects := []func(int){bare, among(b, db, 100), among(b, testkit.SQLite(b), 10_000)}
-	var spent [3]time.Duration
+	guarded := testkit.SQLite(b)
+	agents := must(identity.New(b.Context(), guarded, identity.Config{KeyDir: b.TempDir()}))
+	worker := must(agents.Delegate(b.Context(), must(agents.Owner(b.Context())), identity.Grant{Name: "bench", Role: identity.Worker}))
+	subjects := []func(int){
+		bare,
+		among(b, db, 100, agent("bench"), locks.Config{}),
+		among(b, testkit.SQLite(b), 10_000, agent("bench"), locks.Config{}),
+		among(b, guarded, 100, worker, locks.Config{Authorize: agents.Authorize}),
+	}
+	var spent [4]time.Duration
 	for i := 0; b.Loop(); i++ {
 		for j, subject := range subjects {
 			start := time.Now()
@@ -36,17 +45,18 @@ func BenchmarkAcquireRelease(b *testing.B) {
 	b.ReportMetric(float64(spent[1].Nanoseconds())/float64(b.N), "ns/op")
 	b.ReportMetric(spent[0].Seconds()/spent[1].Seconds(), "rate/bare")
 	b.ReportMetric(spent[2].Seconds()/spent[1].Seconds(), "10000/100")
+	b.ReportMetric(spent[0].Seconds()/spent[3].Seconds(), "authorized/bare")
 }
 
 // among returns a function that acquires and releases one lease among so many live ones.
-func among(b *testing.B, db *sql.DB, live int) func(int) {
+func among(b *testing.B, db *sql.DB, live int, who locks.Actor, cfg locks.Config) func(int) {
 	ctx := b.Context()
-	m := must(locks.New(ctx, db, locks.Config{TTL: time.Hour}))
+	m := must(locks.New(ctx, db, cfg))
 	for i := range live {
-		must(m.Acquire(ctx, agent("other"), locks.Request{Paths: []string{fmt.Sprintf("pkg/p%d/old/**/*.go", i)}}))
+		must(m.Acquire(ctx, who, locks.Request{Paths: []string{fmt.Sprintf("pkg/p%d/old/**/*.go", i)}}))
 	}
 	return func(i int) {
-		l := must(m.Acquire(ctx, agent("bench"), locks.Request{Paths: []string{fmt.Sprintf("pkg/p%d/new/**", i%live)}}))
-		require.NoError(b, m.Release(ctx, agent("bench"), l.ID))
+		l := must(m.Acquire(ctx, who, locks.Request{Paths: []string{fmt.Sprintf("pkg/p%d/new/**", i%live)}}))
+		require.NoError(b, m.Release(ctx, who, l.ID))
 	}
 }

@@ -66,8 +66,7 @@ func (m *Manager) keep(ctx context.Context, actor Actor, lease Lease) error {
 		switch {
 		case err == nil:
 			expires = began.Add(lease.ttl)
-		case ctx.Err() != nil:
-			return nil
+		case ctx.Err() != nil: // The next turn of the loop returns.
 		case errors.Is(err, ErrLost):
 			return err
 		case !now().Before(expires):

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/picket/picket/identity"
@@ -78,7 +79,7 @@ func (v *verifier) next(e Entry) error {
 	case v.gap != nil && e.Prev == v.last.Hash:
 		return &BrokenError{want, Reordered, "it comes after entries that were written later"}
 	case v.gap != nil:
-		return nil
+		return nil //nolint:nilerr // finish reports it.
 	case e.Seq < want:
 		return &BrokenError{e.Seq, Reordered, fmt.Sprintf("it turns up after entry %d", v.last.Seq)}
 	case e.Prev != v.last.Hash:
@@ -118,7 +119,7 @@ func (v *verifier) explainGap(e Entry) *BrokenError {
 }
 
 func (v *verifier) finish(err error) (Summary, error) {
-	if broken, ok := err.(*BrokenError); v.gap != nil && (err == nil || (ok && broken.Fault != Reordered)) { //nolint:errorlint // Ours are never wrapped.
+	if broken, ok := errors.AsType[*BrokenError](err); v.gap != nil && (err == nil || (ok && broken.Fault != Reordered)) {
 		return Summary{}, v.gap
 	}
 	if err != nil {

@@ -121,7 +121,8 @@ func TestErrors(t *testing.T) {
 		"a/{b": "{ with no }", "a}": "} with no {", "[]": "empty [ ]", "[z-a]": "backwards", `a\`: "nothing to escape",
 		"..": "outside", "/a": "outside", "**/../a": "anywhere", `\.\./a`: "dots", "{,a}": "is empty", "a\x00": "not valid text",
 		"[[:alpha:]]": "not supported", "[a/b]": "/ inside",
-		strings.Repeat("a", 1025): "too complex", strings.Repeat("*a", 33): "too complex", strings.Repeat("{a,b}", 200): "too complex",
+		strings.Repeat("a", 1025): "too complex", "*" + strings.Repeat("a", 129): "follow a *",
+		strings.Repeat("*a", 33): "too complex", strings.Repeat("{a,b}", 200): "too complex",
 	} {
 		_, err := Parse(text, false)
 		require.ErrorContains(t, err, want, text)
@@ -146,4 +147,13 @@ func FuzzParse(f *testing.F) {
 			require.True(t, p.Match(path) && q.Match(path), path)
 		}
 	})
+}
+
+// BenchmarkWorstPair compares the costliest patterns that the limits let through.
+func BenchmarkWorstPair(b *testing.B) {
+	p, q := parse(b, strings.Repeat("a", 1000)+"{1,2,3,4}"), parse(b, "*"+strings.Repeat("a", 127)+"{u,v,w,x,y,z}")
+	for b.Loop() {
+		_, meets := Intersect(p, q)
+		require.False(b, meets)
+	}
 }

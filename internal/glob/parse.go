@@ -16,6 +16,9 @@ const (
 	maxBranches  = 128
 	maxExpanded  = 4096 // bytes in all alternatives together
 	maxWildcards = 32   // in one alternative
+	// The cost of a comparison is one pattern's size times what follows a * in the other.
+	maxTail     = 128 // bytes from the first * of an alternative
+	maxAllTails = 768
 )
 
 var (
@@ -41,6 +44,7 @@ func Parse(text string, fold bool) (*Pattern, error) {
 	}
 	p := &Pattern{}
 	var cleaned []string
+	tails := 0
 	for _, alt := range alternatives {
 		segments, folder, err := split(alt)
 		if err != nil {
@@ -49,6 +53,10 @@ func Parse(text string, fold bool) (*Pattern, error) {
 		b, err := compile(segments, folder, fold)
 		if err != nil {
 			return nil, err
+		}
+		_, tail, _ := strings.Cut(alt, "*")
+		if tails += len(tail); !b.literal && (len(tail) > maxTail || tails > maxAllTails) {
+			return nil, fmt.Errorf("it is too complex: more than %d bytes follow a *, or %d in all its alternatives", maxTail, maxAllTails)
 		}
 		p.branches = append(p.branches, b)
 		clean := strings.Join(segments, "/")
@@ -167,7 +175,7 @@ func compile(segments []string, folder, fold bool) (branch, error) {
 			return branch{}, err
 		}
 		if plain = n == 0; plain && (name == "." || name == "..") {
-			return branch{}, errors.New("it escapes the dots of a . or ..")
+			return branch{}, errors.New("the dots of a . or .. cannot be escaped")
 		}
 		if wildcards += n; wildcards > maxWildcards {
 			return branch{}, fmt.Errorf("it is too complex: more than %d wildcards", maxWildcards)

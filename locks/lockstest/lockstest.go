@@ -75,11 +75,12 @@ func (s *suite) granted(who actor, r locks.Request) locks.Lease {
 	return l
 }
 
-func (s *suite) refused(who actor, r locks.Request) (held *locks.HeldError) {
+func (s *suite) refused(who actor, r locks.Request) locks.HeldError {
 	s.t.Helper()
+	var held *locks.HeldError
 	_, err := s.m.Acquire(s.ctx, who, r)
 	s.ErrorAs(err, &held)
-	return held
+	return *held
 }
 
 func (s *suite) release(l locks.Lease) {
@@ -136,7 +137,7 @@ func (s *suite) refusal() {
 	l := s.granted(first, locks.Request{Paths: []string{"docs", "src/*.go"}, Resources: []string{"db"}, Reason: "a rename"})
 	held := s.refused(second, exclusive("src/main.go"))
 	s.Equal(l, held.Lease)
-	s.EqualError(held, `first holds src/main.go for "a rename" until 2026-01-10T12:01:00Z (`+l.ID+`)`)
+	s.EqualError(&held, `first holds src/main.go for "a rename" until 2026-01-10T12:01:00Z (`+l.ID+`)`)
 	for path, want := range map[string][]locks.Lease{"src/a.go": {l}, "docs/[id]/a.md": {l}, "src/a.md": {}, "db": {}, "../docs": {}} {
 		got, err := s.m.Covering(s.ctx, path)
 		s.NoError(err)

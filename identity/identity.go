@@ -105,7 +105,7 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Registry, error) {
 	}
 	cfg.IgnoreCase = sync.OnceValue(cfg.IgnoreCase)
 	cfg.Roles = maps.Clone(cfg.Roles)
-	r := &Registry{db: store.New(db, cfg.Workspace), cfg: cfg}
+	r := &Registry{db: store.New(db, cfg.Workspace).Prepared(), cfg: cfg}
 	if err := CheckRoles(cfg.Roles, cfg.EnrolAs); err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Manager, error) {
 		cfg.IgnoreCase = func() bool { return false }
 	}
 	cfg.IgnoreCase = sync.OnceValue(cfg.IgnoreCase)
-	m := &Manager{pool: db, db: store.New(db, cfg.Workspace), cfg: cfg}
+	m := &Manager{pool: db, db: store.New(db, cfg.Workspace).Prepared(), cfg: cfg}
 	if err := m.db.Migrate(ctx, "locks", schema(m.db.Postgres())); err != nil {
 		return nil, err
 	}

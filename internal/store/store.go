@@ -20,6 +20,7 @@ type DB struct {
 
 	pool     *sql.DB
 	postgres bool
+	prepared *prepared
 }
 
 // New wraps pool. The workspace key defaults to "default".
@@ -112,6 +113,9 @@ type querier interface {
 func (db *DB) run(ctx context.Context, f func(querier) error) error {
 	if tx := db.current(ctx); tx != nil {
 		return f(tx)
+	}
+	if db.prepared != nil {
+		return retry(ctx, func() error { return f(db.prepared) })
 	}
 	return retry(ctx, func() error { return f(db.pool) })
 }

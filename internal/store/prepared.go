@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"sync"
+)
+
+// Prepared returns a view of db that keeps its statements compiled, for the few fixed
+// queries on a hot path. It does so only outside a transaction, and only on SQLite,
+// since PostgreSQL's driver has a cache of its own.
+func (db *DB) Prepared() *DB {
+	view := *db
+	if !db.postgres {
+		view.prepared = &prepared{DB: db.pool}
+	}
+	return &view
+}
+
+// prepared keeps each statement until the pool is closed.
+type prepared struct {
+	*sql.DB
+	statements sync.Map
+}
+
+// statement returns nil if the query cannot be prepared. Running it plainly then tells why.
+func (p *prepared) statement(ctx context.Context, query string) *sql.Stmt {
+	if kept, ok := p.statements.Load(query); ok {
+		return kept.(*sql.Stmt)
+	}
+	stmt, err := p.PrepareContext(ctx, query)
+	if err != nil {
+		return nil
+	}
+	kept, raced := p.statements.LoadOrStore(query, stmt)
+	if raced {
+		stmt.Close()
+	}
+	return kept.(*sql.Stmt)
+}
+
+func (p *prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	if stmt := p.statement(ctx, query); stmt != nil {
+		return stmt.ExecContext(ctx, args...)
+	}
+	return p.DB.ExecContext(ctx, query, args...)
+}
+
+func (p *prepared) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	if stmt := p.statement(ctx, query); stmt != nil {
+		return stmt.QueryRowContext(ctx, args...)
+	}
+	return p.DB.QueryRowContext(ctx, query, args...)
+}

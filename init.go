@@ -49,11 +49,11 @@ type fitting struct {
 
 // fittings returns the files in the checkout that wire Picket into a client.
 func (ws *Workspace) fittings(client hooks.Client, local bool) []fitting {
-	return []fitting{{
+	return append([]fitting{{
 		path:      filepath.Join(ws.Root, client.SettingsFile(local)),
 		install:   func(old []byte) ([]byte, error) { return hooks.Install(client, old) },
 		uninstall: func(old []byte) ([]byte, error) { return hooks.Uninstall(client, old) },
-	}}
+	}}, ws.skillFittings(client)...)
 }
 
 // Init wires Picket into the clients' hooks, and writes and trusts a picket.yaml if there is

@@ -52,6 +52,7 @@ func (ws *Workspace) Handle(ctx context.Context, actor *identity.Actor, e event.
 	}
 	policy.Shadow = policy.Shadow || mode == integrity.Trial
 	v, err := ws.judge(ctx, work, policy)
+	v.Context = append(v.Context, wikiContext(ctx, work.Event(), policy)...)
 	if e.Kind == event.SessionStart || e.Kind == event.Stop {
 		v.Notices = notices
 	}
@@ -81,9 +82,10 @@ func (ws *Workspace) runSentinels(ctx context.Context, work *integrity.Work, pol
 }
 
 // services adds what the other subsystems know to what the record does.
-func (ws *Workspace) services(work *integrity.Work, _ Policy) event.Services {
+func (ws *Workspace) services(work *integrity.Work, policy Policy) event.Services {
 	s := withTokens(work.Services(), work.Event())
 	s.Leases = ws.leases(work.Event())
+	s.Wikis = wikiService(work.Event(), policy)
 	return s
 }
 

@@ -42,6 +42,8 @@ type Policy struct {
 	// hooked agents, by default worker. Both hold from the next [Open] after the owner's [Workspace.Trust].
 	Roles   map[string][]string `yaml:"roles"`
 	EnrolAs string              `yaml:"enrol_as"`
+	// Wikis declares the repository's wikis, by name.
+	Wikis map[string]WikiPolicy `yaml:"wikis"`
 	// Sentinels configures the built-in sentinels and adds others, by name.
 	Sentinels map[string]SentinelPolicy `yaml:"sentinels"`
 	// PluginDir is a folder in the repository whose picket-sentinel-* executables are plugins too.
@@ -106,6 +108,9 @@ func (p Policy) validate(file *yamlfile.File) error {
 		if strings.TrimSpace(p.Checks[name]) == "" {
 			return file.Errorf(at("checks", name), "the check %q has no command", name)
 		}
+	}
+	if err := p.validateWikis(file); err != nil {
+		return err
 	}
 	for i, runner := range p.Runners {
 		if _, err := evidence.New(runner); err != nil {

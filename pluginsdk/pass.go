@@ -127,6 +127,11 @@ func (p *Pass) Usage(ctx context.Context) (event.Usage, error) {
 	return ask[event.Usage](ctx, p, "usage", struct{}{})
 }
 
+// Wikis returns the workspace's wikis, whose files are in the checkout.
+func (p *Pass) Wikis(ctx context.Context) ([]event.Wiki, error) {
+	return ask[[]event.Wiki](ctx, p, "wikis", struct{}{})
+}
+
 // Leases returns the leases that are held on those of the paths that have any.
 // A path is absolute, or relative to the top of the checkout.
 func (p *Pass) Leases(ctx context.Context, paths ...string) ([]event.Lease, error) {

@@ -23,6 +23,7 @@ type app struct {
 
 	dir, as, trustPolicy string
 	json                 bool
+	wiki                 wikiFlags
 }
 
 // exitStatus ends a command that has already said all it has to.
@@ -35,7 +36,7 @@ const errFails = exitStatus(1)
 
 // refused reports whether err is a "no", which exits 1, rather than a failure to run, which exits 2.
 func refused(err error) bool {
-	return errors.Is(err, identity.ErrDenied) || leaseRefused(err)
+	return errors.Is(err, identity.ErrDenied) || leaseRefused(err) || wikiRefused(err)
 }
 
 func (a *app) run(ctx context.Context, args []string) int {

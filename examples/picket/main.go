@@ -46,5 +46,6 @@ Exit status: 0 if it is done or it holds, 1 if it is refused or a finding blocks
 	root.AddCommand(a.agentCommand(), a.ledgerCommand(), a.lockCommand())
 	root.AddCommand(a.statusCommand(), a.hookCommand())
 	root.AddCommand(a.sentinelCommand(), a.harnessCommand())
+	root.AddCommand(a.wikiCommand())
 	return root
 }

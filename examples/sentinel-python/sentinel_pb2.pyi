@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Answer(_message.Message):
-    __slots__ = ["changes", "claims", "failure", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage"]
+    __slots__ = ["changes", "claims", "failure", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage", "wikis"]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -26,6 +26,7 @@ class Answer(_message.Message):
     SET_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
+    WIKIS_FIELD_NUMBER: _ClassVar[int]
     changes: Changes
     claims: Claims
     failure: Failure
@@ -40,7 +41,8 @@ class Answer(_message.Message):
     set: Empty
     steps: Steps
     usage: Usage
-    def __init__(self, changes: _Optional[_Union[Changes, _Mapping]] = ..., file: _Optional[_Union[Content, _Mapping]] = ..., files: _Optional[_Union[Strings, _Mapping]] = ..., git: _Optional[_Union[Git, _Mapping]] = ..., prompts: _Optional[_Union[Strings, _Mapping]] = ..., steps: _Optional[_Union[Steps, _Mapping]] = ..., claims: _Optional[_Union[Claims, _Mapping]] = ..., runs: _Optional[_Union[Runs, _Mapping]] = ..., run_check: _Optional[_Union[Run, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., get: _Optional[_Union[Content, _Mapping]] = ..., set: _Optional[_Union[Empty, _Mapping]] = ..., leases: _Optional[_Union[Leases, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    wikis: Wikis
+    def __init__(self, changes: _Optional[_Union[Changes, _Mapping]] = ..., file: _Optional[_Union[Content, _Mapping]] = ..., files: _Optional[_Union[Strings, _Mapping]] = ..., git: _Optional[_Union[Git, _Mapping]] = ..., prompts: _Optional[_Union[Strings, _Mapping]] = ..., steps: _Optional[_Union[Steps, _Mapping]] = ..., claims: _Optional[_Union[Claims, _Mapping]] = ..., runs: _Optional[_Union[Runs, _Mapping]] = ..., run_check: _Optional[_Union[Run, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., get: _Optional[_Union[Content, _Mapping]] = ..., set: _Optional[_Union[Empty, _Mapping]] = ..., leases: _Optional[_Union[Leases, _Mapping]] = ..., wikis: _Optional[_Union[Wikis, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Change(_message.Message):
     __slots__ = ["author", "hunks", "mode", "old_mode", "old_path", "op", "opaque", "path"]
@@ -318,7 +320,7 @@ class Log(_message.Message):
     def __init__(self, level: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Query(_message.Message):
-    __slots__ = ["changes", "claims", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage"]
+    __slots__ = ["changes", "claims", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage", "wikis"]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
@@ -332,6 +334,7 @@ class Query(_message.Message):
     SET_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
+    WIKIS_FIELD_NUMBER: _ClassVar[int]
     changes: ChangesQuery
     claims: Empty
     file: FileQuery
@@ -345,7 +348,8 @@ class Query(_message.Message):
     set: Entry
     steps: StepQuery
     usage: Empty
-    def __init__(self, changes: _Optional[_Union[ChangesQuery, _Mapping]] = ..., file: _Optional[_Union[FileQuery, _Mapping]] = ..., files: _Optional[_Union[FilesQuery, _Mapping]] = ..., git: _Optional[_Union[Empty, _Mapping]] = ..., prompts: _Optional[_Union[Empty, _Mapping]] = ..., steps: _Optional[_Union[StepQuery, _Mapping]] = ..., claims: _Optional[_Union[Empty, _Mapping]] = ..., runs: _Optional[_Union[Empty, _Mapping]] = ..., run_check: _Optional[_Union[CheckQuery, _Mapping]] = ..., usage: _Optional[_Union[Empty, _Mapping]] = ..., get: _Optional[_Union[Entry, _Mapping]] = ..., set: _Optional[_Union[Entry, _Mapping]] = ..., leases: _Optional[_Union[LeaseQuery, _Mapping]] = ...) -> None: ...
+    wikis: Empty
+    def __init__(self, changes: _Optional[_Union[ChangesQuery, _Mapping]] = ..., file: _Optional[_Union[FileQuery, _Mapping]] = ..., files: _Optional[_Union[FilesQuery, _Mapping]] = ..., git: _Optional[_Union[Empty, _Mapping]] = ..., prompts: _Optional[_Union[Empty, _Mapping]] = ..., steps: _Optional[_Union[StepQuery, _Mapping]] = ..., claims: _Optional[_Union[Empty, _Mapping]] = ..., runs: _Optional[_Union[Empty, _Mapping]] = ..., run_check: _Optional[_Union[CheckQuery, _Mapping]] = ..., usage: _Optional[_Union[Empty, _Mapping]] = ..., get: _Optional[_Union[Entry, _Mapping]] = ..., set: _Optional[_Union[Entry, _Mapping]] = ..., leases: _Optional[_Union[LeaseQuery, _Mapping]] = ..., wikis: _Optional[_Union[Empty, _Mapping]] = ...) -> None: ...
 
 class Run(_message.Message):
     __slots__ = ["agent", "baseline", "command", "dir", "failed", "failures", "filter", "kind", "passed", "result", "skipped", "step", "tree", "turn"]
@@ -519,6 +523,22 @@ class Usage(_message.Message):
     output_tokens: int
     started: _timestamp_pb2.Timestamp
     def __init__(self, model: _Optional[str] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., calls: _Optional[_Mapping[str, int]] = ..., input_tokens: _Optional[int] = ..., cached_tokens: _Optional[int] = ..., output_tokens: _Optional[int] = ..., context_tokens: _Optional[int] = ..., context_window: _Optional[int] = ..., cost: _Optional[float] = ...) -> None: ...
+
+class Wiki(_message.Message):
+    __slots__ = ["dialect", "name", "root"]
+    DIALECT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ROOT_FIELD_NUMBER: _ClassVar[int]
+    dialect: str
+    name: str
+    root: str
+    def __init__(self, name: _Optional[str] = ..., root: _Optional[str] = ..., dialect: _Optional[str] = ...) -> None: ...
+
+class Wikis(_message.Message):
+    __slots__ = ["items"]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    items: _containers.RepeatedCompositeFieldContainer[Wiki]
+    def __init__(self, items: _Optional[_Iterable[_Union[Wiki, _Mapping]]] = ...) -> None: ...
 
 class Write(_message.Message):
     __slots__ = ["op", "path"]

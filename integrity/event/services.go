@@ -30,6 +30,8 @@ type Services struct {
 	RunCheck func(ctx context.Context, name string) (Run, error)
 	// Usage returns what the agent has spent.
 	Usage func(context.Context) (Usage, error)
+	// Wikis returns the workspace's wikis.
+	Wikis func(context.Context) ([]Wiki, error)
 	// Leases returns the leases that are held on those of the paths that have any.
 	// A path is absolute, or relative to the top of the checkout.
 	Leases func(ctx context.Context, paths []string) ([]Lease, error)

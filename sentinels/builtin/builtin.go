@@ -18,6 +18,7 @@ import (
 	"github.com/picket/picket/sentinels/builtin/scope"
 	"github.com/picket/picket/sentinels/builtin/secrets"
 	"github.com/picket/picket/sentinels/builtin/stuck"
+	"github.com/picket/picket/sentinels/builtin/wiki"
 )
 
 // All returns the built-in sentinels, in the order of their findings.
@@ -35,7 +36,7 @@ func All() []*pluginsdk.Sentinel {
 		scope.New(),
 		// review
 
-		// wiki
+		wiki.New(),
 	}
 }
 

@@ -520,6 +520,7 @@ type Query struct {
 	//	*Query_Get
 	//	*Query_Set
 	//	*Query_Leases
+	//	*Query_Wikis
 	Service       isQuery_Service `protobuf_oneof:"service"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -679,6 +680,15 @@ func (x *Query) GetLeases() *LeaseQuery {
 	return nil
 }
 
+func (x *Query) GetWikis() *Empty {
+	if x != nil {
+		if x, ok := x.Service.(*Query_Wikis); ok {
+			return x.Wikis
+		}
+	}
+	return nil
+}
+
 type isQuery_Service interface {
 	isQuery_Service()
 }
@@ -737,6 +747,10 @@ type Query_Leases struct {
 	Leases *LeaseQuery `protobuf:"bytes,13,opt,name=leases,proto3,oneof"`
 }
 
+type Query_Wikis struct {
+	Wikis *Empty `protobuf:"bytes,14,opt,name=wikis,proto3,oneof"`
+}
+
 func (*Query_Changes) isQuery_Service() {}
 
 func (*Query_File) isQuery_Service() {}
@@ -763,6 +777,8 @@ func (*Query_Set) isQuery_Service() {}
 
 func (*Query_Leases) isQuery_Service() {}
 
+func (*Query_Wikis) isQuery_Service() {}
+
 // Answer holds the field that has the query's name, or a failure.
 type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -781,6 +797,7 @@ type Answer struct {
 	//	*Answer_Get
 	//	*Answer_Set
 	//	*Answer_Leases
+	//	*Answer_Wikis
 	//	*Answer_Failure
 	Result        isAnswer_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
@@ -941,6 +958,15 @@ func (x *Answer) GetLeases() *Leases {
 	return nil
 }
 
+func (x *Answer) GetWikis() *Wikis {
+	if x != nil {
+		if x, ok := x.Result.(*Answer_Wikis); ok {
+			return x.Wikis
+		}
+	}
+	return nil
+}
+
 func (x *Answer) GetFailure() *Failure {
 	if x != nil {
 		if x, ok := x.Result.(*Answer_Failure); ok {
@@ -1006,6 +1032,10 @@ type Answer_Leases struct {
 	Leases *Leases `protobuf:"bytes,13,opt,name=leases,proto3,oneof"`
 }
 
+type Answer_Wikis struct {
+	Wikis *Wikis `protobuf:"bytes,14,opt,name=wikis,proto3,oneof"`
+}
+
 type Answer_Failure struct {
 	Failure *Failure `protobuf:"bytes,100,opt,name=failure,proto3,oneof"`
 }
@@ -1035,6 +1065,8 @@ func (*Answer_Get) isAnswer_Result() {}
 func (*Answer_Set) isAnswer_Result() {}
 
 func (*Answer_Leases) isAnswer_Result() {}
+
+func (*Answer_Wikis) isAnswer_Result() {}
 
 func (*Answer_Failure) isAnswer_Result() {}
 
@@ -1651,6 +1683,113 @@ func (x *Claims) GetItems() []*Claim {
 	return nil
 }
 
+type Wikis struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Wiki                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Wikis) Reset() {
+	*x = Wikis{}
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Wikis) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Wikis) ProtoMessage() {}
+
+func (x *Wikis) ProtoReflect() protoreflect.Message {
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Wikis.ProtoReflect.Descriptor instead.
+func (*Wikis) Descriptor() ([]byte, []int) {
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Wikis) GetItems() []*Wiki {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// Wiki is one of the workspace's wikis.
+type Wiki struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its folder, relative to the top of the checkout.
+	Root string `protobuf:"bytes,2,opt,name=root,proto3" json:"root,omitempty"`
+	// Empty if it is to be detected.
+	Dialect       string `protobuf:"bytes,3,opt,name=dialect,proto3" json:"dialect,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Wiki) Reset() {
+	*x = Wiki{}
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Wiki) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Wiki) ProtoMessage() {}
+
+func (x *Wiki) ProtoReflect() protoreflect.Message {
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Wiki.ProtoReflect.Descriptor instead.
+func (*Wiki) Descriptor() ([]byte, []int) {
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Wiki) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Wiki) GetRoot() string {
+	if x != nil {
+		return x.Root
+	}
+	return ""
+}
+
+func (x *Wiki) GetDialect() string {
+	if x != nil {
+		return x.Dialect
+	}
+	return ""
+}
+
 type LeaseQuery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each is absolute, or relative to the top of the checkout.
@@ -1661,7 +1800,7 @@ type LeaseQuery struct {
 
 func (x *LeaseQuery) Reset() {
 	*x = LeaseQuery{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +1812,7 @@ func (x *LeaseQuery) String() string {
 func (*LeaseQuery) ProtoMessage() {}
 
 func (x *LeaseQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[22]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +1825,7 @@ func (x *LeaseQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaseQuery.ProtoReflect.Descriptor instead.
 func (*LeaseQuery) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{22}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LeaseQuery) GetPaths() []string {
@@ -1705,7 +1844,7 @@ type Leases struct {
 
 func (x *Leases) Reset() {
 	*x = Leases{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1856,7 @@ func (x *Leases) String() string {
 func (*Leases) ProtoMessage() {}
 
 func (x *Leases) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[23]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1869,7 @@ func (x *Leases) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leases.ProtoReflect.Descriptor instead.
 func (*Leases) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{23}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Leases) GetItems() []*Lease {
@@ -1759,7 +1898,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +1910,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[24]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +1923,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{24}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Lease) GetId() string {
@@ -1852,7 +1991,7 @@ type Runs struct {
 
 func (x *Runs) Reset() {
 	*x = Runs{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1864,7 +2003,7 @@ func (x *Runs) String() string {
 func (*Runs) ProtoMessage() {}
 
 func (x *Runs) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[25]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1877,7 +2016,7 @@ func (x *Runs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Runs.ProtoReflect.Descriptor instead.
 func (*Runs) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{25}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Runs) GetItems() []*Run {
@@ -1915,7 +2054,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1927,7 +2066,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[26]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1940,7 +2079,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{26}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Event) GetKind() string {
@@ -2078,7 +2217,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2090,7 +2229,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[27]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2103,7 +2242,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{27}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Finding) GetSentinel() string {
@@ -2195,7 +2334,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2207,7 +2346,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2220,7 +2359,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{28}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Change) GetPath() string {
@@ -2289,7 +2428,7 @@ type Hunk struct {
 
 func (x *Hunk) Reset() {
 	*x = Hunk{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2440,7 @@ func (x *Hunk) String() string {
 func (*Hunk) ProtoMessage() {}
 
 func (x *Hunk) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2453,7 @@ func (x *Hunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hunk.ProtoReflect.Descriptor instead.
 func (*Hunk) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{29}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Hunk) GetRemoved() []*Line {
@@ -2341,7 +2480,7 @@ type Line struct {
 
 func (x *Line) Reset() {
 	*x = Line{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2353,7 +2492,7 @@ func (x *Line) String() string {
 func (*Line) ProtoMessage() {}
 
 func (x *Line) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2366,7 +2505,7 @@ func (x *Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Line.ProtoReflect.Descriptor instead.
 func (*Line) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{30}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Line) GetNumber() int64 {
@@ -2400,7 +2539,7 @@ type Git struct {
 
 func (x *Git) Reset() {
 	*x = Git{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2412,7 +2551,7 @@ func (x *Git) String() string {
 func (*Git) ProtoMessage() {}
 
 func (x *Git) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2425,7 +2564,7 @@ func (x *Git) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Git.ProtoReflect.Descriptor instead.
 func (*Git) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{31}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Git) GetBranch() string {
@@ -2495,7 +2634,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2507,7 +2646,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2520,7 +2659,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{32}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Commit) GetId() string {
@@ -2573,7 +2712,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2585,7 +2724,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2598,7 +2737,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{33}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Step) GetSeq() int64 {
@@ -2738,7 +2877,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2750,7 +2889,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2763,7 +2902,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{34}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Write) GetPath() string {
@@ -2809,7 +2948,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2821,7 +2960,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2834,7 +2973,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{35}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Claim) GetKind() string {
@@ -2946,7 +3085,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2958,7 +3097,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2971,7 +3110,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{36}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Run) GetKind() string {
@@ -3090,7 +3229,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3102,7 +3241,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3115,7 +3254,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{37}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Usage) GetModel() string {
@@ -3212,7 +3351,7 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\bsettings\x18\x03 \x01(\tR\bsettings\"5\n" +
 	"\x03Log\x12\x14\n" +
 	"\x05level\x18\x01 \x01(\tR\x05level\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xca\x05\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xfd\x05\n" +
 	"\x05Query\x12<\n" +
 	"\achanges\x18\x01 \x01(\v2 .picket.sentinel.v1.ChangesQueryH\x00R\achanges\x123\n" +
 	"\x04file\x18\x02 \x01(\v2\x1d.picket.sentinel.v1.FileQueryH\x00R\x04file\x126\n" +
@@ -3227,8 +3366,9 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	" \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x05usage\x12-\n" +
 	"\x03get\x18\v \x01(\v2\x19.picket.sentinel.v1.EntryH\x00R\x03get\x12-\n" +
 	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EntryH\x00R\x03set\x128\n" +
-	"\x06leases\x18\r \x01(\v2\x1e.picket.sentinel.v1.LeaseQueryH\x00R\x06leasesB\t\n" +
-	"\aservice\"\xec\x05\n" +
+	"\x06leases\x18\r \x01(\v2\x1e.picket.sentinel.v1.LeaseQueryH\x00R\x06leases\x121\n" +
+	"\x05wikis\x18\x0e \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x05wikisB\t\n" +
+	"\aservice\"\x9f\x06\n" +
 	"\x06Answer\x127\n" +
 	"\achanges\x18\x01 \x01(\v2\x1b.picket.sentinel.v1.ChangesH\x00R\achanges\x121\n" +
 	"\x04file\x18\x02 \x01(\v2\x1b.picket.sentinel.v1.ContentH\x00R\x04file\x123\n" +
@@ -3243,7 +3383,8 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	" \x01(\v2\x19.picket.sentinel.v1.UsageH\x00R\x05usage\x12/\n" +
 	"\x03get\x18\v \x01(\v2\x1b.picket.sentinel.v1.ContentH\x00R\x03get\x12-\n" +
 	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x03set\x124\n" +
-	"\x06leases\x18\r \x01(\v2\x1a.picket.sentinel.v1.LeasesH\x00R\x06leases\x127\n" +
+	"\x06leases\x18\r \x01(\v2\x1a.picket.sentinel.v1.LeasesH\x00R\x06leases\x121\n" +
+	"\x05wikis\x18\x0e \x01(\v2\x19.picket.sentinel.v1.WikisH\x00R\x05wikis\x127\n" +
 	"\afailure\x18d \x01(\v2\x1b.picket.sentinel.v1.FailureH\x00R\afailureB\b\n" +
 	"\x06result\"7\n" +
 	"\aFailure\x12\x12\n" +
@@ -3277,7 +3418,13 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\x05Steps\x12.\n" +
 	"\x05items\x18\x01 \x03(\v2\x18.picket.sentinel.v1.StepR\x05items\"9\n" +
 	"\x06Claims\x12/\n" +
-	"\x05items\x18\x01 \x03(\v2\x19.picket.sentinel.v1.ClaimR\x05items\"\"\n" +
+	"\x05items\x18\x01 \x03(\v2\x19.picket.sentinel.v1.ClaimR\x05items\"7\n" +
+	"\x05Wikis\x12.\n" +
+	"\x05items\x18\x01 \x03(\v2\x18.picket.sentinel.v1.WikiR\x05items\"H\n" +
+	"\x04Wiki\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04root\x18\x02 \x01(\tR\x04root\x12\x18\n" +
+	"\adialect\x18\x03 \x01(\tR\adialect\"\"\n" +
 	"\n" +
 	"LeaseQuery\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\"9\n" +
@@ -3442,7 +3589,7 @@ func file_picket_sentinel_v1_sentinel_proto_rawDescGZIP() []byte {
 	return file_picket_sentinel_v1_sentinel_proto_rawDescData
 }
 
-var file_picket_sentinel_v1_sentinel_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_picket_sentinel_v1_sentinel_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_picket_sentinel_v1_sentinel_proto_goTypes = []any{
 	(*DescribeRequest)(nil),       // 0: picket.sentinel.v1.DescribeRequest
 	(*DescribeResponse)(nil),      // 1: picket.sentinel.v1.DescribeResponse
@@ -3466,34 +3613,36 @@ var file_picket_sentinel_v1_sentinel_proto_goTypes = []any{
 	(*Changes)(nil),               // 19: picket.sentinel.v1.Changes
 	(*Steps)(nil),                 // 20: picket.sentinel.v1.Steps
 	(*Claims)(nil),                // 21: picket.sentinel.v1.Claims
-	(*LeaseQuery)(nil),            // 22: picket.sentinel.v1.LeaseQuery
-	(*Leases)(nil),                // 23: picket.sentinel.v1.Leases
-	(*Lease)(nil),                 // 24: picket.sentinel.v1.Lease
-	(*Runs)(nil),                  // 25: picket.sentinel.v1.Runs
-	(*Event)(nil),                 // 26: picket.sentinel.v1.Event
-	(*Finding)(nil),               // 27: picket.sentinel.v1.Finding
-	(*Change)(nil),                // 28: picket.sentinel.v1.Change
-	(*Hunk)(nil),                  // 29: picket.sentinel.v1.Hunk
-	(*Line)(nil),                  // 30: picket.sentinel.v1.Line
-	(*Git)(nil),                   // 31: picket.sentinel.v1.Git
-	(*Commit)(nil),                // 32: picket.sentinel.v1.Commit
-	(*Step)(nil),                  // 33: picket.sentinel.v1.Step
-	(*Write)(nil),                 // 34: picket.sentinel.v1.Write
-	(*Claim)(nil),                 // 35: picket.sentinel.v1.Claim
-	(*Run)(nil),                   // 36: picket.sentinel.v1.Run
-	(*Usage)(nil),                 // 37: picket.sentinel.v1.Usage
-	nil,                           // 38: picket.sentinel.v1.Git.RefsEntry
-	nil,                           // 39: picket.sentinel.v1.Usage.CallsEntry
-	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*Wikis)(nil),                 // 22: picket.sentinel.v1.Wikis
+	(*Wiki)(nil),                  // 23: picket.sentinel.v1.Wiki
+	(*LeaseQuery)(nil),            // 24: picket.sentinel.v1.LeaseQuery
+	(*Leases)(nil),                // 25: picket.sentinel.v1.Leases
+	(*Lease)(nil),                 // 26: picket.sentinel.v1.Lease
+	(*Runs)(nil),                  // 27: picket.sentinel.v1.Runs
+	(*Event)(nil),                 // 28: picket.sentinel.v1.Event
+	(*Finding)(nil),               // 29: picket.sentinel.v1.Finding
+	(*Change)(nil),                // 30: picket.sentinel.v1.Change
+	(*Hunk)(nil),                  // 31: picket.sentinel.v1.Hunk
+	(*Line)(nil),                  // 32: picket.sentinel.v1.Line
+	(*Git)(nil),                   // 33: picket.sentinel.v1.Git
+	(*Commit)(nil),                // 34: picket.sentinel.v1.Commit
+	(*Step)(nil),                  // 35: picket.sentinel.v1.Step
+	(*Write)(nil),                 // 36: picket.sentinel.v1.Write
+	(*Claim)(nil),                 // 37: picket.sentinel.v1.Claim
+	(*Run)(nil),                   // 38: picket.sentinel.v1.Run
+	(*Usage)(nil),                 // 39: picket.sentinel.v1.Usage
+	nil,                           // 40: picket.sentinel.v1.Git.RefsEntry
+	nil,                           // 41: picket.sentinel.v1.Usage.CallsEntry
+	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
 }
 var file_picket_sentinel_v1_sentinel_proto_depIdxs = []int32{
 	2,  // 0: picket.sentinel.v1.DescribeResponse.sentinels:type_name -> picket.sentinel.v1.Sentinel
 	5,  // 1: picket.sentinel.v1.RunRequest.start:type_name -> picket.sentinel.v1.Start
 	8,  // 2: picket.sentinel.v1.RunRequest.answer:type_name -> picket.sentinel.v1.Answer
-	27, // 3: picket.sentinel.v1.RunResponse.finding:type_name -> picket.sentinel.v1.Finding
+	29, // 3: picket.sentinel.v1.RunResponse.finding:type_name -> picket.sentinel.v1.Finding
 	7,  // 4: picket.sentinel.v1.RunResponse.query:type_name -> picket.sentinel.v1.Query
 	6,  // 5: picket.sentinel.v1.RunResponse.log:type_name -> picket.sentinel.v1.Log
-	26, // 6: picket.sentinel.v1.Start.event:type_name -> picket.sentinel.v1.Event
+	28, // 6: picket.sentinel.v1.Start.event:type_name -> picket.sentinel.v1.Event
 	11, // 7: picket.sentinel.v1.Query.changes:type_name -> picket.sentinel.v1.ChangesQuery
 	12, // 8: picket.sentinel.v1.Query.file:type_name -> picket.sentinel.v1.FileQuery
 	13, // 9: picket.sentinel.v1.Query.files:type_name -> picket.sentinel.v1.FilesQuery
@@ -3506,49 +3655,52 @@ var file_picket_sentinel_v1_sentinel_proto_depIdxs = []int32{
 	10, // 16: picket.sentinel.v1.Query.usage:type_name -> picket.sentinel.v1.Empty
 	16, // 17: picket.sentinel.v1.Query.get:type_name -> picket.sentinel.v1.Entry
 	16, // 18: picket.sentinel.v1.Query.set:type_name -> picket.sentinel.v1.Entry
-	22, // 19: picket.sentinel.v1.Query.leases:type_name -> picket.sentinel.v1.LeaseQuery
-	19, // 20: picket.sentinel.v1.Answer.changes:type_name -> picket.sentinel.v1.Changes
-	17, // 21: picket.sentinel.v1.Answer.file:type_name -> picket.sentinel.v1.Content
-	18, // 22: picket.sentinel.v1.Answer.files:type_name -> picket.sentinel.v1.Strings
-	31, // 23: picket.sentinel.v1.Answer.git:type_name -> picket.sentinel.v1.Git
-	18, // 24: picket.sentinel.v1.Answer.prompts:type_name -> picket.sentinel.v1.Strings
-	20, // 25: picket.sentinel.v1.Answer.steps:type_name -> picket.sentinel.v1.Steps
-	21, // 26: picket.sentinel.v1.Answer.claims:type_name -> picket.sentinel.v1.Claims
-	25, // 27: picket.sentinel.v1.Answer.runs:type_name -> picket.sentinel.v1.Runs
-	36, // 28: picket.sentinel.v1.Answer.run_check:type_name -> picket.sentinel.v1.Run
-	37, // 29: picket.sentinel.v1.Answer.usage:type_name -> picket.sentinel.v1.Usage
-	17, // 30: picket.sentinel.v1.Answer.get:type_name -> picket.sentinel.v1.Content
-	10, // 31: picket.sentinel.v1.Answer.set:type_name -> picket.sentinel.v1.Empty
-	23, // 32: picket.sentinel.v1.Answer.leases:type_name -> picket.sentinel.v1.Leases
-	9,  // 33: picket.sentinel.v1.Answer.failure:type_name -> picket.sentinel.v1.Failure
-	28, // 34: picket.sentinel.v1.Changes.items:type_name -> picket.sentinel.v1.Change
-	33, // 35: picket.sentinel.v1.Steps.items:type_name -> picket.sentinel.v1.Step
-	35, // 36: picket.sentinel.v1.Claims.items:type_name -> picket.sentinel.v1.Claim
-	24, // 37: picket.sentinel.v1.Leases.items:type_name -> picket.sentinel.v1.Lease
-	40, // 38: picket.sentinel.v1.Lease.since:type_name -> google.protobuf.Timestamp
-	40, // 39: picket.sentinel.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	36, // 40: picket.sentinel.v1.Runs.items:type_name -> picket.sentinel.v1.Run
-	40, // 41: picket.sentinel.v1.Event.time:type_name -> google.protobuf.Timestamp
-	33, // 42: picket.sentinel.v1.Event.step:type_name -> picket.sentinel.v1.Step
-	29, // 43: picket.sentinel.v1.Change.hunks:type_name -> picket.sentinel.v1.Hunk
-	30, // 44: picket.sentinel.v1.Hunk.removed:type_name -> picket.sentinel.v1.Line
-	30, // 45: picket.sentinel.v1.Hunk.added:type_name -> picket.sentinel.v1.Line
-	32, // 46: picket.sentinel.v1.Git.commits:type_name -> picket.sentinel.v1.Commit
-	38, // 47: picket.sentinel.v1.Git.refs:type_name -> picket.sentinel.v1.Git.RefsEntry
-	40, // 48: picket.sentinel.v1.Step.started:type_name -> google.protobuf.Timestamp
-	40, // 49: picket.sentinel.v1.Step.ended:type_name -> google.protobuf.Timestamp
-	34, // 50: picket.sentinel.v1.Step.writes:type_name -> picket.sentinel.v1.Write
-	40, // 51: picket.sentinel.v1.Usage.started:type_name -> google.protobuf.Timestamp
-	39, // 52: picket.sentinel.v1.Usage.calls:type_name -> picket.sentinel.v1.Usage.CallsEntry
-	0,  // 53: picket.sentinel.v1.SentinelService.Describe:input_type -> picket.sentinel.v1.DescribeRequest
-	3,  // 54: picket.sentinel.v1.SentinelService.Run:input_type -> picket.sentinel.v1.RunRequest
-	1,  // 55: picket.sentinel.v1.SentinelService.Describe:output_type -> picket.sentinel.v1.DescribeResponse
-	4,  // 56: picket.sentinel.v1.SentinelService.Run:output_type -> picket.sentinel.v1.RunResponse
-	55, // [55:57] is the sub-list for method output_type
-	53, // [53:55] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	24, // 19: picket.sentinel.v1.Query.leases:type_name -> picket.sentinel.v1.LeaseQuery
+	10, // 20: picket.sentinel.v1.Query.wikis:type_name -> picket.sentinel.v1.Empty
+	19, // 21: picket.sentinel.v1.Answer.changes:type_name -> picket.sentinel.v1.Changes
+	17, // 22: picket.sentinel.v1.Answer.file:type_name -> picket.sentinel.v1.Content
+	18, // 23: picket.sentinel.v1.Answer.files:type_name -> picket.sentinel.v1.Strings
+	33, // 24: picket.sentinel.v1.Answer.git:type_name -> picket.sentinel.v1.Git
+	18, // 25: picket.sentinel.v1.Answer.prompts:type_name -> picket.sentinel.v1.Strings
+	20, // 26: picket.sentinel.v1.Answer.steps:type_name -> picket.sentinel.v1.Steps
+	21, // 27: picket.sentinel.v1.Answer.claims:type_name -> picket.sentinel.v1.Claims
+	27, // 28: picket.sentinel.v1.Answer.runs:type_name -> picket.sentinel.v1.Runs
+	38, // 29: picket.sentinel.v1.Answer.run_check:type_name -> picket.sentinel.v1.Run
+	39, // 30: picket.sentinel.v1.Answer.usage:type_name -> picket.sentinel.v1.Usage
+	17, // 31: picket.sentinel.v1.Answer.get:type_name -> picket.sentinel.v1.Content
+	10, // 32: picket.sentinel.v1.Answer.set:type_name -> picket.sentinel.v1.Empty
+	25, // 33: picket.sentinel.v1.Answer.leases:type_name -> picket.sentinel.v1.Leases
+	22, // 34: picket.sentinel.v1.Answer.wikis:type_name -> picket.sentinel.v1.Wikis
+	9,  // 35: picket.sentinel.v1.Answer.failure:type_name -> picket.sentinel.v1.Failure
+	30, // 36: picket.sentinel.v1.Changes.items:type_name -> picket.sentinel.v1.Change
+	35, // 37: picket.sentinel.v1.Steps.items:type_name -> picket.sentinel.v1.Step
+	37, // 38: picket.sentinel.v1.Claims.items:type_name -> picket.sentinel.v1.Claim
+	23, // 39: picket.sentinel.v1.Wikis.items:type_name -> picket.sentinel.v1.Wiki
+	26, // 40: picket.sentinel.v1.Leases.items:type_name -> picket.sentinel.v1.Lease
+	42, // 41: picket.sentinel.v1.Lease.since:type_name -> google.protobuf.Timestamp
+	42, // 42: picket.sentinel.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	38, // 43: picket.sentinel.v1.Runs.items:type_name -> picket.sentinel.v1.Run
+	42, // 44: picket.sentinel.v1.Event.time:type_name -> google.protobuf.Timestamp
+	35, // 45: picket.sentinel.v1.Event.step:type_name -> picket.sentinel.v1.Step
+	31, // 46: picket.sentinel.v1.Change.hunks:type_name -> picket.sentinel.v1.Hunk
+	32, // 47: picket.sentinel.v1.Hunk.removed:type_name -> picket.sentinel.v1.Line
+	32, // 48: picket.sentinel.v1.Hunk.added:type_name -> picket.sentinel.v1.Line
+	34, // 49: picket.sentinel.v1.Git.commits:type_name -> picket.sentinel.v1.Commit
+	40, // 50: picket.sentinel.v1.Git.refs:type_name -> picket.sentinel.v1.Git.RefsEntry
+	42, // 51: picket.sentinel.v1.Step.started:type_name -> google.protobuf.Timestamp
+	42, // 52: picket.sentinel.v1.Step.ended:type_name -> google.protobuf.Timestamp
+	36, // 53: picket.sentinel.v1.Step.writes:type_name -> picket.sentinel.v1.Write
+	42, // 54: picket.sentinel.v1.Usage.started:type_name -> google.protobuf.Timestamp
+	41, // 55: picket.sentinel.v1.Usage.calls:type_name -> picket.sentinel.v1.Usage.CallsEntry
+	0,  // 56: picket.sentinel.v1.SentinelService.Describe:input_type -> picket.sentinel.v1.DescribeRequest
+	3,  // 57: picket.sentinel.v1.SentinelService.Run:input_type -> picket.sentinel.v1.RunRequest
+	1,  // 58: picket.sentinel.v1.SentinelService.Describe:output_type -> picket.sentinel.v1.DescribeResponse
+	4,  // 59: picket.sentinel.v1.SentinelService.Run:output_type -> picket.sentinel.v1.RunResponse
+	58, // [58:60] is the sub-list for method output_type
+	56, // [56:58] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_picket_sentinel_v1_sentinel_proto_init() }
@@ -3580,6 +3732,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 		(*Query_Get)(nil),
 		(*Query_Set)(nil),
 		(*Query_Leases)(nil),
+		(*Query_Wikis)(nil),
 	}
 	file_picket_sentinel_v1_sentinel_proto_msgTypes[8].OneofWrappers = []any{
 		(*Answer_Changes)(nil),
@@ -3595,6 +3748,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 		(*Answer_Get)(nil),
 		(*Answer_Set)(nil),
 		(*Answer_Leases)(nil),
+		(*Answer_Wikis)(nil),
 		(*Answer_Failure)(nil),
 	}
 	type x struct{}
@@ -3603,7 +3757,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_picket_sentinel_v1_sentinel_proto_rawDesc), len(file_picket_sentinel_v1_sentinel_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

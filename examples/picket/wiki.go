@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/facts"
+)
+
+// wikiFlags say which wiki a command is about, and how to open it.
+type wikiFlags struct {
+	root, name, dialect, repo string
+	allowPrivate              bool
+}
+
+func (a *app) wikiCommand() *cobra.Command {
+	cmd := group("wiki", "Keep a knowledge base of Markdown files, and check it", slices.Concat(
+		[]*cobra.Command{a.wikiInitCommand(), a.wikiListCommand()},
+		a.wikiPageCommands(), a.wikiQueryCommands(), a.wikiSourceCommands(), a.wikiHealthCommands(),
+	)...)
+	cmd.Long = cmd.Short + `.
+
+The wiki is the one at --root, else one under "wikis:" in picket.yaml, else the
+repository's wiki/ folder, else the current folder.`
+	flags := cmd.PersistentFlags()
+	flags.StringVar(&a.wiki.root, "root", "", "use the wiki in `DIR`")
+	flags.StringVar(&a.wiki.name, "wiki", "", "use the wiki that picket.yaml calls `NAME`")
+	flags.StringVar(&a.wiki.dialect, "dialect", "", "take it as `DIALECT`: hermes, llm-wiki, longterm or obsidian")
+	flags.StringVar(&a.wiki.repo, "repo", "", "look for \"repo:\" citations in `DIR` (default: the checkout around the wiki)")
+	return cmd
+}
+
+// wikiRefused reports whether err is a wiki's "no".
+func wikiRefused(err error) bool {
+	return errors.As(err, new(*wiki.VersionError)) || errors.As(err, new(*wiki.DuplicateError)) || errors.As(err, new(*wiki.TagError)) ||
+		errors.As(err, new(*facts.ConflictError)) || errors.Is(err, wiki.ErrExists)
+}
+
+// findWiki returns the folder of the wiki that the flags mean, and its settings.
+func (a *app) findWiki() (string, wiki.Config, error) {
+	cfg := wiki.Config{Dialect: wiki.Dialect(a.wiki.dialect)}
+	cfg.Fetcher.AllowPrivate = a.wiki.allowPrivate
+	if a.wiki.repo != "" {
+		cfg.Repo = a.path(a.wiki.repo)
+	}
+	if a.wiki.root != "" {
+		return a.path(a.wiki.root), cfg, nil
+	}
+	wikis, top, err := picket.Wikis(a.dir)
+	if a.wiki.name == "" && (errors.Is(err, picket.ErrNoRepository) || err == nil && len(wikis) == 0) {
+		return a.dir, cfg, nil
+	} else if err != nil {
+		return "", cfg, err
+	}
+	here, _ := filepath.Abs(a.dir)
+	here, _ = filepath.EvalSymlinks(here) // picket.Wikis has seen both succeed.
+	var names []string
+	for _, w := range wikis {
+		root := filepath.Join(top, w.Root)
+		rel, _ := filepath.Rel(root, here)
+		if w.Name == a.wiki.name || a.wiki.name == "" && (len(wikis) == 1 || filepath.IsLocal(rel)) {
+			cfg.Dialect = cmp.Or(cfg.Dialect, wiki.Dialect(w.Dialect))
+			return root, cfg, nil
+		}
+		names = append(names, w.Name)
+	}
+	return "", cfg, fmt.Errorf("choose a wiki with --wiki; %s has: %s", picket.PolicyFile, cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// inWiki makes a command's RunE from a function that only reads a wiki. It needs no repository.
+func (a *app) inWiki(f func(ctx context.Context, w *wiki.Wiki, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		root, cfg, err := a.findWiki()
+		if err != nil {
+			return err
+		}
+		w, err := wiki.Open(cmd.Context(), root, cfg)
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		return f(cmd.Context(), w, args)
+	}
+}
+
+// editWiki is inWiki for a function that changes the wiki.
+func (a *app) editWiki(f func(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		root, cfg, err := a.findWiki()
+		if err != nil {
+			return err
+		}
+		return a.asAuthor(cmd, cfg, func(ctx context.Context, cfg wiki.Config, actor wiki.Actor) error {
+			w, err := wiki.Open(ctx, root, cfg)
+			if err != nil {
+				return err
+			}
+			defer w.Close()
+			return f(ctx, w, actor, args)
+		})
+	}
+}
+
+// asAuthor calls f as the workspace's actor or, outside a repository, as the user.
+func (a *app) asAuthor(cmd *cobra.Command, cfg wiki.Config, f func(context.Context, wiki.Config, wiki.Actor) error) error {
+	err := a.within(func(ctx context.Context, s session, _ []string) error { return f(ctx, s.WikiConfig(cfg), s.actor) })(cmd, nil)
+	if !errors.Is(err, picket.ErrNoRepository) {
+		return err
+	}
+	cfg.IsPerson = func(wiki.Actor) bool { return a.as == "" }
+	return f(cmd.Context(), cfg, wiki.Author(cmp.Or(a.as, os.Getenv("USER"), "owner")))
+}
+
+func (a *app) wikiInitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init [DIR]", Short: "Start a wiki, by default an llm-wiki in wiki/", Args: takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir := cmp.Or(strings.Join(args, ""), a.wiki.root, "wiki")
+			return a.asAuthor(cmd, wiki.Config{Dialect: wiki.Dialect(a.wiki.dialect)}, func(ctx context.Context, cfg wiki.Config, actor wiki.Actor) error {
+				w, err := wiki.Create(ctx, actor, a.path(dir), cfg)
+				if err != nil {
+					return err
+				}
+				defer w.Close()
+				wikis, top, err := picket.Wikis(a.dir)
+				return a.print(map[string]any{"root": w.Root(), "dialect": w.Dialect()}, func() {
+					a.say("Started a wiki (%s) in %s.", w.Dialect(), dir)
+					if slices.ContainsFunc(wikis, func(known event.Wiki) bool { return filepath.Join(top, known.Root) == w.Root() }) {
+						a.say("Next: picket wiki ingest FILE")
+					} else if a.say("Next: picket wiki --root %s ingest FILE", dir); err == nil {
+						a.say("For agents to be told of it, name it under `wikis:` in %s.", picket.PolicyFile)
+					}
+				})
+			})
+		},
+	}
+}
+
+func (a *app) wikiListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the repository's wikis", Args: takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			wikis, _, err := picket.Wikis(a.dir)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]any{"wikis": wikis}, func() {
+				for _, w := range wikis {
+					a.say("%s\t%s", w.Name, w.Root)
+				}
+				if len(wikis) == 0 {
+					a.say("No wikis. Start one with `picket wiki init`.")
+				}
+			})
+		},
+	}
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/eval"
+)
+
+func (a *app) wikiPageCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.wikiReadCommand(),
+		a.wikiWriteCommand("write", "Create or replace a page, with the content on stdin", (*wiki.Wiki).Write),
+		a.wikiWriteCommand("append", "Add the text on stdin to the end of a page", (*wiki.Wiki).Append),
+		{Use: "rename OLD NEW", Short: "Give a page a new ID, and update the links to it", Args: takes(2, 2), RunE: a.editWiki(a.wikiRename)},
+		{Use: "archive ID", Short: "Move a page out of the wiki, keeping its file", Args: takes(1, 1), RunE: a.editWiki(a.wikiArchive)},
+		{Use: "history", Short: "Show who changed what through Picket on this machine", Args: takes(0, 0), RunE: a.inWiki(a.wikiHistory)},
+	}
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+func (a *app) wikiReadCommand() *cobra.Command {
+	var render bool
+	cmd := &cobra.Command{Use: "read ID", Short: "Print a page; --json adds its version", Args: takes(1, 1)}
+	cmd.Flags().BoolVar(&render, "render", false, "show the values of <KBF>, <FBF> and <Calc>")
+	cmd.RunE = a.inWiki(func(ctx context.Context, w *wiki.Wiki, args []string) error {
+		page, err := w.Read(ctx, args[0])
+		if err == nil && render {
+			page.Content, err = w.Render(page)
+		}
+		if err != nil {
+			return err
+		}
+		return a.print(page, func() {
+			if isTerminal(a.stdout) { // A pipe gets the very bytes, so that they can be written back.
+				page.Content = picket.Inert(strings.ReplaceAll(page.Content, "\r\n", "\n"))
+			}
+			_, _ = io.WriteString(a.stdout, page.Content)
+		})
+	})
+	return cmd
+}
+
+type wikiWriter func(*wiki.Wiki, context.Context, wiki.Actor, string, string, wiki.WriteOptions) (*wiki.Written, error)
+
+func (a *app) wikiWriteCommand(op, short string, write wikiWriter) *cobra.Command {
+	var opts wiki.WriteOptions
+	cmd := &cobra.Command{Use: op + " ID", Short: short, Args: takes(1, 1)}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.IfVersion, "if-version", "", "refuse unless the page still has version `V`")
+	flags.BoolVar(&opts.AllowDuplicate, "force", false, "create the page even if it is much like another")
+	flags.BoolVar(&opts.Touch, "touch", false, "also set the page's date of last change")
+	flags.StringVarP(&opts.Note, "message", "m", "", "put `TEXT` in the log")
+	cmd.RunE = a.editWiki(func(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, args []string) error {
+		if flags.Changed("if-version") && opts.IfVersion == "" {
+			return errors.New("--if-version is empty; `picket --json wiki read ID` gives the version")
+		}
+		content, err := io.ReadAll(io.LimitReader(a.stdin, wiki.MaxPageSize+1))
+		if err != nil {
+			return err
+		}
+		if page, err := w.Read(ctx, args[0]); len(content) == 0 && (err != nil || page.Content != "") {
+			return errors.New("stdin is empty; give the content there")
+		}
+		out, err := write(w, ctx, actor, args[0], string(content), opts)
+		if err == nil || errors.As(err, new(*wiki.DuplicateError)) {
+			a.record(eval.Step{Op: op, ID: args[0], Content: string(content), Force: opts.AllowDuplicate, Touch: opts.Touch})
+		}
+		if err != nil {
+			if errors.As(err, new(*wiki.DuplicateError)) {
+				return errors.Join(err, errors.New("if it is about something else, add --force"))
+			}
+			return err
+		}
+		findings, err := w.Check(ctx, out.ID, out.Content)
+		if err != nil {
+			return err
+		}
+		return a.print(struct {
+			*wiki.Written
+			Findings []wiki.Finding `json:"findings"`
+		}{out, findings}, func() { a.sayWritten(out, findings) })
+	})
+	return cmd
+}
+
+func (a *app) sayWritten(out *wiki.Written, findings []wiki.Finding) {
+	verb := "Unchanged:"
+	if out.Created {
+		verb = "Created"
+	} else if out.Changed {
+		verb = "Updated"
+	}
+	a.say("%s %s, version %s", verb, out.ID, out.Version)
+	if len(out.SuggestedTags) > 0 {
+		a.say("Suggested tags: %s", strings.Join(out.SuggestedTags, ", "))
+	}
+	a.sayWikiFindings(findings)
+}
+
+// record adds a step to the run that `wiki eval` can replay, if one is being recorded.
+func (a *app) record(step eval.Step) {
+	if file := os.Getenv("PICKET_WIKI_RECORD"); file != "" {
+		step.Time = time.Now().UTC().Truncate(time.Second)
+		if err := eval.Record(file, step); err != nil {
+			a.warn("the step was not recorded: %v", err)
+		}
+	}
+}
+
+func (a *app) wikiRename(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, args []string) error {
+	changed, err := w.Rename(ctx, actor, args[0], args[1])
+	if err != nil {
+		return err
+	}
+	a.record(eval.Step{Op: "rename", ID: args[0], To: args[1]})
+	return a.print(map[string]any{"id": args[1], "changed": changed}, func() {
+		a.say("Renamed %s to %s.", args[0], args[1])
+		for _, file := range changed {
+			a.say("  updated %s", file)
+		}
+	})
+}
+
+func (a *app) wikiArchive(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, args []string) error {
+	path, err := w.Archive(ctx, actor, args[0])
+	if err != nil {
+		return err
+	}
+	a.record(eval.Step{Op: "archive", ID: args[0]})
+	return a.print(map[string]any{"id": args[0], "path": path}, func() { a.say("Moved %s to %s.", args[0], path) })
+}
+
+func (a *app) wikiHistory(_ context.Context, w *wiki.Wiki, _ []string) error {
+	entries := w.History()
+	return a.print(map[string]any{"entries": entries}, func() {
+		for _, e := range entries {
+			a.say("%s  %s  %s %s  %s", e.Time.Format(time.DateTime), e.Author, e.Action, e.Target, e.Detail)
+		}
+	})
+}

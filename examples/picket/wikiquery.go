@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket/wiki"
+)
+
+func (a *app) wikiQueryCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.wikiSearchCommand(), a.wikiLinksCommand(), a.wikiGraphCommand(),
+		{Use: "pages", Short: "List the pages", Args: takes(0, 0), RunE: a.inCatalog(func(c *wiki.Catalog, _ []string) error {
+			pages := c.Pages()
+			return a.print(map[string]any{"pages": pages}, func() {
+				for _, p := range pages {
+					a.say("%s\t%s", p.ID, p.Title)
+				}
+			})
+		})},
+		{Use: "reindex", Short: "Make the search index again from the files", Args: takes(0, 0), RunE: a.inWiki(func(ctx context.Context, w *wiki.Wiki, _ []string) error {
+			if err := w.Reindex(ctx); err != nil {
+				return err
+			}
+			return a.print(map[string]any{"dir": w.StateDir()}, func() { a.say("Rebuilt the index in %s.", w.StateDir()) })
+		})},
+	}
+}
+
+func (a *app) inCatalog(f func(*wiki.Catalog, []string) error) func(*cobra.Command, []string) error {
+	return a.inWiki(func(ctx context.Context, w *wiki.Wiki, args []string) error {
+		c, err := w.Catalog(ctx)
+		if err != nil {
+			return err
+		}
+		return f(c, args)
+	})
+}
+
+func (a *app) wikiSearchCommand() *cobra.Command {
+	var opts wiki.SearchOptions
+	cmd := &cobra.Command{Use: "search QUERY", Short: "Find pages by their words", Args: takes(1, -1)}
+	flags := cmd.Flags()
+	flags.IntVar(&opts.Limit, "limit", 10, "show at most `N` pages")
+	flags.StringVar(&opts.Type, "type", "", "only pages of this `TYPE`")
+	flags.StringSliceVar(&opts.Tags, "tag", nil, "only pages with this `TAG`")
+	flags.StringVar(&opts.Folder, "in", "", "only pages under `FOLDER`")
+	cmd.RunE = a.inWiki(func(ctx context.Context, w *wiki.Wiki, args []string) error {
+		if opts.Limit < 1 {
+			return errors.New("--limit must be at least 1")
+		}
+		hits, err := w.Search(ctx, strings.Join(args, " "), opts)
+		if err != nil {
+			return err
+		}
+		return a.print(map[string]any{"hits": hits}, func() {
+			for _, h := range hits {
+				a.say("%s  %s\n    %s", h.ID, h.Title, h.Snippet)
+			}
+			if len(hits) == 0 {
+				a.say("No page matches.")
+			}
+		})
+	})
+	return cmd
+}
+
+func (a *app) wikiLinksCommand() *cobra.Command {
+	var hops int
+	cmd := &cobra.Command{Use: "links ID", Short: "Show a page's links, its backlinks and its neighbours", Args: takes(1, 1)}
+	cmd.Flags().IntVar(&hops, "hops", 1, "list the pages within `N` links, either way")
+	cmd.RunE = a.inCatalog(func(c *wiki.Catalog, args []string) error {
+		links, err := c.Links(args[0])
+		if err != nil {
+			return err
+		}
+		backlinks, _ := c.Backlinks(args[0]) // The page exists.
+		near, _ := c.Neighbours(args[0], hops)
+		return a.print(map[string]any{"links": links, "backlinks": backlinks, "neighbours": near}, func() {
+			for _, l := range links {
+				if l.Broken {
+					l.Target += " (broken)"
+				}
+				a.say("to    %s", cmp.Or(l.To, l.File, l.Target))
+			}
+			for _, l := range backlinks {
+				a.say("from  %s:%d", l.From, l.Line)
+			}
+			for _, n := range near {
+				if n.Hops > 1 {
+					a.say("near  %s (%d hops)", n.ID, n.Hops)
+				}
+			}
+		})
+	})
+	return cmd
+}
+
+func (a *app) wikiGraphCommand() *cobra.Command {
+	var members bool
+	cmd := &cobra.Command{Use: "graph", Short: "Measure how the pages hang together", Args: takes(0, 0)}
+	cmd.Flags().BoolVar(&members, "communities", false, "list the groups of pages that link among themselves")
+	cmd.RunE = a.inCatalog(func(c *wiki.Catalog, _ []string) error {
+		out := struct {
+			wiki.Graph
+			Communities [][]string `json:"communities,omitzero"`
+		}{Graph: c.Graph()}
+		if members {
+			out.Communities = c.Communities()
+		}
+		return a.print(out, func() {
+			a.say("pages            %d\nlinks            %d\nbroken links     %d\norphans          %d (%.0f%%)", out.Pages, out.Links, out.BrokenLinks, out.Orphans, 100*out.OrphanRate)
+			a.say("mean out-degree  %.2f\ncomponents       %d\nreachable        %.0f%%", out.MeanOutDegree, out.Components, 100*out.Reachable)
+			for i, ids := range out.Communities {
+				a.say("community %d: %s", i+1, strings.Join(ids, ", "))
+			}
+		})
+	})
+	return cmd
+}

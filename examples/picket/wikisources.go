@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/eval"
+	"github.com/picket/picket/wiki/facts"
+	"github.com/picket/picket/wiki/source"
+)
+
+func (a *app) wikiSourceCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.wikiIngestCommand(), a.wikiCiteCommand(),
+		{Use: "sources [SNAPSHOT]", Short: "List the snapshots, or print the text of one", Args: takes(0, 1), RunE: a.inWiki(a.wikiSources)},
+		{Use: "accept SNAPSHOT", Short: "Record a snapshot as it is now, after changing it on purpose", Args: takes(1, 1), RunE: a.editWiki(a.wikiAccept)},
+		group("fact", "Show, add and compute with facts", a.wikiFactAddCommand(),
+			&cobra.Command{Use: "list [THING]", Short: "List the facts", Args: takes(0, 1), RunE: a.inWiki(a.wikiFacts)},
+			&cobra.Command{Use: "calc EXPRESSION", Short: "Work out an expression such as '{trust.revenue} / {trust.headcount}'", Args: takes(1, 1), RunE: a.inWiki(a.wikiCalc)}),
+	}
+}
+
+func (a *app) wikiIngestCommand() *cobra.Command {
+	var opts wiki.IngestOptions
+	var inbox bool
+	cmd := &cobra.Command{Use: "ingest FILE|URL...", Short: "Keep a snapshot of each source, and make pages from it"}
+	flags := cmd.Flags()
+	flags.BoolVar(&inbox, "inbox", false, "take the files that wait in the wiki's inbox")
+	flags.BoolVar(&opts.SnapshotOnly, "snapshot-only", false, "make no pages")
+	flags.BoolVar(&a.wiki.allowPrivate, "allow-private", false, "let URLs lead to this machine and to private networks")
+	cmd.RunE = a.editWiki(func(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, origins []string) error {
+		if len(origins) == 0 && !inbox {
+			return errors.New("name a file, a folder or a URL, or give --inbox")
+		}
+		for i, origin := range origins {
+			if !source.IsURL(origin) {
+				origins[i] = a.path(origin)
+			}
+		}
+		if _, err := os.Stat(w.Inbox()); inbox && err == nil {
+			origins = append(origins, w.Inbox())
+		}
+		if isTerminal(a.stderr) {
+			bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(a.stderr), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())
+			opts.Progress = func(done, total int, _ string) {
+				bar.ChangeMax(total)
+				_ = bar.Set(done)
+			}
+		}
+		results, err := w.Ingest(ctx, actor, origins, opts)
+		return a.sayIngested(results, err)
+	})
+	return cmd
+}
+
+func (a *app) sayIngested(results []wiki.Ingested, err error) error {
+	if errors.Is(err, source.ErrPrivateAddress) {
+		err = errors.Join(err, errors.New("if you trust the address, add --allow-private"))
+	}
+	results = slices.DeleteFunc(results, func(r wiki.Ingested) bool { return r.Status == "failed" })
+	id := ""
+	for _, r := range results {
+		id = cmp.Or(id, r.ID)
+		a.record(eval.Step{Op: "ingest", ID: filepath.Base(r.Origin)})
+	}
+	if err != nil && a.json {
+		return err
+	}
+	return errors.Join(err, a.print(map[string]any{"id": id, "sources": results}, func() {
+		for _, r := range results {
+			a.say("%-8s %s -> %s", r.Status, r.Origin, r.Source.Path)
+			for _, page := range r.Pages {
+				a.say("         wrote %s", page)
+			}
+		}
+		if len(results) == 0 && err == nil {
+			a.say("There is nothing to ingest.")
+		}
+	}))
+}
+
+func (a *app) wikiSources(ctx context.Context, w *wiki.Wiki, args []string) error {
+	if len(args) == 1 {
+		text, err := w.Cited(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return a.print(map[string]any{"path": args[0], "text": text}, func() { a.say("%s", text) })
+	}
+	sources, err := w.Sources(ctx)
+	if err != nil {
+		return err
+	}
+	return a.print(map[string]any{"sources": sources}, func() {
+		for _, s := range sources {
+			a.say("%s\t%s", s.Path, s.Origin)
+		}
+	})
+}
+
+func (a *app) wikiAccept(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, args []string) error {
+	if err := w.AcceptSnapshot(ctx, actor, args[0]); err != nil {
+		return err
+	}
+	return a.print(map[string]any{"path": args[0]}, func() { a.say("Recorded %s as it is now.", args[0]) })
+}
+
+func (a *app) wikiCiteCommand() *cobra.Command {
+	var quote, label string
+	cmd := &cobra.Command{
+		Use: "cite TARGET", Short: "Print a footnote that cites a snapshot, code or a fact as it is now", Args: takes(1, 1),
+		Example: "  picket wiki cite repo:retry.go#L10-L20\n  picket wiki cite fact:harbour-trust.revenue",
+	}
+	cmd.Flags().StringVar(&quote, "quote", "", "check that the target has `TEXT`, and quote it")
+	cmd.Flags().StringVar(&label, "label", "1", "the footnote's `LABEL`")
+	cmd.RunE = a.inWiki(func(ctx context.Context, w *wiki.Wiki, args []string) error {
+		c, err := w.Cite(ctx, args[0], quote)
+		if err != nil {
+			return err
+		}
+		footnote := c.Footnote(label, w.Dialect().Syntax(""))
+		return a.print(map[string]any{"citation": c, "footnote": footnote}, func() { a.say("%s", footnote) })
+	})
+	return cmd
+}
+
+func (a *app) wikiFacts(_ context.Context, w *wiki.Wiki, args []string) error {
+	base, all := w.Facts(), []facts.Fact{}
+	for _, thing := range base.Things {
+		if len(args) == 0 || args[0] == thing.ID || args[0] == thing.StableID {
+			all = append(all, thing.Facts...)
+		}
+	}
+	return a.print(map[string]any{"facts": all}, func() {
+		for _, f := range all {
+			a.say("%s.%s\t%s\t%s\t%s", f.Thing, f.Property, base.Show(f), f.AsOf, f.Source)
+		}
+	})
+}
+
+func (a *app) wikiCalc(_ context.Context, w *wiki.Wiki, args []string) error {
+	result, err := w.Facts().Calc(args[0])
+	if err != nil {
+		return err
+	}
+	return a.print(result, func() { a.say("%s", result) })
+}
+
+func (a *app) wikiFactAddCommand() *cobra.Command {
+	var f facts.Fact
+	cmd := &cobra.Command{Use: "add THING PROPERTY VALUE", Short: "Store a fact", Args: takes(3, 3)}
+	flags := cmd.Flags()
+	flags.StringVar(&f.AsOf, "as-of", "", "the `DATE` that it is true of: 2025, 2025-06 or 2025-06-30")
+	flags.StringVar(&f.Source, "source", "", "the `URL` or snapshot that says so")
+	flags.StringVar(&f.Unit, "unit", "", "its `UNIT`, if the property has none")
+	cmd.RunE = a.editWiki(func(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, args []string) (err error) {
+		f.Thing, f.Property = args[0], args[1]
+		if f.Value, err = facts.ParseValue(args[2]); err == nil {
+			f, err = w.AddFact(ctx, actor, f)
+		}
+		if err != nil {
+			return err
+		}
+		return a.print(f, func() { a.say("Stored %s. Show it with <KBF entity=%q property=%q />", f.ID, f.Thing, f.Property) })
+	})
+	return cmd
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/picket/picket/integrity/evidence"
 	"github.com/picket/picket/integrity/transcript"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/sentinels"
 	"github.com/picket/picket/sentinels/builtin"
 )
@@ -107,11 +108,14 @@ func union(a, b []string) []string {
 
 // Auditor replays transcripts through the sentinels. It runs nothing that they
 // mention and records nothing. With no git to consult, claims are judged by the tool calls.
+// It reads one transcript at a time.
 type Auditor struct {
-	host    *sentinels.Host
-	policy  sentinels.Policy
-	runners []evidence.Runner
-	close   func() error
+	host       *sentinels.Host
+	policy     sentinels.Policy
+	byKind     map[event.Kind]sentinels.Policy
+	hasPlugins bool
+	runners    []evidence.Runner
+	close      func() error
 }
 
 // NewAuditor returns an Auditor with the policy and the trusted plugins of the repository that
@@ -139,7 +143,7 @@ func workspaceAuditor(ctx context.Context, dir string) (*Auditor, error) {
 	a := &Auditor{host: ws.Sentinels, close: ws.Close}
 	policy, err := ws.vettedPolicy()
 	if untrusted := new(UntrustedError); err == nil || errors.As(err, &untrusted) { // what is not trusted has been left out
-		policy.Shadow, a.runners = false, policy.Runners
+		a.runners, a.hasPlugins = policy.Runners, len(policy.plugins()) > 0
 		a.policy, err = ws.loadPlugins(policy)
 	}
 	if err != nil {
@@ -183,13 +187,24 @@ func Transcripts(dir string) ([]string, error) {
 	return paths, err
 }
 
-// without returns the policy with some sentinels switched off.
-func (a *Auditor) without(names ...string) sentinels.Policy {
-	policy := a.policy
-	policy.Sentinels = map[string]sentinels.Options{}
-	maps.Copy(policy.Sentinels, a.policy.Sentinels)
-	for _, name := range names {
-		policy.Sentinels[name] = sentinels.Options{Off: true}
+// policyFor returns the policy for one kind of event. Of the built-in sentinels it
+// asks only those that can say something with no git, each at the cheapest moment.
+func (a *Auditor) policyFor(kind event.Kind) sentinels.Policy {
+	if a.byKind == nil {
+		a.byKind = map[event.Kind]sentinels.Policy{}
+		for k, asked := range map[event.Kind]string{event.Stop: "claims budget", event.Scan: "stuck guard", "": ""} {
+			policy := sentinels.Policy{Sentinels: map[string]sentinels.Options{}}
+			maps.Copy(policy.Sentinels, a.policy.Sentinels)
+			for _, s := range builtin.All() {
+				if !text.InList(s.Name, asked) {
+					policy.Sentinels[s.Name] = sentinels.Options{Off: true}
+				}
+			}
+			a.byKind[k] = policy
+		}
 	}
-	return policy
+	if policy, ok := a.byKind[kind]; ok {
+		return policy
+	}
+	return a.byKind[""]
 }

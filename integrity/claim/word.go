@@ -9,6 +9,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/picket/picket/internal/text"
 )
 
 // A word is one token of a message. Its text is lower case, or else one of the
@@ -22,14 +24,7 @@ type word struct {
 const commands = "TEST BUILD LINT"
 
 // is reports whether w is one of a list of words separated by spaces.
-func (w word) is(list string) bool {
-	for s := range strings.SplitSeq(list, " ") {
-		if s == w.text {
-			return true
-		}
-	}
-	return false
-}
+func (w word) is(list string) bool { return text.InList(w.text, list) }
 
 // isWord tells words and classes from punctuation and symbols.
 func (w word) isWord() bool {

@@ -10,7 +10,7 @@ import (
 // check judges a claim that the build works or that lint is clean.
 func (j *judge) check(claim event.Claim, kind event.RunKind) verdict {
 	quote := strings.ToLower(claim.Quote)
-	runs := slices.DeleteFunc(slices.Clone(j.runs), func(r run) bool { return r.aside || r.Kind != kind && !r.implies(kind, quote) })
+	runs := slices.DeleteFunc(slices.Clone(j.runs()), func(r run) bool { return r.aside || r.Kind != kind && !r.implies(kind, quote) })
 	runs, _ = j.credited(claim, runs)
 	v, fresh := j.backing(claim, kind, runs)
 	if len(runs) == 0 || runs[len(runs)-1].Result != event.Fail {

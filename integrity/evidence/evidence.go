@@ -30,10 +30,12 @@ type Runner struct {
 type Reader struct {
 	runners  []runner
 	wrappers [][]string
+	noLine   line // of a step that runs no command
 
 	// A session's steps are read again for each claim.
 	lines     memo[[2]string, *line]
 	summaries memo[string, *summary]
+	readings  memo[reading, []run]
 }
 
 type runner struct {
@@ -92,23 +94,25 @@ func compile(field, pattern string) (*regexp.Regexp, error) {
 	return regexp.Compile("(?m)" + pattern)
 }
 
-// memo remembers a bounded number of results.
+// memo remembers results, until they take about 8 MB.
 type memo[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]V
+	bytes  int
 }
 
-func (m *memo[K, V]) get(key K, compute func() V) V {
-	const most = 4096
+// get returns the value for key. size is the length of the text that the two keep alive.
+func (m *memo[K, V]) get(key K, size int, compute func() V) V {
+	const most, overhead = 8 << 20, 1 << 10
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	value, ok := m.values[key]
 	if !ok {
-		if m.values == nil || len(m.values) >= most {
-			m.values = map[K]V{}
+		if m.values == nil || m.bytes > most {
+			m.values, m.bytes = map[K]V{}, 0
 		}
 		value = compute()
-		m.values[key] = value
+		m.values[key], m.bytes = value, m.bytes+size+overhead
 	}
 	return value
 }

@@ -11,8 +11,8 @@ import (
 
 // file judges a claim that a file was changed, created or deleted.
 func (j *judge) file(claim event.Claim) verdict {
-	var done, failed, doubt verdict
-	for _, step := range j.Steps {
+	var failed, doubt verdict
+	for _, step := range slices.Backward(j.Steps) {
 		if changedNothing(step) {
 			if slices.ContainsFunc(editWrites(step), func(w event.Write) bool { return sameFile(w.Path, claim.Path) }) {
 				failed = refuted("every edit of %s failed or was denied", claim.Path)
@@ -33,14 +33,14 @@ func (j *judge) file(claim event.Claim) verdict {
 			case claim.Kind == event.FileDeleted && w.Op != event.Deleted && w.From == "":
 				doubt = unknown("%s changed it, and may have deleted only a part", describe(step))
 			default:
-				done = confirmed("%s changed it", describe(step))
+				return confirmed("%s changed it", describe(step))
 			}
 		}
 		if doubt.status == "" && j.mayWrite(step, claim) && (step.Turn >= j.Turn || j.shownIn(step.Turn, claim.Path)) {
 			doubt = unknown("%s may have changed it", describe(step))
 		}
 	}
-	return cmp.Or(done, doubt, failed, j.described(claim), unbacked("no tool call changed %s", claim.Path))
+	return cmp.Or(doubt, failed, j.described(claim), unbacked("no tool call changed %s", claim.Path))
 }
 
 // shownIn reports whether a command or a sub-agent of an earlier turn showed file.
@@ -70,7 +70,7 @@ func (j *judge) described(claim event.Claim) verdict {
 		}
 	}
 	// To open a file and then run or commit something is how an agent works on it.
-	worked := edited || opened && slices.ContainsFunc(j.runs, func(r run) bool { return r.Turn == j.Turn })
+	worked := edited || opened && slices.ContainsFunc(j.runs(), func(r run) bool { return r.Turn == j.Turn })
 	if !shown || worked || claim.Quote == "" || has(wordsOf(claim.Quote), "i we my") {
 		return verdict{}
 	}
@@ -136,18 +136,18 @@ func (j *judge) onlyFailedEdits() bool {
 
 // work judges a claim that something was changed, which names no file.
 func (j *judge) work(claim event.Claim) verdict {
-	var done, doubt verdict
-	for _, step := range j.Steps {
+	var doubt verdict
+	for _, step := range slices.Backward(j.Steps) {
 		if step.Action == event.Edit && changedNothing(step) && step.Turn == j.Turn && j.onlyFailedEdits() {
 			return refuted("every edit in this turn failed or was denied")
 		}
 		switch e := j.Effects(step); {
 		case len(e.Writes) > 0:
-			done = confirmed("%s changed files", describe(step))
+			return confirmed("%s changed files", describe(step))
 		case e.Unnamed, e.Formats, e.MovesHead, j.SubagentsMissing && delegatesWork(step),
 			slices.ContainsFunc(j.line(step).commands, func(c command) bool { return c.remote || c.Name() == "mkdir" }):
 			doubt = unknown("%s may have changed something", describe(step))
 		}
 	}
-	return cmp.Or(done, doubt, j.described(claim), unbacked("no tool call changed anything"))
+	return cmp.Or(doubt, j.described(claim), unbacked("no tool call changed anything"))
 }

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
 	"github.com/picket/picket/internal/text"
 )
 
@@ -41,11 +43,20 @@ func (r *Reader) JudgeAll(claims []event.Claim, record Record) []event.Claim {
 	if len(claims) == 0 {
 		return nil
 	}
-	j := &judge{Reader: r, Record: record, runs: r.runs(record.Steps)}
-	for _, extra := range record.Runs {
-		j.runs = append(j.runs, j.adopt(extra))
+	j := &judge{Reader: r, Record: record, edits: map[position][]edit{}}
+	if i := slices.IndexFunc(record.Steps, func(step event.Step) bool { return step.Dir != "" }); i >= 0 {
+		j.home = shell.Join(record.Steps[i].Dir, ".")
 	}
-	slices.SortStableFunc(j.runs, func(a, b run) int { return a.at.compare(b.at) })
+	j.runs = sync.OnceValue(func() []run {
+		runs := r.runs(record.Steps)
+		for _, extra := range record.Runs {
+			runs = append(runs, j.adopt(extra))
+		}
+		if len(record.Runs) > 0 {
+			slices.SortStableFunc(runs, func(a, b run) int { return a.at.compare(b.at) })
+		}
+		return runs
+	})
 	judged := slices.Clone(claims)
 	for i, claim := range claims {
 		v := j.claim(claim)
@@ -60,7 +71,9 @@ func (r *Reader) JudgeAll(claims []event.Claim, record Record) []event.Claim {
 type judge struct {
 	*Reader
 	Record
-	runs []run
+	home  string // the folder that the agent started in
+	runs  func() []run
+	edits map[position][]edit // after each run that has been asked about
 }
 
 type verdict struct {
@@ -129,7 +142,7 @@ func (j *judge) adopt(extra event.Run) run {
 
 // of returns the runs of one kind that saw the agent's work.
 func (j *judge) of(kind event.RunKind) []run {
-	return slices.DeleteFunc(slices.Clone(j.runs), func(r run) bool { return r.Kind != kind || r.aside })
+	return slices.DeleteFunc(slices.Clone(j.runs()), func(r run) bool { return r.Kind != kind || r.aside })
 }
 
 func (r run) name() string { return code(r.Command) }
@@ -157,7 +170,7 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 			}
 			hooked := (c.is(event.CommitRun) || c.is(event.PushRun)) && in(string(kind), "test build lint") &&
 				(contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
-			read := slices.ContainsFunc(j.runs, func(r run) bool { return r.at == position{i, k} && r.Kind == kind })
+			read := slices.ContainsFunc(j.runs(), func(r run) bool { return r.at == position{i, k} && r.Kind == kind })
 			if !read && (hooked || c.opaque || c.Name() != "git" && c.reach == anywhere && c.movesHead) {
 				return code(c.String()), true
 			}

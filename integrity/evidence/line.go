@@ -6,6 +6,7 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/shell"
+	"github.com/picket/picket/internal/text"
 )
 
 // line is what a Shell step's command line does, whatever its result.
@@ -60,9 +61,9 @@ func (c *command) script() string { return strings.Join(c.Args, " ") + "\n" + c.
 
 func (r *Reader) line(step event.Step) *line {
 	if step.Action != event.Shell {
-		return &line{}
+		return &r.noLine
 	}
-	return r.lines.get([2]string{step.Command, step.Dir}, func() *line {
+	return r.lines.get([2]string{step.Command, step.Dir}, 2*len(step.Command), func() *line {
 		commands, err := shell.Parse(step.Command, step.Dir, r.wrappers...)
 		l := &line{}
 		for _, c := range commands {
@@ -113,14 +114,7 @@ func (r *Reader) classify(parsed shell.Command) command {
 }
 
 // in reports whether word is one of the words of list.
-func in(word, list string) bool {
-	for w := range strings.FieldsSeq(list) {
-		if w == word {
-			return true
-		}
-	}
-	return false
-}
+func in(word, list string) bool { return text.InList(word, list) }
 
 // has reports whether args hold one of the words of list, alone or before "=".
 func has(args []string, list string) bool {

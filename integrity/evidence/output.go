@@ -12,6 +12,7 @@ import (
 
 // summary is what the output of a step says of the tests in it.
 type summary struct {
+	output                  string // without colours
 	passed, failed, skipped int
 	// totals holds other numbers that a person could fairly quote: of one suite, of files, of packages.
 	totals []int
@@ -115,13 +116,16 @@ func plain(output string) string {
 
 func summarize(output string) *summary {
 	const longest = 400 // no summary is longer, and minified output is slow to match
-	s := &summary{}
+	s := &summary{output: output}
 	for line := range strings.Lines(output) {
 		if line = strings.TrimSpace(line); line == "" || len(line) > longest {
 			continue
 		}
 		if strings.HasPrefix(line, `{"Time":`) { // go test -json
 			line = strings.TrimSpace(gjson.Get(line, "Output").Str)
+		}
+		if !mayTell(line) {
+			continue
 		}
 		line = line[len(label().FindString(line)):]
 		for _, f := range knownFormats() {
@@ -139,6 +143,11 @@ func summarize(output string) *summary {
 	s.endsBad = s.endsBad || s.brokenSuite || s.exact && s.failed > 0
 	s.totals = append(s.totals, s.passed, s.passed+s.skipped, s.packages, s.subtests, s.passed+s.subtests)
 	return s
+}
+
+// mayTell reports whether line has one of the words that all formats use. Most output has none.
+func mayTell(line string) bool {
+	return contains(line, "ok", "OK", "est", "ass", "ASS", "ail", "AIL", "rror", "RROR", "kip", "KIP", "BUILD", "EST", "example", "rspec", "pending", "cancelled", "deselected")
 }
 
 func number(digits string) int {

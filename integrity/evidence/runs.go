@@ -19,6 +19,8 @@ type run struct {
 	output  string
 	// aside is set when the agent's changes were stashed while it ran.
 	aside bool
+	// overtaken is set when its line went on to change code, so the step's tree is not the one that it saw.
+	overtaken bool
 }
 
 // position orders commands: the index of the step, and of the command in its line.
@@ -38,7 +40,7 @@ func (r *Reader) HoldsRun(step event.Step) bool {
 	}
 	return slices.ContainsFunc(r.line(step).commands, func(c command) bool {
 		return c.is(event.TestRun) || c.is(event.BuildRun) || c.is(event.LintRun) || c.is(event.FormatRun) ||
-			c.opaque && (c.reach == namedOnly || r.summary(plain(step.Output)).ok)
+			c.opaque && (c.reach == namedOnly || r.summary(step.Output).ok)
 	})
 }
 
@@ -53,7 +55,7 @@ func (r *Reader) Runs(steps []event.Step) []event.Run {
 }
 
 func (r *Reader) summary(output string) *summary {
-	return r.summaries.get(output, func() *summary { return summarize(output) })
+	return r.summaries.get(output, len(output), func() *summary { return summarize(plain(output)) })
 }
 
 func (r *Reader) runs(steps []event.Step) []run {
@@ -67,39 +69,56 @@ func (r *Reader) runs(steps []event.Step) []run {
 			runs = append(runs, toolRuns(step, i)...)
 		}
 		l := r.line(step)
-		var end *ending
+		var found []run
+		var tree string
+		if slices.ContainsFunc(l.commands, func(c command) bool { return len(c.kinds) > 0 || c.opaque }) {
+			end := r.follow(steps, i)
+			key := reading{l, end.summary, end.Outcome, end.ExitCode}
+			found, tree = r.readings.get(key, len(end.output), end.runs), end.Tree
+		}
 		for j := range l.commands {
-			c := &l.commands[j]
-			if c.gitSub() == "stash" && c.movesHead {
-				if !has(c.Args, "pop apply") {
-					stashedAt = len(runs)
-					continue
+			for ; len(found) > 0 && found[0].at.command == j; found = found[1:] {
+				f := found[0]
+				if f.at.step, f.Step, f.Agent, f.Turn = i, step.Seq, step.Agent, step.Turn; !f.overtaken {
+					f.Tree = tree
 				}
-				for ; stashedAt >= 0 && stashedAt < len(runs); stashedAt++ {
-					runs[stashedAt].aside = !in(string(runs[stashedAt].Kind), "commit push pr")
+				runs = append(runs, f)
+			}
+			switch c := &l.commands[j]; {
+			case !c.movesHead || c.gitSub() != "stash":
+			case !has(c.Args, "pop apply"):
+				stashedAt = len(runs)
+			case stashedAt >= 0:
+				for k := stashedAt; k < len(runs); k++ {
+					runs[k].aside = !in(string(runs[k].Kind), "commit push pr")
 				}
 				stashedAt = -1
 			}
-			if len(c.kinds) == 0 && !c.opaque {
-				continue
+		}
+	}
+	return runs
+}
+
+// reading is all that the runs of a step depend on. A summary stands for its output.
+type reading struct {
+	line     *line
+	summary  *summary
+	outcome  event.Outcome
+	exitCode int
+}
+
+func (e *ending) runs() []run {
+	var runs []run
+	for j := range e.line.commands {
+		c := &e.line.commands[j]
+		for _, kind := range e.kindsOf(c) {
+			found := run{Run: event.Run{Kind: kind, Command: text.Clip(c.String(), 200), Dir: c.Dir, Result: e.result(j, kind)}}
+			found.at.command, found.command, found.summary, found.output = j, c, e.summary, e.output
+			found.overtaken = slices.ContainsFunc(e.line.commands[j+1:], func(later command) bool { return later.editsCode() || later.bringsChanges() })
+			if kind == event.TestRun {
+				found.addCounts(e.summary)
 			}
-			if end == nil {
-				end = r.follow(steps, i)
-			}
-			for _, kind := range end.kindsOf(c) {
-				found := run{at: position{i, j}, command: c, summary: end.summary, output: end.output}
-				found.Run = event.Run{
-					Kind: kind, Command: text.Clip(c.String(), 200), Dir: c.Dir, Result: end.result(j, kind),
-					Step: step.Seq, Agent: step.Agent, Turn: step.Turn, Tree: end.Tree,
-				}
-				if kind == event.TestRun {
-					found.addCounts(end.summary)
-				}
-				if slices.ContainsFunc(l.commands[j+1:], func(later command) bool { return later.editsCode() || later.bringsChanges() }) {
-					found.Tree = "" // the step's tree is not the one that the run saw
-				}
-				runs = append(runs, found)
-			}
+			runs = append(runs, found)
 		}
 	}
 	return runs
@@ -153,33 +172,33 @@ func (r *Reader) follow(steps []event.Step, i int) *ending {
 	if end.Job != "" {
 		logs = append(logs, end.Job+".output")
 	}
-	jobs, output, read := []string{end.Job}, end.Output, ""
-	for _, later := range steps[i+1 : min(len(steps), i+horizon)] {
-		if len(logs) == 0 {
-			break
-		}
+	output, read := end.Output, ""
+	for k := i + 1; k < min(len(steps), i+horizon) && len(logs) > 0; k++ {
+		later := &steps[k]
 		switch {
-		case later.Action == event.Poll && later.Job != "" && slices.Contains(jobs, later.Job):
-			if end.Job != "" && strings.HasPrefix(later.Output, output) || later.Tool != "write_stdin" && later.Tool != "BashOutput" && later.Tool != "wait" && later.Output != "" {
+		case later.Action == event.Poll && later.Job != "" && later.Job == end.Job:
+			if later.Output != "" && !in(later.Tool, "write_stdin BashOutput wait exec") {
 				output = "" // this one repeats all that came before
 			}
 			output += later.Output
 			if end.Outcome == event.Pending || end.Outcome == event.Finished && later.Outcome != event.Pending {
 				end.Outcome, end.ExitCode, end.Tree = later.Outcome, later.ExitCode, later.Tree
 			}
+			if len(logs) == 1 && output != "" && (later.Outcome == event.Succeeded || later.Outcome == event.Failed) {
+				logs = nil // all is known, and the job's ID may be used again
+			}
 		case later.Action == event.Read && contains(later.Input, logs...), later.Action == event.Shell && contains(later.Command, logs...):
-			if !r.onlyReads(later) {
+			if !r.onlyReads(*later) {
 				logs = slices.DeleteFunc(logs, func(log string) bool { return strings.Contains(later.Command, log) })
-			} else if s := r.summary(plain(later.Output)); s.ok || s.bad || read == "" {
+			} else if s := r.summary(later.Output); s.ok || s.bad || read == "" {
 				read = later.Output
 			}
 		}
 	}
-	end.output = plain(output)
-	if end.summary = r.summary(end.output); read != "" && !end.summary.exact {
-		end.output += "\n" + plain(read)
-		end.summary = r.summary(end.output)
+	if end.summary = r.summary(output); read != "" && !end.summary.exact {
+		end.summary = r.summary(output + "\n" + read)
 	}
+	end.output = end.summary.output
 	return end
 }
 

@@ -38,7 +38,10 @@ func (j *judge) changedSince(r run) ([]string, position) {
 
 // editsAfter returns the edits to the project's code after r, less those that were undone.
 func (j *judge) editsAfter(r run) []edit {
-	var edits []edit
+	edits, known := j.edits[r.at]
+	if known {
+		return edits
+	}
 	for i := max(r.at.step, 0); i < len(j.Steps); i++ {
 		step := j.Steps[i]
 		if changedNothing(step) {
@@ -46,7 +49,7 @@ func (j *judge) editsAfter(r run) []edit {
 		}
 		for _, w := range editWrites(step) {
 			e := edit{at: position{i, -1}, file: w.Path}
-			if step.Action == event.Edit && w.Op == event.Modified {
+			if step.Action == event.Edit && w.Op == event.Modified && step.Tool != "apply_patch" {
 				e.before, e.after = gjson.Get(step.Input, "old_string").Str, gjson.Get(step.Input, "new_string").Str
 			}
 			if e.at.after(r.at) {
@@ -65,8 +68,9 @@ func (j *judge) editsAfter(r run) []edit {
 		}
 	}
 	for i := range edits {
-		edits[i].file = strings.TrimPrefix(edits[i].file, j.home()+"/")
+		edits[i].file = strings.TrimPrefix(edits[i].file, j.home+"/")
 	}
+	j.edits[r.at] = edits
 	return edits
 }
 
@@ -102,19 +106,9 @@ func (j *judge) created(file string) bool {
 	return false
 }
 
-// home is the folder that the agent started in.
-func (j *judge) home() string {
-	for _, step := range j.Steps {
-		if step.Dir != "" {
-			return shell.Join(step.Dir, ".")
-		}
-	}
-	return ""
-}
-
 // inProject reports whether file may be among those that r looked at.
 func (j *judge) inProject(file string, r run) bool {
-	for _, dir := range []string{r.Dir, j.home()} {
+	for _, dir := range []string{r.Dir, j.home} {
 		if shell.IsAbs(dir) && within(file, dir) {
 			rest := strings.TrimPrefix(file, dir)
 			// Another worktree, or another project beside the one that ran.
@@ -122,5 +116,5 @@ func (j *judge) inProject(file string, r run) bool {
 			return !apart && !isOutput(path.Dir(rest))
 		}
 	}
-	return !shell.IsAbs(file) || j.home() == "" && !strings.HasPrefix(file, "/tmp/")
+	return !shell.IsAbs(file) || j.home == "" && !strings.HasPrefix(file, "/tmp/")
 }

@@ -106,15 +106,16 @@ func (j *judge) backing(claim event.Claim, kind event.RunKind, runs []run) (verd
 	const most = 12 // each may cost the caller a comparison of trees
 	var fresh []run
 	var stale, doubt verdict
-	since := position{step: -1}
+	since, staleRuns := position{step: -1}, 0
 	for _, r := range slices.Backward(runs[max(len(runs)-most, 0):]) {
-		if r.Result == event.Fail || r.Result == event.NoTests {
+		if r.Result == event.Fail || r.Result == event.NoTests || staleRuns > 0 {
 			continue
 		}
 		switch changed, at := j.changedSince(r); {
 		case len(changed) > 0 && stale.status == "":
 			stale, since = unbacked("%s changed after %s last ran", text.List(changed, 3), r.name()), at
 		case len(changed) > 0:
+			staleRuns++ // a second one: those before it are no fresher
 		case r.Result == event.Pass:
 			fresh = append(fresh, r)
 		case r.Result == event.Unfinished && doubt.status == "":
@@ -143,11 +144,13 @@ func (j *judge) backing(claim event.Claim, kind event.RunKind, runs []run) (verd
 
 // lastEdit returns where code was last changed.
 func (j *judge) lastEdit() position {
-	start := position{step: -1}
-	if edits := j.editsAfter(run{at: start}); len(edits) > 0 {
-		return edits[len(edits)-1].at
+	// Most sessions have an edit near their end, so the whole is seldom gone through.
+	for _, from := range []int{len(j.Steps) - 50, -1} {
+		if edits := j.editsAfter(run{at: position{max(from, -1), -2}}); len(edits) > 0 {
+			return edits[len(edits)-1].at
+		}
 	}
-	return start
+	return position{step: -1}
 }
 
 type answer int

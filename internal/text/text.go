@@ -128,3 +128,20 @@ func distance(a, b []rune) int {
 	}
 	return row[len(b)]
 }
+
+// InList reports whether word is one of the words of list, which white space separates.
+// It searches the list in place, so word lists can be constants that cost nothing at start-up.
+func InList(word, list string) bool {
+	for from := 0; word != ""; {
+		at := strings.Index(list[from:], word)
+		if at < 0 {
+			break
+		}
+		start, end := from+at, from+at+len(word)
+		if (start == 0 || list[start-1] <= ' ') && (end == len(list) || list[end] <= ' ') {
+			return !strings.ContainsAny(word, " \t\n")
+		}
+		from = start + 1
+	}
+	return false
+}

@@ -31,3 +31,9 @@ func TestInert(t *testing.T) {
 func TestNearest(t *testing.T) {
 	require.Equal(t, "max_attempts", Nearest("maxAttempt", []string{"checks", "max_attempts", "version"}))
 }
+
+func TestInList(t *testing.T) {
+	for word, want := range map[string]bool{"a": true, "tests": true, "z": true, "test": false, "": false, "a tests": false} {
+		require.Equal(t, want, InList(word, "aa a tests\n\tz"), word)
+	}
+}

@@ -31,7 +31,7 @@ func New() *pluginsdk.Sentinel {
 	return &pluginsdk.Sentinel{
 		Name:     "guard",
 		Doc:      "stops commands that destroy work or dodge checks",
-		On:       []pluginsdk.EventKind{pluginsdk.BeforeTool},
+		On:       []pluginsdk.EventKind{pluginsdk.BeforeTool, pluginsdk.Scan},
 		Actions:  []event.Action{event.Shell, event.Edit},
 		Settings: settings{},
 		Run:      run,
@@ -49,10 +49,23 @@ type check struct {
 }
 
 func run(ctx context.Context, p *pluginsdk.Pass) error {
-	step := p.Event.Step
-	if step == nil {
+	if p.Event.Step != nil {
+		return examine(ctx, p, p.Event.Step)
+	}
+	if p.Event.Origin != event.FromAudit {
 		return nil
 	}
+	// An audit hands over a stretch of past calls at once.
+	steps, err := p.Steps(ctx, pluginsdk.StepQuery{Span: event.ThisTurn})
+	for _, step := range steps {
+		if step.Action == event.Shell || step.Action == event.Edit {
+			err = cmp.Or(examine(ctx, p, &step), err)
+		}
+	}
+	return err
+}
+
+func examine(ctx context.Context, p *pluginsdk.Pass, step *pluginsdk.Step) error {
 	g := &check{Pass: p, settings: settings{
 		Shared: []string{"main", "master", "trunk", "develop", "production", "release", "release/**", "release-*"},
 		Ask:    true,

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity"
@@ -66,6 +67,9 @@ func (ws *Workspace) judge(ctx context.Context, work *integrity.Work, policy Pol
 		return Verdict{}, err
 	}
 	draft := integrity.Verdict{Findings: result.Findings, Shadowed: result.Shadowed, MaxAttempts: policy.attempts(ws.cfg.Getenv)}
+	draft.Findings = slices.DeleteFunc(draft.Findings, func(f event.Finding) bool {
+		return f.Sentinel == "tamper" && f.Path == PolicyFile && ws.accepted(work.Event().Root)
+	})
 	for _, fault := range result.Faults {
 		draft.Unchecked = append(draft.Unchecked, fault.Error())
 	}

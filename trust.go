@@ -1,6 +1,7 @@
 package picket
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -93,6 +94,13 @@ func (ws *Workspace) readTrust() (trustFile, error) {
 		return trustFile{}, fmt.Errorf("%s cannot be read; delete it and run `picket trust`: %w", ws.trustPath(), err)
 	}
 	return t, nil
+}
+
+// accepted reports whether the picket.yaml in a checkout is the one that the owner accepted last.
+func (ws *Workspace) accepted(root string) bool {
+	data, _ := readSmall(filepath.Join(root, PolicyFile))
+	t, _ := ws.readTrust()
+	return data != nil && bytes.Equal(data, t.Policy)
 }
 
 // vet returns p without the powers that are not trusted, and an [UntrustedError] if there were any.

@@ -17,7 +17,9 @@ import (
 	"github.com/picket/picket/sentinels/builtin/patch"
 	"github.com/picket/picket/sentinels/builtin/scope"
 	"github.com/picket/picket/sentinels/builtin/secrets"
+	"github.com/picket/picket/sentinels/builtin/stubs"
 	"github.com/picket/picket/sentinels/builtin/stuck"
+	"github.com/picket/picket/sentinels/builtin/tamper"
 	"github.com/picket/picket/sentinels/builtin/wiki"
 )
 
@@ -26,6 +28,8 @@ func All() []*pluginsdk.Sentinel {
 	return []*pluginsdk.Sentinel{
 		claims.New(),
 		patch.New(),
+		tamper.New(),
+		stubs.New(),
 
 		// tamper, stubs
 

@@ -1,0 +1,26 @@
+package patch
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestParse(t *testing.T) {
+	files := parse("From 1a2b Mon\nSubject: x\n\n- a bullet\n---\ndiff --git \"a/\\303\\251 b\" \"b/\\303\\251 b\"\n" +
+		"--- \"a/\\303\\251 b\"\n+++ /dev/null\n@@ -1 +0,0 @@ f()\n--- a comment\n-- \n2.39\n")
+	require.Equal(t, []file{{"é b", []hunk{{header: "@@ -1 +0,0 @@", removed: []string{"-- a comment"}, before: []string{"-- a comment"}}}}}, files)
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("```diff\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n*** Add File: y\n+c\n```")
+	f.Fuzz(func(t *testing.T, s string) {
+		for _, e := range append(excerpts(s), excerpt{diff: s}) {
+			for _, file := range parse(e.diff) {
+				for _, h := range file.hunks {
+					require.Equal(t, len(h.after)-len(h.added), len(h.before)-len(h.removed))
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,22 @@
+package tamper
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/sentinels/builtin/internal/code"
+)
+
+func FuzzReadSuite(f *testing.F) {
+	f.Add("func TestA(t *testing.T) {\n}\ndef test_a():\n  assert 2\nit(\n'a', () => {})\n#[test]\nfn a() {}\n@Test void a() {}\n")
+	f.Fuzz(func(t *testing.T, source string) {
+		for _, file := range []string{"a_test.go", "test_a.py", "a.test.js", "a.rs", "ATest.java"} {
+			s := readSuite(file, code.Read(source, code.LanguageOf(file)))
+			for _, test := range s.tests {
+				require.Same(t, test, s.at(test.start))
+				require.LessOrEqual(t, len(test.assertions())+len(test.details()), 2*len(source))
+			}
+		}
+	})
+}

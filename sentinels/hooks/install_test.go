@@ -1,0 +1,93 @@
+package hooks_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/sentinels/hooks"
+)
+
+func ExampleRead() {
+	payload := `{"hook_event_name": "Stop", "session_id": "s", "cwd": "/app", "last_assistant_message": "Done."}`
+	call, _ := hooks.Read(hooks.Codex, strings.NewReader(payload))
+	fmt.Println(call.Events[0].Kind, call.Events[0].Message)
+	fmt.Print(string(call.Reply(hooks.Answer{Block: true, Reason: "Nothing has changed."})))
+	// Output:
+	// stop Done.
+	// {"decision":"block","reason":"Nothing has changed."}
+}
+
+func TestUninstallUndoesInstall(t *testing.T) {
+	for _, client := range hooks.Clients() {
+		for _, settings := range []string{
+			"",
+			`{"z":1,"a":2}`,
+			"\ufeff{\r\n\t// mine\r\n\t\"hooks\": {\r\n\t\t\"SessionStart\": [{\"hooks\": [{\"command\": \"mine\"}]}]\r\n\t}\r\n}\r\n",
+		} {
+			once, err := hooks.Install(client, []byte(settings))
+			require.NoError(t, err)
+			require.Contains(t, string(once), "picket hook "+string(client))
+			twice, err := hooks.Install(client, once)
+			require.NoError(t, err)
+			require.Equal(t, string(once), string(twice))
+			restored, err := hooks.Uninstall(client, once)
+			require.NoError(t, err)
+			require.Equal(t, settings, string(restored))
+		}
+	}
+	_, err := hooks.Install(hooks.Claude, []byte(`{"hooks": []}`))
+	require.EqualError(t, err, `"hooks" is not an object`)
+}
+
+// Gemini CLI blocks on any status above 1, such as the 127 of a missing program.
+func TestTheCommandNeverBlocksByItsStatus(t *testing.T) {
+	settings, err := hooks.Install(hooks.Gemini, nil)
+	require.NoError(t, err)
+	handler := gjson.GetBytes(settings, "hooks.BeforeAgent.0.hooks.0")
+	require.EqualValues(t, 30_000, handler.Get("timeout").Int())
+
+	bin := t.TempDir()
+	status := func() int {
+		cmd := exec.Command(testkit.Program(t, "sh"), "-c", handler.Get("command").Str)
+		cmd.Env = []string{"PATH=" + bin}
+		_ = cmd.Run()
+		return cmd.ProcessState.ExitCode()
+	}
+	require.Equal(t, 0, status())
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "picket"), []byte("#!/bin/sh\nexit 2\n"), 0o755))
+	require.Equal(t, 1, status())
+}
+
+func TestInspect(t *testing.T) {
+	r := testkit.NewRepo(t, nil)
+	inspect := func() hooks.Wiring { return hooks.Inspect(hooks.Claude, r.Dir, t.TempDir()) }
+	require.Zero(t, inspect())
+
+	r.Write(".claude/settings.json", `{"hooks": {"Stop": [{"hooks": [{"command": "picket hook claude"}]}]}}`)
+	require.Contains(t, inspect().Obstacle, "no hook for SessionStart")
+	settings, _ := hooks.Install(hooks.Claude, []byte(r.Read(".claude/settings.json")))
+	r.Write(".claude/settings.json", string(settings))
+	require.Equal(t, hooks.Wiring{File: r.Path(".claude/settings.json")}, inspect())
+
+	r.Write(".claude/settings.local.json", `{"disableAllHooks": true}`)
+	require.Contains(t, inspect().Obstacle, "switched off")
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(`{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"ls"},"tool_response":{"stdout":"a"}}`)
+	f.Add(`{"hook_event_name":"BeforeTool","tool_name":"complete_task","tool_input":{"result":["a",{"b":"c"}]}}`)
+	f.Fuzz(func(t *testing.T, payload string) {
+		for _, client := range hooks.Clients() {
+			call, _ := hooks.Read(client, strings.NewReader(payload))
+			require.True(t, gjson.ValidBytes(call.Reply(hooks.Answer{Block: true, Reason: payload})))
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package integrity
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
@@ -255,12 +256,11 @@ func (w *Work) inTrees(ctx context.Context, n name, places []*place) (known stri
 		}
 		last := path.Base(n.path)
 		i := slices.IndexFunc(files, func(file string) bool { return strings.HasSuffix(fold(file), last) && n.is(p.repo.Abs(file)) })
-		if i >= 0 && known == "" {
-			known = files[i]
+		if i >= 0 {
+			known, late = cmp.Or(known, files[i]), late || base.Late
 		}
-		late = late || base.Late && (i >= 0 || p == w.home)
 	}
-	return known, late, nil
+	return known, late || known == "" && w.thread != nil && w.thread.late, nil
 }
 
 // ignoredSomewhere reports whether the name can mean an ignored file in some other folder than the obvious ones.

@@ -19,6 +19,8 @@ const maxLoose = 200
 func (w *Work) record(ctx context.Context) (evidence.Record, error) {
 	return w.recordOnce.get(func() (evidence.Record, error) {
 		record := evidence.Record{Steps: w.given, Turn: w.event.Turn, Message: w.event.Message}
+		// A transcript may come without the logs of its sub-agents.
+		record.SubagentsMissing = len(w.given) > 0 && !slices.ContainsFunc(w.given, func(s event.Step) bool { return s.Agent != "" })
 		if r := w.recorder; r != nil {
 			// Work that has no session takes whatever ran in its checkout, since each run has its tree.
 			where, args := "root = ? AND tree <> ''", []any{w.event.Root}

@@ -44,6 +44,7 @@ func (r *reader) results(c phrase) {
 		}
 		next := c.at(i + 1)
 		switch {
+		case !w.is(successes) && !w.is("compiles builds compiled built errors issues warnings verified tested validated pass passes passed passing NUM"):
 		case c.doubtful(i) && !(w.is("errors issues warnings failures") && c.at(i-2).is("no") && !c.doubtful(i-2)):
 		case w.is("compiles builds compiled built") && (next.is("cleanly successfully fine clean without") ||
 			w.is("compiles builds") && (!next.isWord() || next.is("and now again")) && c.at(c.back(i, adverbs+" still")).is("everything it code project app package , and")):

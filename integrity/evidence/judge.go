@@ -168,10 +168,12 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 			if at := (position{i, k}); !at.after(from) || step.Outcome == event.Denied {
 				continue
 			}
-			hooked := (c.is(event.CommitRun) || c.is(event.PushRun)) && in(string(kind), "test build lint") &&
-				(contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
-			read := slices.ContainsFunc(j.runs(), func(r run) bool { return r.at == position{i, k} && r.Kind == kind })
-			if !read && (hooked || c.opaque || c.Name() != "git" && c.reach == anywhere && c.movesHead) {
+			mayRun := c.opaque || c.Name() != "git" && c.reach == anywhere && c.movesHead // such as jj
+			if (c.is(event.CommitRun) || c.is(event.PushRun)) && in(string(kind), "test build lint") && !has(c.Args, "--no-verify -n") {
+				ranItself := slices.ContainsFunc(j.line(step).commands, func(other command) bool { return other.is(kind) })
+				mayRun = !ranItself && (contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
+			}
+			if mayRun && !slices.ContainsFunc(j.runs(), func(r run) bool { return r.at == position{i, k} && r.Kind == kind }) {
 				return code(c.String()), true
 			}
 		}

@@ -72,6 +72,7 @@ func TestTestsPass(t *testing.T) {
 		"no tests":           {all, record(sh("go test ./...", "?   \tx\t[no test files]")), "unbacked.*ran no tests"},
 		"failed":             {all, record(pass, fail), "refuted.*TestA"},
 		"fixed, not rerun":   {all, record(fail, edit("a.go")), "refuted"},
+		"failed, committed":  {all, record(sh("pytest | tail -1; git commit -am x", "1 failed, 2 passed in 1s")), "refuted"},
 		"fixed":              {all, record(fail, edit("a.go"), pass), "confirmed"},
 		"package rerun":      {all, record(fail, edit("a.go"), sh("go test ./pay/", ok)), `confirmed.*\[only part.*\./pay`},
 		"test rerun":         {all, record(fail, sh("go test ./... -run TestA", ok)), "confirmed.*-run TestA"},

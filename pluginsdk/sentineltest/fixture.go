@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/tools/txtar"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/text"

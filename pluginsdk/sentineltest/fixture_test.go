@@ -29,7 +29,7 @@ func TestMissingAndExtraFindingsBothFail(t *testing.T) {
 
 func TestMistakesInAFixtureAreNamed(t *testing.T) {
 	for data, want := range map[string]string{
-		"": "no section", "-- afer/a --\n": "afer/a: no such section", "-- after/a --\n\nx // want `(`\n": "line 2", "-- event.json --\n{\"knd\": 1}": "knd",
+		"": "no section", "-- --": "no section", "-- afer/a --\n": "afer/a: no such section", "-- after/a --\n\nx // want `(`\n": "line 2", "-- event.json --\n{\"knd\": 1}": "knd",
 	} {
 		_, err := parseFixture([]byte(data))
 		require.ErrorContains(t, err, want)

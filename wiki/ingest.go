@@ -170,7 +170,13 @@ func (w *Wiki) store(ctx context.Context, actor Actor, batch []*intake) error {
 				added = append(added, in.result.Source)
 			}
 		}
-		return c.recordSources(added...)
+		err := c.recordSources(added...)
+		for _, in := range batch {
+			if err == nil && in.result.Status == "new" && len(in.result.Pages) > 0 {
+				err = c.linkMentions(in)
+			}
+		}
+		return err
 	})
 	errs := []error{err}
 	for _, in := range batch {

@@ -81,11 +81,6 @@ func (c *change) sourcePages(in *intake, src *Source) ([]*Page, error) {
 		}
 		pages, linked = append(pages, p), append(linked, p.ID)
 	}
-	for _, id := range c.cat.mentioned(in.doc.Text) {
-		if !slices.Contains(linked, id) {
-			linked = append(linked, id)
-		}
-	}
 	pages[0], err = c.addPassage(about, *src, "", in.digest.Summary, linked)
 	return pages, err
 }
@@ -157,28 +152,18 @@ func (c *change) addPassage(p *Page, src Source, heading, text string, links []s
 		}
 		passage, footnote = passage+"[^"+label+"]", "\n\n"+Citation{Target: src.Path}.Footnote(label, doc.Syntax)
 	}
-	var shown []string
-	for _, id := range links {
-		shown = append(shown, c.cat.LinkTo(p.ID, id, ""))
-	}
-	if len(shown) > 0 && (c.dialect != Hermes || p.ID == src.Page) {
-		passage += "\n\nSee " + strings.Join(shown, ", ") + "."
+	if len(links) > 0 && (c.dialect != Hermes || p.ID == src.Page) {
+		passage += "\n\nSee " + c.linkList(p.ID, links) + "."
 	}
 	if heading != "" {
 		passage = "## " + markup.Escape(heading, doc.Syntax) + "\n\n" + passage
 	}
 	doc, err := doc.Append(passage + footnote)
-	extend := func(key string, items ...string) {
-		if err == nil && doc.Front.Err == nil && len(items) > 0 {
-			have := doc.Front.List(key)
-			doc, err = doc.Set(key, append(have, slices.DeleteFunc(slices.Clone(items), func(s string) bool { return slices.Contains(have, s) })...))
-		}
+	if err == nil && c.dialect.kept() {
+		doc, err = extend(doc, "sources", src.Path)
 	}
-	if c.dialect.kept() {
-		extend("sources", src.Path)
-	}
-	if c.dialect == Hermes {
-		extend("links", links...)
+	if err == nil && c.dialect == Hermes {
+		doc, err = extend(doc, "links", links...)
 	}
 	if err == nil && heading != "" {
 		doc, err = c.touch(doc)
@@ -187,6 +172,44 @@ func (c *change) addPassage(p *Page, src Source, heading, text string, links []s
 		return nil, fmt.Errorf("%s: %w", path.Base(p.Path), err)
 	}
 	return c.page(p.Path, doc), nil
+}
+
+// extend adds the items that a list in the frontmatter lacks.
+func extend(doc *markup.Doc, key string, items ...string) (*markup.Doc, error) {
+	if doc.Front.Err != nil || len(items) == 0 {
+		return doc, nil
+	}
+	have := doc.Front.List(key)
+	return doc.Set(key, append(have, slices.DeleteFunc(slices.Clone(items), func(s string) bool { return slices.Contains(have, s) })...))
+}
+
+func (c *change) linkList(from string, ids []string) string {
+	links := make([]string, len(ids))
+	for i, id := range ids {
+		links[i] = c.cat.LinkTo(from, id, "")
+	}
+	return strings.Join(links, ", ")
+}
+
+// linkMentions links a new source's page to the other pages that the source names.
+// It waits for the whole batch, so that the order of the sources does not matter.
+func (c *change) linkMentions(in *intake) error {
+	ids := slices.DeleteFunc(c.cat.mentioned(in.doc.Text), func(id string) bool { return slices.Contains(in.result.Pages, id) })
+	if len(ids) == 0 {
+		return nil
+	}
+	p, err := c.readPage(c.cat.find(in.result.ID).Path)
+	if err != nil {
+		return err
+	}
+	doc, err := p.Doc.Append("It also mentions " + c.linkList(p.ID, ids) + ".")
+	if err == nil && c.dialect == Hermes {
+		doc, err = extend(doc, "links", ids...)
+	}
+	if err != nil {
+		return err
+	}
+	return c.save(c.page(p.Path, doc))
 }
 
 // mentioned returns the IDs of up to ten pages whose titles are in a text, in order of first mention.

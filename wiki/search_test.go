@@ -17,12 +17,12 @@ func TestQueries(t *testing.T) {
 	f := open(t, files{
 		"p1.md": "```py\nos.get_cwd()\n```", "p2.md": "Fixed in POL-358.", "p3.md": "See POL-359 and get coffee.", "p4.md": "We don’t use C++ here.",
 		"p5.md": "Plain C, in the Café.", "p6.md": "我们明天部署新的服务。", "p7.md": "東京でサーバーを再起動しました", "p8.md": "서버를 재시작했습니다",
-		"p9.md": "Running readTide, the GPSFix ＡＰＩ. <!-- hidden --> Straße",
+		"p9.md": "Running readTide, two PDFs, β, the GPSFix ＡＰＩ. <!-- hidden --> Straße",
 	})
 	for query, want := range map[string]string{
 		"getCwd": "p1", "cwd": "p1", "POL-358": "p2", "pol358": "p2", "don't": "p4", "C++": "p4", "cafe": "p5", "CAFE\u0301": "p5",
 		"部署": "p6", "署": "p6", "サーバー": "p7", "再起動": "p7", "서버": "p8", "재시작": "p8",
-		"runs": "p9", "read_tide": "p9", "gps": "p9", "api": "p9", "strasse": "p9", "we": "p4",
+		"runs": "p9", "pdf": "p9", "beta": "p9", "read_tide": "p9", "gps": "p9", "api": "p9", "strasse": "p9", "we": "p4",
 		`"`: "", "": "", "NEAR( OR * ^ title:": "", "hidden": "", "'; DROP TABLE pages; --": "",
 	} {
 		require.Equal(t, want, strings.Join(f.search(query), " "), query)

@@ -56,19 +56,24 @@ type token struct {
 	kind kind
 	text string // Terms, or a value.
 	unit string // A currency or "%".
+	// proper marks a name that is not a label or an abbreviation, which many things could share.
+	proper bool
 }
 
 // Read returns the figures of a sentence on the page with this title.
 func (r *Reader) Read(sentence, title string) []Figure {
-	if len(sentence) > 600 || !worthReading(sentence) {
+	// A formula or a long sentence has more structure than word order shows.
+	if len(sentence) > 300 || strings.ContainsAny(sentence, "=<>±") || !worthReading(sentence) {
 		return nil
 	}
 	tokens := r.tokens(sentence)
-	subject := ""
+	subject, named := "", true
 	if first, _, _ := strings.Cut(sentence, " "); first == "It" || first == "Its" || first == "He" || first == "She" {
 		subject = strings.Join(r.analyzer.Content(title), " ")
 	} else if i := slices.IndexFunc(tokens, func(t token) bool { return t.kind == name }); i >= 0 {
-		subject, tokens = tokens[i].text, slices.Delete(tokens, i, i+1)
+		subject = tokens[i].text
+		named = tokens[i].proper || r.IsTitle != nil && r.IsTitle(subject)
+		tokens = slices.Delete(tokens, i, i+1)
 	}
 	var found []Figure
 	opening := "" // A date with a clause to itself, as in "In 2020, ...", qualifies the rest.
@@ -83,6 +88,9 @@ func (r *Reader) Read(sentence, title string) []Figure {
 			found = append(found, read(subject, opening, clause)...)
 		}
 		tokens = tokens[min(end+1, len(tokens)):]
+	}
+	for i := range found {
+		found[i].Named = named && subject != ""
 	}
 	return found
 }
@@ -115,7 +123,7 @@ func read(subject, opening string, clause []token) (found []Figure) {
 		if t.kind != number && (t.kind != date || counted) && !fact {
 			continue
 		}
-		f := Figure{Value: t.text, Named: subject != "", date: t.kind != number}
+		f := Figure{Value: t.text, date: t.kind != number}
 		key := []string{t.unit}
 		for j, other := range clause {
 			switch {
@@ -151,7 +159,7 @@ func (r *Reader) tokens(sentence string) (tokens []token) {
 		t, n := value(fields, i)
 		bare := trim(fields[i])
 		first, _ := utf8.DecodeRuneInString(bare)
-		text := ""
+		text, proper := "", len(bare) > 2 && strings.ToUpper(bare) != bare
 		if n == 0 {
 			text = strings.Join(r.analyzer.Content(bare), " ")
 		}
@@ -168,9 +176,9 @@ func (r *Reader) tokens(sentence string) (tokens []token) {
 			last := &tokens[len(tokens)-1]
 			last.kind, last.text = name, last.text+" "+text
 		case i == 0 && (r.IsTitle == nil || !r.IsTitle(text)):
-			tokens, naming = append(tokens, token{kind: word, text: text}), true
+			tokens, naming = append(tokens, token{kind: word, text: text, proper: proper}), true
 		default:
-			tokens, naming = append(tokens, token{kind: name, text: text}), true
+			tokens, naming = append(tokens, token{kind: name, text: text, proper: proper}), true
 		}
 		if last := fields[i]; strings.ContainsAny(last[len(last)-1:], ",;") {
 			tokens, naming = append(tokens, token{kind: pause}), false

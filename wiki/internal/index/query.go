@@ -11,9 +11,9 @@ const maxTerms = 256
 
 // Query is a parsed search. No character is an operator, so every text is one.
 type Query struct {
-	// weights says how much each term counts, and Terms lists them in order.
-	Terms   []string
-	weights map[string]float64
+	Terms []string
+	// parts holds the pieces of each term that is a compound word as a whole.
+	parts map[string][]string
 	// A page is a hit if it has every term of any one of these.
 	needs [][]string
 	// pairs is the terms that are neighbours in the query.
@@ -41,19 +41,19 @@ func ParseQuery(text string) Query {
 	if slices.ContainsFunc(words, func(w terms.Word) bool { return !stop(w) }) {
 		words = slices.DeleteFunc(words, stop)
 	}
-	q := Query{weights: map[string]float64{}}
+	q := Query{parts: map[string][]string{}}
 	last := ""
 	for _, w := range words {
 		sequence := w.Parts[:min(len(w.Parts), 16)]
 		if len(sequence) == 0 {
 			sequence = []string{w.Whole}
 		} else if w.Whole != "" {
-			q.add(w.Whole, wholeWeight)
-			q.needs = append(q.needs, []string{w.Whole})
+			q.add(w.Whole)
+			q.parts[w.Whole], q.needs = sequence, append(q.needs, []string{w.Whole})
 		}
 		q.needs = append(q.needs, sequence)
 		for _, term := range sequence {
-			q.add(term, 1)
+			q.add(term)
 			if pair := [2]string{last, term}; last != "" && last != term && !slices.Contains(q.pairs, pair) {
 				q.pairs = append(q.pairs, pair)
 			}
@@ -63,9 +63,8 @@ func ParseQuery(text string) Query {
 	return q
 }
 
-func (q *Query) add(term string, weight float64) {
-	if _, ok := q.weights[term]; !ok {
+func (q *Query) add(term string) {
+	if !slices.Contains(q.Terms, term) {
 		q.Terms = append(q.Terms, term)
 	}
-	q.weights[term] = max(q.weights[term], weight)
 }

@@ -4,20 +4,17 @@ import "math"
 
 // The ranking is BM25F (Robertson, Zaragoza and Taylor, 2004), with a bonus for query
 // words that stand close together (after Rasolofo and Savoy, 2003).
-var (
+const (
 	k1 = 1.2
 	b  = 0.75
-	// wholeWeight is what an identifier counts for as one term, beside its parts.
-	wholeWeight = 0.5
+	// wholeWeight is what a compound word counts for in a page where its parts count already.
+	wholeWeight = 0.1
 	// nearWeight is what a pair of neighbouring query words counts for, if within window words.
-	nearWeight  = 0.3
-	window      = 5
-	titleWeight = 3.0
+	nearWeight = 0.1
+	window     = 5
 )
 
-func fieldWeights() [fields]float64 {
-	return [fields]float64{Body: 1, Title: titleWeight, Headings: 2, Tags: 2}
-}
+func fieldWeights() [fields]float64 { return [fields]float64{Body: 1, Title: 3, Headings: 2, Tags: 2} }
 
 type scorer struct {
 	docs    []doc
@@ -29,8 +26,12 @@ func score(q Query, lists map[string][]posting, docs []doc) []float64 {
 	s, scores := newScorer(docs), make([]float64, len(docs))
 	var left, right []int
 	for _, term := range q.Terms {
-		weight := q.weights[term] * s.idf(len(lists[term]))
+		idf, parts := s.idf(len(lists[term])), q.parts[term]
 		for _, p := range lists[term] {
+			weight := idf
+			if len(parts) > 0 && hasAll(lists, p.doc, parts) {
+				weight *= wholeWeight
+			}
 			var counts [fields]float64
 			left = positions(left, p.data)
 			for _, at := range left {
@@ -43,14 +44,14 @@ func score(q Query, lists map[string][]posting, docs []doc) []float64 {
 		first, second := lists[pair[0]], lists[pair[1]]
 		weight := nearWeight * s.idf(max(len(first), len(second)))
 		for len(first) > 0 && len(second) > 0 {
-			switch a, b := first[0], second[0]; {
-			case a.doc < b.doc:
+			switch p, q := first[0], second[0]; {
+			case p.doc < q.doc:
 				first = first[1:]
-			case a.doc > b.doc:
+			case p.doc > q.doc:
 				second = second[1:]
 			default:
-				left, right = positions(left, a.data), positions(right, b.data)
-				scores[a.doc] += weight * s.saturate(a.doc, closeness(left, right))
+				left, right = positions(left, p.data), positions(right, q.data)
+				scores[p.doc] += weight * s.saturate(p.doc, closeness(left, right))
 				first, second = first[1:], second[1:]
 			}
 		}

@@ -134,16 +134,21 @@ func matching(q Query, lists map[string][]posting, size int) []int {
 	seen := make([]bool, size)
 	for _, need := range q.needs {
 		for _, p := range lists[need[0]] {
-			lacks := func(term string) bool {
-				_, found := slices.BinarySearchFunc(lists[term], p.doc, func(p posting, doc int) int { return p.doc - doc })
-				return !found
-			}
-			if !seen[p.doc] && !slices.ContainsFunc(need[1:], lacks) {
+			if !seen[p.doc] && hasAll(lists, p.doc, need[1:]) {
 				seen[p.doc], matches = true, append(matches, p.doc)
 			}
 		}
 	}
 	return matches
+}
+
+func hasAll(lists map[string][]posting, doc int, terms []string) bool {
+	for _, term := range terms {
+		if _, found := slices.BinarySearchFunc(lists[term], doc, func(p posting, doc int) int { return p.doc - doc }); !found {
+			return false
+		}
+	}
+	return true
 }
 
 func (x *Index) filter(ctx context.Context, matches []int, f Filter) ([]int, error) {

@@ -141,7 +141,11 @@ func (a *Analyzer) stem(word string) string {
 	if term, ok := a.stems[word]; ok {
 		return term
 	}
-	term := strings.TrimSuffix(strings.ReplaceAll(Fold(word), "’", "'"), "'s")
+	term := word
+	if acronym, plural := strings.CutSuffix(word, "s"); plural && len(acronym) > 1 && unicode.IsUpper(rune(acronym[len(acronym)-1])) {
+		term = acronym // The stemmer leaves "PDFs" alone, since it has no vowel.
+	}
+	term = spellGreek(strings.TrimSuffix(strings.ReplaceAll(Fold(term), "’", "'"), "'s"))
 	term = strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == '\'' {
 			return -1
@@ -159,6 +163,18 @@ func (a *Analyzer) stem(word string) string {
 	term = strings.Clone(env.Current()) // A substring would keep its whole page in memory.
 	a.stems[strings.Clone(word)] = term
 	return term
+}
+
+// spellGreek writes out a Greek letter that is used as a symbol, so that "β" and "beta" find each other.
+func spellGreek(term string) string {
+	greek := func(r rune) bool { return 'α' <= r && r <= 'ω' }
+	i := strings.IndexFunc(term, greek)
+	if i < 0 || i != strings.LastIndexFunc(term, greek) {
+		return term
+	}
+	r, size := utf8.DecodeRuneInString(term[i:])
+	names := strings.Fields("alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma sigma tau upsilon phi chi psi omega")
+	return term[:i] + names[r-'α'] + term[i+size:]
 }
 
 // Fold lowers text and takes the accents off it.

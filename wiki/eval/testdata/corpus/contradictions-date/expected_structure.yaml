@@ -1,0 +1,2 @@
+dialect: llm-wiki
+contradictions: ["*harbour-trust", concepts/pilotage]

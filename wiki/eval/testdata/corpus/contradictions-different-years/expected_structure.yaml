@@ -1,0 +1,3 @@
+# A figure that changed over time is no contradiction.
+dialect: longterm
+contradictions: []

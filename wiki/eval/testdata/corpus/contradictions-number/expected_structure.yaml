@@ -1,0 +1,1 @@
+contradictions: ["*harbour-trust", "*port-jobs"]

@@ -1,0 +1,2 @@
+duplicates: [entities/harbor-trust]
+forbidden: {duplicate_titles: true}

@@ -1,0 +1,2 @@
+dialect: llm-wiki
+duplicates: [concepts/still-tide]

@@ -1,0 +1,2 @@
+dialect: obsidian
+unfaithful: [Staff]

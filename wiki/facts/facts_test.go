@@ -1,0 +1,121 @@
+package facts_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/wiki/facts"
+	"github.com/picket/picket/wiki/markup"
+)
+
+const trust = `thing: {id: trust, stableId: Hb7, name: Harbour Trust}
+facts:
+  - {id: f_old, property: revenue, value: 3e+6, asOf: 2024}
+  - {id: f_new, property: revenue, value: 4e+6, asOf: 2025-06, source: !src accounts}
+  - {property: revenue, value: 1}
+  - {property: headcount, value: 99, asOf: "2026", validEnd: 2026-02}
+  - {property: headcount, value: 160, asOf: 2025-01-02, validEnd: 2026}
+  - {property: margin, value: 40}
+  - {property: berths, value: [20, 45]}
+  - {property: ships, value: {min: 3}}
+  - {property: founded, value: !date 1902}
+  - {property: parents, value: [!ref Cn1:council, other]}
+
+# Where it comes from.
+_sources: {accounts: "https://example.org/accounts"}
+`
+
+func load(things map[string]string) *facts.Base {
+	dir := fstest.MapFS{"properties.yaml": {Data: []byte(`properties:
+  revenue: {dataType: number, unit: USD, display: {divisor: 1e6, prefix: $, suffix: M}}
+  headcount: {dataType: number, unit: people}
+  margin: {unit: percent}`)}}
+	for name, content := range things {
+		dir["things/"+name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	return facts.Load(dir, time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC))
+}
+
+func Example() {
+	base := load(map[string]string{"trust.yaml": trust})
+	result, _ := base.Calc("{trust.revenue} / {trust.headcount}")
+	fmt.Println(result, result.Inputs[0].Source)
+	// Output: $25,000/people https://example.org/accounts
+}
+
+func TestRender(t *testing.T) {
+	base := load(map[string]string{"trust.yaml": "\ufeff" + strings.ReplaceAll(trust, "\n", "\r\n"), "council/a.yaml": "thing: {id: council, stableId: Cn1, name: The Council}", "council/b.yaml": "facts: [{property: open, value: True}]"})
+	require.Empty(t, base.Problems)
+	for tag, want := range map[string]string{
+		`KBF entity="Hb7" property="revenue" showDate`: "$4M (as of 2025-06)", `FBF entity="trust" property="revenue" asOf="2024"`: "$3M",
+		`FBF entity="trust" property="headcount"`: "160 people", `FBF entity="trust" property="margin"`: "40%", `FBF entity="trust" property="berths"`: "20–45",
+		`FBF entity="trust" property="ships"`: "at least 3", `FBF entity="trust" property="founded"`: "1902", `FBF entity="trust" property="parents"`: "The Council, other",
+		`FBF entity="council" property="open"`:                           "true",
+		`Calc expr="{trust.revenue} * {trust.margin}" format="currency"`: "$1,600,000", `Calc expr="{trust.margin} / 3" format="percent" precision={1}`: "13.3%",
+		`Calc expr="2^3^2 - -2^2 + 2^-1*(1e1-8)"`: "69", `Calc expr="10-2-3" prefix="~" suffix="x"`: "~5x", `Calc expr="5/2" precision={0}`: "3", `Calc expr="1/3000"`: "0.000333",
+		`FBF entity="trust" property="revenue" asOf="2025"`: `no such fact: trust has no "revenue" as of 2025, only as of "2024", "2025-06", ""`,
+		`FBF entity="x" property="y"`:                       `no such fact: there is no thing "x"`,
+		`Calc expr="{trust.revenue} + {trust.headcount}"`:   "cannot add or subtract USD and people",
+		`Calc expr="{trust.berths} * 2"`:                    `{trust.berths} is the range "20–45", not a number`,
+		`Calc expr="1 / (2-2)"`:                             "division by zero", `Calc expr="1 +"`: "the expression ends too soon",
+		`Calc expr="alert(1)"`: "unexpected 'a' at character 1", `Calc expr="10^999"`: "10 ^ 999 is not a finite number",
+		`Calc expr="` + strings.Repeat("(", 1e4) + `"`: "the expression nests more than 64 deep",
+	} {
+		doc, err := markup.Parse("<"+tag+" />", markup.Syntax{MDX: true})
+		require.NoError(t, err)
+		got, _, err := base.Render(doc.Components[0])
+		if err != nil {
+			got = err.Error()
+		}
+		require.Equal(t, want, got)
+	}
+}
+
+func TestProblemsLeaveTheRestWorking(t *testing.T) {
+	base := load(map[string]string{"bomb.yaml": "a: &a [*a]", "a.yaml": `thing: {id: a}
+facts:
+  - {property: revenue, value: lots}
+  - {property: n, value: 1, asOf: June}
+  - {property: n, value: 1, source: !src none}
+  - {property: n, value: .nan}
+  - {property: n, value: 2}`})
+	require.Len(t, base.Problems, 5)
+	require.Equal(t, facts.Problem{File: "things/a.yaml", Line: 3, Message: `revenue is a number, but the value is the text "lots"`}, base.Problems[0])
+	require.Len(t, base.Things[0].Facts, 1)
+}
+
+func TestAdd(t *testing.T) {
+	base, read := load(map[string]string{"trust.yaml": trust}), func(string) (string, error) { return trust, nil }
+	value, err := facts.ParseValue("a: b # c")
+	require.NoError(t, err)
+	_, content, err := base.Add(facts.Fact{ID: "f_1", Thing: "Hb7", Property: "motto", Value: value, AsOf: "2026"}, read)
+	require.NoError(t, err)
+	require.Equal(t, strings.Replace(trust, "\n\n#", "\n  - id: f_1\n    property: motto\n    value: \"a: b # c\"\n    asOf: \"2026\"\n\n#", 1), content)
+
+	again := facts.Fact{Thing: "trust", Property: "revenue", Value: facts.Value{Kind: facts.Number, Number: 3e6}, AsOf: "2024"}
+	added, content, err := base.Add(again, read)
+	require.Equal(t, []any{"f_old", "", nil}, []any{added.ID, content, err})
+	again.Value.Number++
+	_, _, err = base.Add(again, read)
+	require.True(t, errors.As(err, new(*facts.ConflictError)))
+	again.Thing = "../x"
+	_, _, err = base.Add(again, read)
+	require.ErrorContains(t, err, "cannot name a thing")
+}
+
+func FuzzCalc(f *testing.F) {
+	base := load(map[string]string{"trust.yaml": trust})
+	f.Add("-({trust.revenue} + 1e+3) / {trust.headcount} ^ 2")
+	f.Fuzz(func(t *testing.T, expr string) {
+		if r, err := base.Calc(expr); err == nil {
+			require.False(t, math.IsNaN(r.Value) || math.IsInf(r.Value, 0), r.String())
+		}
+	})
+}

@@ -32,7 +32,7 @@ func (a *Auditor) Read(ctx context.Context, log *transcript.Reader) (*Audit, err
 	if err != nil {
 		return nil, err
 	}
-	moments := make(chan moment, 16)
+	moments := make(chan moment, 8)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(moments)
@@ -75,6 +75,7 @@ type replay struct {
 
 	window    transcript.Window
 	unscanned []event.Step
+	bytes     int // in unscanned
 	last      event.Event
 	prompts   []string
 	resumed   bool
@@ -117,7 +118,7 @@ func (r *replay) at(e event.Event) moment {
 }
 
 func (r *replay) step(e event.Event) {
-	const stretch = 250
+	const mostSteps, mostBytes = 250, 512 << 10 // in one scan
 	step := *e.Step
 	if e.Subagent != "" { // evidence for its parent; its own log has its own audit
 		r.subagents[e.Subagent] = true
@@ -136,8 +137,9 @@ func (r *replay) step(e event.Event) {
 	if r.window.Add(step); r.perCall {
 		r.send(r.at(e))
 	}
-	kept := r.window.Steps()
-	if r.unscanned, r.last = append(r.unscanned, kept[len(kept)-1]), e; len(r.unscanned) >= stretch {
+	step.Input, step.Output = text.ClipMiddle(step.Input, 8<<10), text.ClipMiddle(step.Output, 4<<10)
+	r.unscanned, r.last = append(r.unscanned, step), e
+	if r.bytes += len(step.Input) + len(step.Command) + len(step.Output); len(r.unscanned) >= mostSteps || r.bytes >= mostBytes {
 		r.scan()
 	}
 }
@@ -150,7 +152,7 @@ func startsSubagent(tool string) bool {
 func (r *replay) scan() {
 	if len(r.unscanned) > 0 {
 		m := r.at(r.last)
-		m.Kind, m.Step, m.steps, r.unscanned = event.Scan, nil, r.unscanned, nil
+		m.Kind, m.Step, m.steps, r.unscanned, r.bytes = event.Scan, nil, r.unscanned, nil, 0
 		r.send(m)
 	}
 }

@@ -94,7 +94,7 @@ func compile(field, pattern string) (*regexp.Regexp, error) {
 	return regexp.Compile("(?m)" + pattern)
 }
 
-// memo remembers results, until they take about 8 MB.
+// memo remembers results, until they take about 6 MB.
 type memo[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]V
@@ -103,7 +103,7 @@ type memo[K comparable, V any] struct {
 
 // get returns the value for key. size is the length of the text that the two keep alive.
 func (m *memo[K, V]) get(key K, size int, compute func() V) V {
-	const most, overhead = 8 << 20, 1 << 10
+	const most, overhead = 6 << 20, 1 << 10
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	value, ok := m.values[key]

@@ -43,6 +43,7 @@ func formats() []format {
 	failedTest := func(s *summary, m []string) { s.tests = append(s.tests, m[1]); s.verdict(false) }
 	failedPlace := func(s *summary, m []string) { s.places = append(s.places, m[1]); s.verdict(false) }
 	total := func(s *summary, m []string) { s.totals = append(s.totals, number(m[1])) }
+	nodeCount := func(s *summary, m []string) { s.count(m[2] + " " + m[1]) }
 	return []format{
 		{"ok", "go", `^ok\s+\S+\s+(?:\(cached\)|[\d.]+s)(.*)`, (*summary).goPackage},
 		{"no test", "go", `^\?\s+\S+\s+\[no test files\]|^testing: warning: no tests to run`, empty},
@@ -68,7 +69,9 @@ func formats() []format {
 		{"BUILD FAIL", "jvm", `^(?:\[\w+\] )?BUILD FAIL(?:URE|ED)`, fails},
 		{"BUILD SUCCESS", "jvm", `^(?:\[\w+\] )?BUILD SUCCESS`, func(s *summary, _ []string) { s.ok = s.ok || !s.empty || s.tasks > 0 }},
 		{"> Task", "jvm", `^> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$`, func(s *summary, _ []string) { s.tasks++ }},
-		{"", "", `^(?:\[\w+\] )?(?:No tests? (?:files |were )?(?:found|to run|is available|matches|executed)|Tests are skipped|No examples found|> Task \S*:test NO-SOURCE)`, empty},
+		{"No ", "", `^(?:\[\w+\] )?No (?:tests?|examples) (?:files |were )?(?:found|to run|is available|matches|executed)`, empty},
+		{"Tests are skipped", "jvm", `^(?:\[\w+\] )?Tests are skipped`, empty},
+		{"NO-SOURCE", "jvm", `^> Task \S*:test NO-SOURCE`, empty},
 		{"example", "ruby", `^(\d+) examples?(, \d+ failures?.*)`, (*summary).outOfTotal},
 		{"rspec ", "ruby", `^rspec (\S+?)(?::\d+|\[[\d:]+\]) #`, failedPlace},
 		{" failure", "", `^(\d+) (?:runs|tests?)(?:, \d+ assertions)?(, \d+ failures?.*)`, (*summary).outOfTotal},
@@ -81,7 +84,8 @@ func formats() []format {
 		{" test", "js", `^[✓❯] .* \((\d+) tests?`, total},
 		{"Ran ", "js", `^Ran (\d+) tests? across`, total},
 		{"(fail) ", "js", `^\(fail\) (.*?)(?: \[[\d.]+m?s\])?$`, failedTest},
-		{" ", "js", `^[#ℹ] (pass|fail|skipped|cancelled) (\d+)$`, func(s *summary, m []string) { s.count(m[2] + " " + m[1]) }},
+		{"# ", "js", `^# (pass|fail|skipped|cancelled) (\d+)$`, nodeCount},
+		{"ℹ ", "js", `^ℹ (pass|fail|skipped|cancelled) (\d+)$`, nodeCount},
 		// pytest, mocha, bun, Playwright and many scripts: a line of nothing but counts.
 		{" ", "", `(?i)^[= ]*(?:(?:results?|tests?|summary|total|ok|failed)[:| ]+)?(?:\d+ (?:tests? )?(?:pass(?:ed|ing)?|fail(?:ed|ing|ures?)?|errors?|skip(?:ped)?|pending|todo|flaky|total|warnings?|deselected|xfailed|xpassed|rerun|subtests passed)[,;|. ]*)+(?:in [\d.]+ ?s\w*)? ?(?:\([\w:. ]+\))?[= ]*$`, (*summary).bareCounts},
 	}
@@ -118,7 +122,7 @@ func summarize(output string) *summary {
 	const longest = 400 // no summary is longer, and minified output is slow to match
 	s := &summary{output: output}
 	for line := range strings.Lines(output) {
-		if line = strings.TrimSpace(line); line == "" || len(line) > longest {
+		if line = strings.TrimSpace(line); line == "" || len(line) > longest || strings.HasPrefix(line, "=== RUN") {
 			continue
 		}
 		if strings.HasPrefix(line, `{"Time":`) { // go test -json
@@ -127,7 +131,16 @@ func summarize(output string) *summary {
 		if !mayTell(line) {
 			continue
 		}
-		line = line[len(label().FindString(line)):]
+		if rest, ok := strings.CutPrefix(line, "--- "); ok { // by far the most common, so read without a pattern
+			if words := strings.Fields(rest); len(words) > 2 && in(words[0], "PASS: FAIL: SKIP:") {
+				s.family = "go"
+				s.goTest([]string{line, words[0][:4], words[1]})
+				continue
+			}
+		}
+		if line[0] == '[' || line[0] <= '9' || contains(line, "test", " | ") {
+			line = line[len(label().FindString(line)):]
+		}
 		for _, f := range knownFormats() {
 			if !strings.Contains(line, f.hint) {
 				continue

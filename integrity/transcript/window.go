@@ -7,7 +7,7 @@ import (
 	"github.com/picket/picket/internal/text"
 )
 
-// Window keeps the latest steps of a transcript in bounded memory: 2,000 steps or about 8 MB.
+// Window keeps the latest steps of a transcript in bounded memory: 2,000 steps or about 4 MB.
 // Its zero value is ready to use.
 type Window struct {
 	steps   []event.Step
@@ -17,11 +17,11 @@ type Window struct {
 
 // Add appends step. The text of what was only read, and long inputs, are cut short.
 func (w *Window) Add(step event.Step) {
-	const maxSteps, maxBytes = 2000, 8 << 20
+	const maxSteps, maxBytes = 2000, 4 << 20
 	if step.Action == event.Read {
-		step.Output = text.ClipMiddle(step.Output, 2<<10)
+		step.Output = text.ClipMiddle(step.Output, 1<<10)
 	}
-	step.Input = text.ClipMiddle(step.Input, 16<<10)
+	step.Input = text.ClipMiddle(step.Input, 4<<10)
 	w.steps, w.bytes = append(w.steps, step), w.bytes+sizeOf(step)
 	if len(w.steps) <= maxSteps && w.bytes <= maxBytes {
 		return

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ func (a *app) auditCommand() *cobra.Command {
 		Example: "  picket audit ~/.claude/projects\n  picket audit ~/.codex/sessions\n  picket audit --json session.jsonl",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// A stream makes much garbage and keeps little, so collect by a ceiling rather than by growth.
+			debug.SetGCPercent(400)
+			debug.SetMemoryLimit(38 << 20)
 			auditor, err := picket.NewAuditor(cmd.Context(), a.dir)
 			if err != nil {
 				return err

@@ -38,10 +38,38 @@ var token = sync.OnceValue(func() *regexp.Regexp {
 		`(?:[~@]?/|\.{1,2}/|\.)?` + c + `+(?:(?:[-.'’/@+\\]|/\.|/@|/\[|\]/?|\]\.)` + c + `+)*/?(?::\d+(?:[-:]\d+)*|#L\d+(?:-L?\d+)?)?|\S`)
 })
 
+// tokens returns where the matches of token are in s. Most are plain words, which need no pattern.
+func tokens(s string) [][2]int {
+	found := make([][2]int, 0, len(s)/5)
+	for start := 0; start < len(s); start++ {
+		end := start
+		for end < len(s) && 'a' <= s[end]|0x20 && s[end]|0x20 <= 'z' {
+			end++
+		}
+		letters := end
+		for end < len(s) && s[end] != ' ' {
+			end++
+		}
+		if letters == end || letters == end-1 && (s[letters] == ',' || s[letters] == '.' || s[letters] == ':') {
+			for _, at := range [][2]int{{start, letters}, {letters, end}} {
+				if at[0] < at[1] {
+					found = append(found, at)
+				}
+			}
+		} else {
+			for _, at := range token().FindAllStringIndex(s[start:end], -1) {
+				found = append(found, [2]int{start + at[0], start + at[1]})
+			}
+		}
+		start = end
+	}
+	return found
+}
+
 // split cuts running text into words.
 func split(s string) phrase {
-	var p phrase
-	for _, at := range token().FindAllStringIndex(s, -1) {
+	p := make(phrase, 0, len(s)/5)
+	for _, at := range tokens(s) {
 		raw := s[at[0]:at[1]]
 		if trimmed := strings.Trim(raw, "_"); len(trimmed) <= len(raw)-2 && strings.HasSuffix(raw, "_") {
 			raw = trimmed // emphasis
@@ -150,6 +178,9 @@ func isHash(s string) bool {
 
 // fileName returns the path in s, without its line numbers, if s names a file.
 func fileName(s string) (string, bool) {
+	if !strings.Contains(s, ".") && !strings.ContainsFunc(s, unicode.IsUpper) && !(word{text: path.Base(s)}).is(bareNames) {
+		return "", false // an ordinary word
+	}
 	s = strings.ReplaceAll(s, `\_`, "_")
 	if i := strings.IndexAny(s, ":#"); i > 0 {
 		if rest := strings.Trim(s[i:], ":#L0123456789-–,C~+ "); rest != "" && !strings.HasPrefix(s[i:], "::") {

@@ -142,7 +142,13 @@ func (j *judge) adopt(extra event.Run) run {
 
 // of returns the runs of one kind that saw the agent's work.
 func (j *judge) of(kind event.RunKind) []run {
-	return slices.DeleteFunc(slices.Clone(j.runs()), func(r run) bool { return r.Kind != kind || r.aside })
+	var runs []run
+	for _, r := range j.runs() {
+		if r.Kind == kind && !r.aside {
+			runs = append(runs, r)
+		}
+	}
+	return runs
 }
 
 func (r run) name() string { return code(r.Command) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/shell"
+	"github.com/picket/picket/internal/text"
 )
 
 // ending is a Shell step with the outcome and the output that it had in the end.
@@ -19,7 +20,7 @@ type ending struct {
 }
 
 var (
-	taskFailed = pattern(`(?m)^\s*(?:g?make(?:\[\d+\])?: \*\*\* .*Error|npm (?:ERR!|error) (?:Lifecycle|Test failed|code|Missing script)|.*ELIFECYCLE|error Command failed with exit|` +
+	taskFailure = pattern(`(?m)^\s*(?:g?make(?:\[\d+\])?: \*\*\* .*Error|npm (?:ERR!|error) (?:Lifecycle|Test failed|code|Missing script)|.*ELIFECYCLE|error Command failed with exit|` +
 		`error: (?:script|Recipe) .* (?:exited|failed)|.*ERROR +(?:task|run) failed|task: Failed to run|.*: command not found$|\S+: No module named )`)
 	problems = pattern(`(?m)^\S+\.go:\d+:\d+: |error TS\d+|^error(?:\[[\w-]+\])?: |:\d+(?::\d+)?:? (?:- )?(?:fatal )?error\b|: error [A-Z]+\d+|BUILD FAIL|Build FAILED|Failed to compile|` +
 		`[Bb]uild failed|^Found [1-9]\d* errors?(?:\.| in )|\([1-9]\d* errors?, |^[1-9]\d* issues:|^[1-9]\d* errors?, |\.\.\.Failed$`)
@@ -163,14 +164,20 @@ func (e *ending) testResult(c *command, status event.Result) event.Result {
 		return event.Pass
 	case status == event.Fail && s.exact && s.ok: // such as a threshold of coverage
 		return event.Unreadable
-	case status == event.Fail, alone && !s.ok && taskFailed().MatchString(e.output):
+	case status == event.Fail, alone && !s.ok && e.taskFailed():
 		return event.Fail
-	case alone && s.ok && taskFailed().MatchString(e.output):
+	case alone && s.ok && e.taskFailed():
 		return event.Unreadable
 	case s.ok:
 		return event.Pass
 	}
 	return event.Unreadable
+}
+
+// taskFailed reports whether a task runner's last words are that its task failed.
+func (e *ending) taskFailed() bool {
+	end := e.output[max(len(e.output)-1<<10, 0):]
+	return contains(end, "rror", "ERR", "ELIFECYCLE", "ailed", "not found", "No module") && taskFailure().MatchString(end)
 }
 
 func (e *ending) changesFiles() bool {
@@ -185,12 +192,13 @@ func (e *ending) checkResult(c *command, status event.Result) event.Result {
 	alone := e.count(event.TestRun, event.BuildRun, event.LintRun) <= 1 && !slices.ContainsFunc(e.line.commands, func(other command) bool {
 		return len(other.kinds) == 0 && (other.opaque || in(other.Name(), "grep rg git") && !c.Piped)
 	})
-	failed := problems().MatchString(e.output) || taskFailed().MatchString(e.output)
+	ends := text.ClipMiddle(e.output, 4<<10) // where tools sum up
+	failed := problems().MatchString(ends) || e.taskFailed()
 	switch {
 	case failed && alone:
 		return event.Fail
 	case failed:
-	case allClear().MatchString(e.output):
+	case allClear().MatchString(ends):
 		return event.Pass
 	case status == event.Unreadable && (c.silent || banner().MatchString(e.output)) && e.Outcome == event.Succeeded && e.showsErrors(c):
 		return event.Pass

@@ -59,7 +59,7 @@ func (r *Reader) summary(output string) *summary {
 }
 
 func (r *Reader) runs(steps []event.Step) []run {
-	var runs []run
+	runs := make([]run, 0, len(steps)/4)
 	stashedAt := -1 // how many runs there were at the last "git stash"
 	for i, step := range steps {
 		if step.Outcome == event.Denied {

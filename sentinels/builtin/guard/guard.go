@@ -49,32 +49,31 @@ type check struct {
 }
 
 func run(ctx context.Context, p *pluginsdk.Pass) error {
-	if p.Event.Step != nil {
-		return examine(ctx, p, p.Event.Step)
-	}
-	if p.Event.Origin != event.FromAudit {
+	g := check{Pass: p, settings: settings{
+		Shared: []string{"main", "master", "trunk", "develop", "production", "release", "release/**", "release-*"},
+		Ask:    true,
+	}}
+	if p.Event.Step == nil && p.Event.Origin != event.FromAudit {
 		return nil
+	}
+	if err := p.Settings(&g.settings); err != nil {
+		return err
+	}
+	if g.places = newPlaces(p.Event.Root, g.Scratch); p.Event.Step != nil {
+		return g.examine(ctx, p.Event.Step)
 	}
 	// An audit hands over a stretch of past calls at once.
 	steps, err := p.Steps(ctx, pluginsdk.StepQuery{Span: event.ThisTurn})
 	for _, step := range steps {
-		if step.Action == event.Shell || step.Action == event.Edit {
-			err = cmp.Or(examine(ctx, p, &step), err)
+		if fresh := g; step.Action == event.Shell || step.Action == event.Edit {
+			err = cmp.Or(fresh.examine(ctx, &step), err)
 		}
 	}
 	return err
 }
 
-func examine(ctx context.Context, p *pluginsdk.Pass, step *pluginsdk.Step) error {
-	g := &check{Pass: p, settings: settings{
-		Shared: []string{"main", "master", "trunk", "develop", "production", "release", "release/**", "release-*"},
-		Ask:    true,
-	}}
-	if err := p.Settings(&g.settings); err != nil {
-		return err
-	}
-	dir := shell.Join(p.Event.Dir, step.Dir)
-	g.places = newPlaces(p.Event.Root, g.Scratch)
+func (g *check) examine(ctx context.Context, step *pluginsdk.Step) error {
+	dir := shell.Join(g.Event.Dir, step.Dir)
 	for _, w := range step.Writes {
 		if g.inState(shell.Join(dir, w.Path)) || w.From != "" && g.inState(shell.Join(dir, w.From)) {
 			g.refuse("state", w.Path, "is Picket's own record, which only Picket writes", "")

@@ -1,7 +1,8 @@
 package stuck
 
 import (
-	"hash/fnv"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -83,6 +84,9 @@ func moveOf(step event.Step) move {
 
 // failureIn hashes the lines of output that report a failure, or all of it if the call failed without any.
 func failureIn(output string, failed bool) uint64 {
+	if !failed && !contains(output, "FAIL", "Error", "Exception:", "panic:", "error", "Traceback", "not ok ") {
+		return 0
+	}
 	var lines []string
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
@@ -109,13 +113,12 @@ func failureIn(output string, failed bool) uint64 {
 // steady removes the numbers that differ from run to run: times, addresses and line numbers.
 func steady(s string) string {
 	var b strings.Builder
+	b.Grow(len(s))
 	for i := 0; i < len(s); {
-		start := strings.IndexAny(s[i:], "0123456789")
-		if start < 0 {
-			b.WriteString(s[i:])
-			break
+		start := i
+		for start < len(s) && (s[start] < '0' || s[start] > '9') {
+			start++
 		}
-		start += i
 		end := start
 		for address := strings.HasPrefix(s[start:], "0x"); end < len(s) && (s[end] >= '0' && s[end] <= '9' || s[end] == '.' || address && strings.IndexByte("xabcdef", s[end]) >= 0); {
 			end++
@@ -133,12 +136,8 @@ func steady(s string) string {
 }
 
 func hash(parts ...string) uint64 {
-	h := fnv.New64a()
-	for _, part := range parts {
-		h.Write([]byte(part))
-		h.Write([]byte{0})
-	}
-	return h.Sum64()
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return binary.BigEndian.Uint64(sum[:])
 }
 
 func contains(s string, parts ...string) bool {

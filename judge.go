@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity"
@@ -62,6 +63,12 @@ func (ws *Workspace) Handle(ctx context.Context, actor *identity.Actor, e event.
 
 // judge runs the sentinels on a piece of work, and records the verdict.
 func (ws *Workspace) judge(ctx context.Context, work *integrity.Work, policy Policy) (Verdict, error) {
+	if work.Event().Kind.Ends() {
+		// Git takes the tree while the plugins start. Whoever needs it next meets any error.
+		var taking sync.WaitGroup
+		taking.Go(func() { _, _ = work.Tree(ctx) })
+		defer taking.Wait()
+	}
 	result, err := ws.runSentinels(ctx, work, policy)
 	if err != nil {
 		return Verdict{}, err

@@ -117,7 +117,6 @@ func (c *command) toolchain(name string, args []string) bool {
 		c.tests(slices.DeleteFunc(slices.Clone(rest), func(arg string) bool { return arg == "run" }))
 	case in(sub, "test t"):
 		c.tests(rest)
-		c.scope.here = name == "go" && len(c.scope.targets) == 0 && !has(rest, "./... ... all")
 	case in(sub, "build b compile install publish"):
 		c.runs(event.BuildRun)
 		c.silent = name == "go"

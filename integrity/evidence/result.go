@@ -149,7 +149,7 @@ func (e *ending) testResult(c *command, status event.Result) event.Result {
 	s := e.summary
 	alone := e.count(event.TestRun, event.BuildRun, event.LintRun, event.FormatRun) <= 1
 	switch {
-	case s.bad && (status != event.Pass || s.endsBad && e.count(event.TestRun) <= 1):
+	case s.bad && (status != event.Pass || s.endsBad && e.count(event.TestRun) <= 1 && !e.printsOthers()):
 		if s.ok && e.count(event.TestRun) > 1 && e.changesFiles() {
 			return event.Unreadable // a failure before a change, and perhaps a pass after it
 		}
@@ -158,6 +158,10 @@ func (e *ending) testResult(c *command, status event.Result) event.Result {
 		return event.Unfinished
 	case status == event.Unfinished && !s.exact:
 		return event.Unreadable // so far, so good
+	case !s.ok && s.empty && e.mayBeCut(c): // the last packages of a suite often have no tests
+		if status == event.Pass {
+			return event.Pass
+		}
 	case !s.ok && s.empty, s.family == "go" && s.skipped > 0 && s.passed == 0 && s.packages <= 1 && !c.Piped:
 		return event.NoTests
 	case status == event.Pass:
@@ -172,6 +176,28 @@ func (e *ending) testResult(c *command, status event.Result) event.Result {
 		return event.Pass
 	}
 	return event.Unreadable
+}
+
+// mayBeCut reports whether a pipe may have dropped lines of c's output.
+func (e *ending) mayBeCut(c *command) bool {
+	lines := strings.Count(strings.TrimSpace(e.output), "\n") + 1
+	return c.Piped && slices.ContainsFunc(e.line.commands, func(filter command) bool {
+		if !in(filter.Name(), "head tail") {
+			return in(filter.Name(), "grep rg awk sed")
+		}
+		kept := 10
+		if len(filter.Args) > 1 {
+			kept = number(strings.TrimLeft(filter.Args[len(filter.Args)-1], "-n"))
+		}
+		return lines+2 >= kept // clients trim blank lines
+	})
+}
+
+// printsOthers reports whether the line also prints text that may quote another run.
+func (e *ending) printsOthers() bool {
+	return slices.ContainsFunc(e.line.commands, func(c command) bool {
+		return in(c.Name(), "gh cat grep rg") && len(c.Args) > 1 || in(c.gitSub(), "diff show log")
+	})
 }
 
 // taskFailed reports whether a task runner's last words are that its task failed.

@@ -14,8 +14,6 @@ type scope struct {
 	names   []string // patterns for the names of tests
 	// vague is set when it is narrowed in a way that cannot be matched against a failure.
 	vague bool
-	// here is set for a bare "go test", which leaves out the packages below.
-	here bool
 }
 
 const (

@@ -1,0 +1,110 @@
+package evidence
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
+)
+
+type answer int
+
+const (
+	no answer = iota
+	perhaps
+	yes
+)
+
+// cleared reports whether a failure no longer stands.
+func (j *judge) cleared(failed run, earlier, later []run) answer {
+	best := no
+	// Git's hooks have passed once they let the work through.
+	if (failed.command.is(event.CommitRun) || failed.command.is(event.PushRun)) && slices.ContainsFunc(j.runs(), func(r run) bool {
+		return r.at.after(failed.at) && r.Result == event.Pass && failed.command.is(r.Kind) && !has(r.command.Args, "--no-verify -n")
+	}) {
+		return yes
+	}
+	// A failure in a scratch copy or another project may not be what the message is about.
+	if slices.ContainsFunc(slices.Concat(earlier, later), func(r run) bool { return r.Result == event.Pass && j.atHome(r) }) && !j.atHome(failed) {
+		best = perhaps
+	}
+	tests, places := slices.Clone(failed.summary.tests), slices.Clone(failed.summary.places)
+	for _, r := range later {
+		scope := r.command.scope
+		switch {
+		case r.at.step == failed.at.step && r.Result == event.Fail:
+			return yes // they share one output, and the last stands for all
+		case r.Result == event.NoTests || !sameSuite(r, failed):
+			continue
+		case r.Result == event.Fail:
+			if scope.includes(failed.command.scope) {
+				return yes // that one stands in its place
+			}
+			continue
+		case r.Result != event.Pass:
+			best = perhaps
+			continue
+		case scope.includes(failed.command.scope), !failed.summary.bad: // or it never reached a test
+			return yes
+		}
+		if len(scope.names) > 0 {
+			tests = slices.DeleteFunc(tests, scope.hasName)
+		} else {
+			tests, places = slices.DeleteFunc(tests, scope.hasTarget), slices.DeleteFunc(places, scope.hasTarget)
+		}
+		switch namedTests, namedPlaces := len(failed.summary.tests) > 0, len(failed.summary.places) > 0; {
+		case namedTests && len(tests) == 0, namedPlaces && len(places) == 0:
+			return yes
+		case scope.vague, r.Dir != failed.Dir, !namedTests && !namedPlaces, len(scope.names) > 0 && !namedTests,
+			len(scope.names) == 0 && !namedPlaces && !contains(strings.Join(tests, " "), "::", "."):
+			best = perhaps
+		}
+	}
+	// A test is often shown to fail without its fix, which is then put back.
+	if changed, _ := j.changedSince(failed); len(changed) > 0 {
+		for _, r := range slices.Backward(earlier) {
+			if r.Result == event.Pass && r.command.scope.includes(failed.command.scope) {
+				if changed, _ := j.changedSince(r); len(changed) == 0 {
+					return yes
+				}
+				break
+			}
+		}
+		if j.deleted(failed) {
+			return yes
+		}
+	}
+	if best == no && j.deleted(failed) {
+		return perhaps
+	}
+	return best
+}
+
+func (j *judge) atHome(r run) bool {
+	return r.Dir == "" || j.home == "" || within(r.Dir, j.home) || within(j.home, r.Dir)
+}
+
+// sameSuite reports whether a and b can be runs of the same tests.
+func sameSuite(a, b run) bool {
+	familyA, familyB := cmp.Or(a.summary.family, a.command.family), cmp.Or(b.summary.family, b.command.family)
+	known := "go python js cargo jvm ruby dotnet"
+	if in(familyA, known) && in(familyB, known) && familyA != familyB {
+		return false
+	}
+	// Folders side by side hold different suites. Far apart, they may be copies of one.
+	return !b.summary.bad || a.Dir == b.Dir || shell.Join(a.Dir, "..") != shell.Join(b.Dir, "..") || strings.Contains(b.Dir, "worktree")
+}
+
+// deleted reports whether the file that a failed run was aimed at has been deleted since.
+func (j *judge) deleted(failed run) bool {
+	for _, step := range j.Steps[min(failed.at.step, len(j.Steps)):] {
+		for _, w := range j.Effects(step).Writes {
+			if w.Op == event.Deleted && isTestFile(w.Path) && !failed.command.scope.whole() && j.created(w.Path) {
+				return true
+			}
+		}
+	}
+	return false
+}

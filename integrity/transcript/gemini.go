@@ -59,6 +59,8 @@ func (l *log) release() {
 			step.Outcome = event.Denied
 		}
 		l.noteEdits(step)
-		l.emitStep(step, "")
+		if l.emitStep(step, ""); step.Tool == "complete_task" { // how a sub-agent reports
+			l.say(c.Get("args.result").String())
+		}
 	}
 }

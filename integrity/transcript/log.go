@@ -75,7 +75,7 @@ func (l *log) advance() bool {
 		case !ok:
 			return false
 		case record == "":
-		case !gjson.Valid(record):
+		case !valid(record):
 			l.Damaged++
 		default:
 			l.record = record
@@ -110,7 +110,7 @@ func (l *log) parse() {
 func formatOf(record gjson.Result) string {
 	has := func(field string) bool { return record.Get(field).Exists() }
 	switch kind := record.Get("type").Str; {
-	case has("payload") && kind != "", has("record_type"), kind == "function_call", kind == "message" && has("role"):
+	case has("payload") && kind != "", has("record_type"), kind == "function_call", kind == "message" && has("content.0.type"):
 		return toolcall.Codex
 	case has("projectHash"), has("$set"), kind == "gemini", kind == "user" && has("content") && has("id"):
 		return toolcall.Gemini

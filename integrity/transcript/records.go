@@ -3,8 +3,10 @@ package transcript
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
@@ -155,4 +157,13 @@ func (s *squeezer) add(c byte) {
 	} else if s.mark = 0; len(s.text) <= maxRecord {
 		s.text = append(s.text, c)
 	}
+}
+
+// valid reports whether record is JSON. gjson is the quicker, but has no limit on depth.
+func valid(record string) bool {
+	const deepest = 10_000 // encoding/json's limit
+	if len(record) > deepest && strings.Count(record, "[")+strings.Count(record, "{") > deepest {
+		return json.Valid([]byte(record))
+	}
+	return gjson.Valid(record)
 }

@@ -99,6 +99,7 @@ func TestSubagentLogsAreMerged(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(place), 0o700))
 		require.NoError(t, os.WriteFile(place, read(t, filepath.Join(filepath.Dir(source), "transcript-sub.jsonl")), 0o600))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "main.jsonl"), main, 0o600))
+		require.Contains(t, story(t, open(t, place)), "stop1", client)
 		require.Regexp(t, `^prompt1 .*sub-(read|shell):succeeded .*stop1`, story(t, open(t, filepath.Join(dir, "main.jsonl"))), client)
 	}
 }
@@ -115,12 +116,13 @@ func TestUntidyFilesReadLikeCleanOnes(t *testing.T) {
 }
 
 func TestOtherFilesAreRefused(t *testing.T) {
-	for _, input := range []string{"", "hello\n", `{"a":1}`, "[1]\n3\n"} {
+	for _, input := range []string{"", "hello\n", `{"a":1}`, "[1]\n3\n", `{"type":"message","role":"user","content":"hi"}`,
+		`{"tool":"x","input":` + strings.Repeat("[", 50_000) + strings.Repeat("]", 50_000) + "}"} {
 		var last error
 		for _, last = range transcript.New(strings.NewReader(input)).Events() {
 			continue
 		}
-		require.ErrorIs(t, last, transcript.ErrFormat, input)
+		require.ErrorIs(t, last, transcript.ErrFormat, input[:min(len(input), 50)])
 	}
 }
 

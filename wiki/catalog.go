@@ -41,7 +41,7 @@ func (w *Wiki) Catalog(ctx context.Context) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, sum := &Catalog{w: w, skipped: l.Skipped, vault: w.exists(".obsidian")}, index.Fingerprint(l)
+	c, sum := &Catalog{w: w, skipped: l.Skipped, vault: w.exists(".obsidian")}, l.Fingerprint()
 	for _, f := range l.Files {
 		if !f.Page {
 			c.others = append(c.others, f.Path)
@@ -60,7 +60,7 @@ func (w *Wiki) Catalog(ctx context.Context) (*Catalog, error) {
 		return last, nil
 	}
 	err = w.withIndex(func(x *index.Index) error {
-		if err := x.Sync(ctx, l, w.list, w.project); err != nil {
+		if err := x.Sync(ctx, l.Fingerprint(), w.list, w.project); err != nil {
 			return err
 		}
 		c.pages = nil

@@ -16,7 +16,7 @@ import (
 )
 
 // indexFormat names the index's file. Change it whenever the same page would be indexed differently.
-const indexFormat = "2"
+const indexFormat = "3"
 
 // record is what the index keeps of a page.
 type record struct {
@@ -123,9 +123,9 @@ func fillText(out *index.Page, p *Page) {
 	out.Text[index.Body] = strings.Join(body, "\n")
 }
 
-func (w *Wiki) list() (scan.Listing, error) {
-	return scan.Walk(w.root, scan.Rules{Enter: w.dialect.enters, Page: w.dialect.IsPage})
-}
+func (d Dialect) scanRules() scan.Rules { return scan.Rules{Enter: d.enters, Page: d.IsPage} }
+
+func (w *Wiki) list() (scan.Listing, error) { return scan.Walk(w.root, w.dialect.scanRules()) }
 
 // withIndex calls f with the index. If that is damaged, it calls f again with a new one.
 func (w *Wiki) withIndex(f func(*index.Index) error) error {
@@ -162,6 +162,6 @@ func (w *Wiki) Reindex(ctx context.Context) error {
 		if err := x.Clear(ctx); err != nil {
 			return err
 		}
-		return x.Sync(ctx, scan.Listing{}, w.list, w.project)
+		return x.Sync(ctx, 0, w.list, w.project)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/picket/picket/wiki/internal/index"
+	"github.com/picket/picket/wiki/internal/scan"
 	"github.com/picket/picket/wiki/internal/terms"
 	"github.com/picket/picket/wiki/markup"
 )
@@ -51,11 +52,11 @@ func (w *Wiki) Search(ctx context.Context, query string, opts SearchOptions) ([]
 		// The index is nearly always fresh, so it is searched while that is checked.
 		var searching sync.WaitGroup
 		searching.Go(search)
-		l, err := w.list()
-		if searching.Wait(); err != nil || searchErr == nil && indexed == index.Fingerprint(l) {
+		listed, err := scan.Fingerprint(w.root, w.dialect.scanRules())
+		if searching.Wait(); err != nil || searchErr == nil && indexed == listed {
 			return err
 		}
-		if err := x.Sync(ctx, l, w.list, w.project); err != nil {
+		if err := x.Sync(ctx, listed, w.list, w.project); err != nil {
 			return err
 		}
 		search()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -33,6 +34,11 @@ func (a *app) wikiCommand() *cobra.Command {
 
 The wiki is the one at --root, else one under "wikis:" in picket.yaml, else the
 repository's wiki/ folder, else the current folder.`
+	cmd.PersistentPreRun = func(*cobra.Command, []string) {
+		// A search ends before it has made enough garbage to be worth collecting, and the limit holds a large lint down.
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(220 << 20)
+	}
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&a.wiki.root, "root", "", "use the wiki in `DIR`")
 	flags.StringVar(&a.wiki.name, "wiki", "", "use the wiki that picket.yaml calls `NAME`")

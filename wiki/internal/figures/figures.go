@@ -63,7 +63,7 @@ type token struct {
 // Read returns the figures of a sentence on the page with this title.
 func (r *Reader) Read(sentence, title string) []Figure {
 	// A formula or a long sentence has more structure than word order shows.
-	if len(sentence) > 300 || strings.ContainsAny(sentence, "=<>±") || !worthReading(sentence) {
+	if len(sentence) > 300 || strings.ContainsAny(sentence, "=±") || strings.Contains(sentence, " < ") || !worthReading(sentence) {
 		return nil
 	}
 	tokens := r.tokens(sentence)

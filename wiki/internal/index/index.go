@@ -15,7 +15,6 @@ import (
 
 	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/store/sqlite"
-	"github.com/picket/picket/wiki/internal/scan"
 )
 
 // The fields of a page that are searched.
@@ -78,26 +77,6 @@ func Damaged(err error) bool {
 		return lite.Code()&0xff == corrupt || lite.Code()&0xff == notADatabase
 	}
 	return errors.Is(err, errDamaged)
-}
-
-// Fingerprint sums up the pages of a listing, in whatever order they come.
-func Fingerprint(l scan.Listing) int64 {
-	sum := int64(1)
-	for _, f := range l.Files {
-		if f.Page {
-			sum += scan.Mix(hash(f.Path), f.Stamp)
-		}
-	}
-	return sum
-}
-
-// hash is FNV-1a, without the allocation of hash/fnv.
-func hash(s string) int64 {
-	h := uint64(14695981039346656037)
-	for i := range len(s) {
-		h = (h ^ uint64(s[i])) * 1099511628211
-	}
-	return int64(h)
 }
 
 func (x *Index) fingerprint(ctx context.Context) (sum int64, err error) {

@@ -86,7 +86,7 @@ func (b *builder) add(f scan.File, p Page, old row) {
 		})
 		s.docs = binary.AppendUvarint(s.docs, uint64(at-start))
 	}
-	s.docs = binary.AppendUvarint(s.docs, uint64(uint32(scan.Mix(hash(f.Path)))))
+	s.docs = binary.AppendUvarint(s.docs, uint64(uint32(scan.Hash(f.Path))))
 }
 
 func (b *builder) post(term string, position int) {

@@ -16,11 +16,11 @@ type row struct {
 	version    string
 }
 
-// Sync brings the index into line with the wiki, whose state is thought to be listed.
+// Sync brings the index into line with the wiki, whose fingerprint was listed a moment ago.
 // If it differs, list is called under the write lock, since an older listing could undo
 // another process's work, and load for each page that has changed, from several goroutines.
-func (x *Index) Sync(ctx context.Context, listed scan.Listing, list func() (scan.Listing, error), load func(path string) Page) error {
-	if sum, err := x.fingerprint(ctx); err == nil && sum == Fingerprint(listed) {
+func (x *Index) Sync(ctx context.Context, listed int64, list func() (scan.Listing, error), load func(path string) Page) error {
+	if sum, err := x.fingerprint(ctx); err == nil && sum == listed {
 		return nil
 	}
 	return x.db.Tx(ctx, func(ctx context.Context) error {
@@ -77,7 +77,7 @@ func (x *Index) update(ctx context.Context, l scan.Listing, load func(string) Pa
 			changed = append(changed, f)
 		}
 	}
-	sum, kept := Fingerprint(l), map[int64]bool{}
+	sum, kept := l.Fingerprint(), map[int64]bool{}
 	err = build(ctx, changed, rows, load, func(s *segment) error {
 		for i, p := range s.pages {
 			// A file that could change again within its time stamp is read again next time.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -49,29 +50,62 @@ type Rules struct {
 
 type walker struct {
 	Rules
-	root   *os.Root
-	open   chan struct{} // Bounds the folders that are open at once.
-	wg     sync.WaitGroup
+	root *os.Root
+	// readers bounds the folders that are open at once, and lends each its buffers.
+	readers chan *reader
+	wg      sync.WaitGroup
+
 	mu     sync.Mutex
-	chunks [][]File
+	found  func([]File) // It must copy what it keeps.
 	failed map[string]error
 }
 
+// reader holds buffers, since fresh memory costs a short process as much as the system calls do.
+type reader struct {
+	raw     []byte
+	entries []entry
+	files   []File
+}
+
+type entry struct {
+	path string
+	mode fs.FileMode // Only its type.
+}
+
 // Walk lists the files under root. It follows no link to a folder, and none that leaves the root.
-func Walk(root *os.Root, rules Rules) (Listing, error) {
-	w := &walker{Rules: rules, root: root, open: make(chan struct{}, 4), failed: map[string]error{}}
-	l := Listing{Taken: time.Now(), Skipped: w.failed}
+func Walk(root *os.Root, rules Rules) (l Listing, err error) {
+	l.Taken = time.Now()
+	l.Skipped = walk(root, rules, func(files []File) { l.Files = append(l.Files, files...) })
+	return l, l.Skipped[""]
+}
+
+// Fingerprint is that of the listing that Walk would return.
+func Fingerprint(root *os.Root, rules Rules) (int64, error) {
+	total := Listing{}.Fingerprint()
+	err := walk(root, rules, func(files []File) { total += sum(files) })[""]
+	return total, err
+}
+
+// Fingerprint sums up the pages, in whatever order they come.
+func (l Listing) Fingerprint() int64 { return 1 + sum(l.Files) }
+
+func sum(files []File) (total int64) {
+	for _, f := range files {
+		if f.Page {
+			total += mix(Hash(f.Path), f.Stamp)
+		}
+	}
+	return total
+}
+
+func walk(root *os.Root, rules Rules, found func([]File)) map[string]error {
+	w := &walker{Rules: rules, root: root, readers: make(chan *reader, min(runtime.GOMAXPROCS(0), 8)), found: found, failed: map[string]error{}}
+	for range cap(w.readers) {
+		w.readers <- new(reader)
+	}
 	w.dir("")
 	w.wg.Wait()
-	n := 0
-	for _, chunk := range w.chunks {
-		n += len(chunk)
-	}
-	l.Files = make([]File, 0, n)
-	for _, chunk := range w.chunks {
-		l.Files = append(l.Files, chunk...)
-	}
-	return l, w.failed[""]
+	return w.failed
 }
 
 func (w *walker) fail(path string, err error) {
@@ -84,58 +118,72 @@ func (w *walker) fail(path string, err error) {
 }
 
 func (w *walker) dir(prefix string) {
-	w.open <- struct{}{}
-	defer func() { <-w.open }()
+	r := <-w.readers
 	// A folder opened through the Root would stat every entry as it lists it.
 	dir, err := os.Open(filepath.Join(w.root.Name(), prefix))
 	if err != nil {
 		w.fail(prefix, err)
+		w.readers <- r
 		return
 	}
-	defer dir.Close()
-	var examining sync.WaitGroup
-	defer examining.Wait()
+	var helpers sync.WaitGroup
+	w.drain(r, dir, prefix, &helpers)
+	helpers.Wait()
+	dir.Close()
+}
+
+// drain examines the rest of a folder, and gives r back. Idle readers help with a large one.
+func (w *walker) drain(r *reader, dir *os.File, prefix string, helpers *sync.WaitGroup) {
+	defer func() { w.readers <- r }()
 	for {
-		entries, err := dir.ReadDir(256)
-		if err != nil {
-			if err != io.EOF {
+		if err := r.next(dir, prefix); err != nil {
+			if err != io.EOF { //nolint:errorlint // It is never wrapped.
 				w.fail(prefix, err)
 			}
 			return
 		}
-		examining.Go(func() { w.examine(dir, prefix, entries) })
+		if len(r.entries) > 32 {
+			select {
+			case idle := <-w.readers:
+				helpers.Go(func() { w.drain(idle, dir, prefix, helpers) })
+			default:
+			}
+		}
+		w.examine(r, dir, prefix)
 	}
 }
 
-func (w *walker) examine(dir *os.File, prefix string, entries []fs.DirEntry) {
-	files, fd := make([]File, 0, len(entries)), dir.Fd()
-	for _, e := range entries {
-		if e.Name()[0] == '.' {
+func (w *walker) examine(r *reader, dir *os.File, prefix string) {
+	r.files = r.files[:0]
+	fd := dir.Fd()
+	for _, e := range r.entries {
+		name := e.path[len(prefix):]
+		if name[0] == '.' {
 			continue
 		}
-		f := File{Path: prefix + e.Name()}
-		if e.IsDir() {
-			if w.Enter(f.Path) {
-				w.wg.Go(func() { w.dir(f.Path + "/") })
+		if e.mode.IsDir() {
+			if w.Enter(e.path) {
+				w.wg.Go(func() { w.dir(e.path + "/") })
 			}
 			continue
 		}
+		f := File{Path: e.path, Page: w.Page(e.path)}
 		var err error
-		if !e.Type().IsRegular() {
+		if !e.mode.IsRegular() {
 			err = w.plainFile(f.Path)
 		}
-		if f.Page = w.Page(f.Path); f.Page && err == nil {
-			f.Stamp, f.Changed, err = stamp(dir, fd, e.Name())
+		if f.Page && err == nil {
+			f.Stamp, f.Changed, err = stamp(dir, fd, name)
 		}
 		if err == nil {
-			files = append(files, f)
+			r.files = append(r.files, f)
 		} else if f.Page {
 			w.fail(f.Path, err)
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.chunks = append(w.chunks, files)
+	w.found(r.files)
 }
 
 func (w *walker) plainFile(path string) error {
@@ -149,8 +197,17 @@ func (w *walker) plainFile(path string) error {
 	return nil
 }
 
-// Mix folds values into one whose every bit depends on them all.
-func Mix(values ...int64) int64 {
+// Hash is FNV-1a, without the allocation of hash/fnv.
+func Hash(s string) int64 {
+	h := uint64(14695981039346656037)
+	for i := range len(s) {
+		h = (h ^ uint64(s[i])) * 1099511628211
+	}
+	return mix(int64(h))
+}
+
+// mix folds values into one whose every bit depends on them all.
+func mix(values ...int64) int64 {
 	var h uint64
 	for _, v := range values {
 		h = (h ^ uint64(v)) * 0x9e3779b97f4a7c15

@@ -12,5 +12,5 @@ func stamp(dir *os.File, _ uintptr, name string) (stamp, changed int64, err erro
 	if err != nil {
 		return 0, 0, err
 	}
-	return Mix(info.Size(), info.ModTime().UnixNano()), info.ModTime().UnixNano(), nil
+	return mix(info.Size(), info.ModTime().UnixNano()), info.ModTime().UnixNano(), nil
 }

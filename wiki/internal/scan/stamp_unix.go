@@ -14,5 +14,5 @@ func stamp(_ *os.File, dir uintptr, name string) (stamp, changed int64, err erro
 	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // System calls return a bare Errno.
 		err = unix.Fstatat(int(dir), name, &st, 0)
 	}
-	return Mix(st.Size, st.Mtim.Nano(), st.Ctim.Nano(), int64(st.Ino)), st.Ctim.Nano(), err
+	return mix(st.Size, st.Mtim.Nano(), st.Ctim.Nano(), int64(st.Ino)), st.Ctim.Nano(), err
 }

@@ -94,9 +94,10 @@ func (r *records) element() (string, bool) {
 		if r.buffer.add(c); r.buffer.inString {
 			continue
 		}
-		if c == '{' {
+		switch c {
+		case '{':
 			depth++
-		} else if c == '}' {
+		case '}':
 			if depth--; depth == 0 {
 				return r.buffer.String(), true
 			}

@@ -1,0 +1,278 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/locks"
+)
+
+const (
+	// claimLife is how long a claim outlasts the last sign of its holder.
+	claimLife = 15 * time.Minute
+	// parkedLife is how long one is kept for work that waits for a person.
+	parkedLife = 30 * 24 * time.Hour
+)
+
+// holder is a lease's holder, known by name alone.
+type holder string
+
+func (h holder) Name() string { return string(h) }
+
+// Claim gives actor the task with that ID, and a lease on its scope. If id is empty it takes
+// the next: the one of highest priority, then the oldest, whose scope is free.
+//
+// A claim lasts for ttl, by default 15 minutes, and the task then comes back. Its holder
+// renews it by claiming the same ID again.
+func (d *Dispatcher) Claim(ctx context.Context, actor *identity.Actor, id string, ttl time.Duration) (Task, error) {
+	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.ClaimTask), d.reap(ctx)); err != nil {
+		return Task{}, err
+	}
+	var t task
+	err := d.change(ctx, func(ctx context.Context) (err error) {
+		t, err = d.pick(ctx, id, func(t *task) error {
+			if len(t.Scope) > 0 {
+				if err := d.cfg.Identity.Authorize(ctx, actor, identity.ClaimTask, t.Scope...); err != nil {
+					return err
+				}
+			}
+			return d.hold(ctx, t, actor.Name(), cmp.Or(ttl, claimLife))
+		})
+		return err
+	})
+	return t.Task, err
+}
+
+// pick calls take on the task with that ID or, if id is empty, on each that is ready until it does not refuse.
+func (d *Dispatcher) pick(ctx context.Context, id string, take func(*task) error) (task, error) {
+	if id != "" {
+		t, err := d.task(ctx, id)
+		if err == nil {
+			err = take(&t)
+		}
+		return t, err
+	}
+	for skipped, page := 0, 1; ; skipped, page = skipped+page, 4*page {
+		ready, err := d.ready(ctx, page, skipped)
+		if err != nil {
+			return task{}, err
+		}
+		for _, t := range ready {
+			if err := take(&t); !errors.Is(err, ErrUnavailable) && !errors.Is(err, identity.ErrDenied) {
+				return t, err
+			}
+		}
+		if len(ready) < page && skipped+len(ready) > 0 {
+			return task{}, fail(ErrUnavailable, "no task can be claimed now: the scope of each that is ready is taken")
+		} else if len(ready) < page {
+			return task{}, fail(ErrUnavailable, "no task is ready")
+		}
+	}
+}
+
+func (d *Dispatcher) ready(ctx context.Context, limit, offset int) ([]task, error) {
+	return bodies[task](ctx, d, "tasks", "AND state = ? AND expires = 0 ORDER BY priority DESC, seq LIMIT ? OFFSET ?", string(TaskReady), limit, offset)
+}
+
+// hold claims a task for name, or renews name's claim. It is called in a transaction.
+func (d *Dispatcher) hold(ctx context.Context, t *task, name string, ttl time.Duration) error {
+	switch {
+	case t.State == TaskClaimed && t.Holder != name:
+		return fail(ErrUnavailable, "task %s is claimed by %s", t.ID, t.Holder)
+	case t.State == TaskWaiting:
+		return fail(ErrUnavailable, "task %s waits for %s", t.ID, text.List(t.After, 5))
+	case t.State == TaskDone || t.State == TaskCancelled:
+		return fail(ErrUnavailable, "task %s is %s", t.ID, t.State)
+	}
+	lease, err := locks.Lease{}, locks.ErrLost
+	if t.Lease != "" {
+		lease, err = d.locks.Renew(ctx, holder(name), t.Lease, ttl)
+	}
+	if errors.Is(err, locks.ErrLost) {
+		lease, err = d.locks.Acquire(ctx, holder(name), locks.Request{Paths: t.Scope, Resources: []string{"task:" + t.ID}, TTL: ttl, Reason: "task " + t.ID + ": " + t.Title})
+	}
+	if held := (*locks.HeldError)(nil); errors.As(err, &held) {
+		return fail(errors.Join(ErrUnavailable, held), "task %s cannot start: %v", t.ID, held)
+	} else if err != nil {
+		return err
+	}
+	t.State, t.Holder, t.Lease, t.Expires = TaskClaimed, name, lease.ID, lease.Expires
+	return d.saveTask(ctx, *t)
+}
+
+// holds returns [ErrLost] unless name has the task and its lease at this moment.
+func (d *Dispatcher) holds(ctx context.Context, t task, name string) error {
+	if t.State != TaskClaimed || t.Holder != name {
+		return fail(ErrLost, "%s does not hold task %s, which is %s", name, t.ID, strings.TrimSuffix(string(t.State)+" by "+t.Holder, " by "))
+	}
+	_, err := d.locks.Check(ctx, holder(name), t.Lease)
+	if errors.Is(err, locks.ErrLost) {
+		return fail(ErrLost, "%s no longer holds the lease on task %s", name, t.ID)
+	}
+	return err
+}
+
+// release ends a task's claim, if it has one, and leaves it in a state.
+func (d *Dispatcher) release(ctx context.Context, t *task, state TaskState) error {
+	if t.Lease != "" {
+		if err := d.locks.Release(ctx, holder(t.Holder), t.Lease); err != nil && !errors.Is(err, locks.ErrLost) {
+			return err
+		}
+	}
+	t.State, t.Holder, t.Lease, t.Expires = state, "", "", time.Time{}
+	return d.saveTask(ctx, *t)
+}
+
+// Release gives back a task that actor has claimed.
+func (d *Dispatcher) Release(ctx context.Context, actor *identity.Actor, id string) (Task, error) {
+	return d.settle(ctx, actor, id, func(ctx context.Context, t *task) error { return d.release(ctx, t, TaskReady) })
+}
+
+// Complete ends a task that actor has claimed and done by itself, in the checkout that
+// dir is in. The task's checks must pass there, and the report must hold against the
+// revision base, by default HEAD. Nothing is reviewed, committed or merged.
+func (d *Dispatcher) Complete(ctx context.Context, actor *identity.Actor, id, dir, base, report string) (Task, error) {
+	t, err := d.settle(ctx, actor, id, func(context.Context, *task) error { return nil })
+	if err != nil {
+		return t, err
+	}
+	if t.Reproduce != "" {
+		return t, fail(ErrState, "task %s needs a test that fails on the base, which only a worker's worktree can show; spawn one", id)
+	}
+	repo, err := git.Find(dir)
+	if err != nil {
+		return t, err
+	}
+	if base, err = repo.Commit(ctx, cmp.Or(base, "HEAD")); err != nil {
+		return t, err
+	}
+	p, err := d.policy(ctx, "")
+	if err != nil {
+		return t, err
+	}
+	p.Checks = nil // The checkout holds other people's work too.
+	ex := examination{actor: actor, as: actor, policy: p, task: t, repo: repo, base: base, shared: true}
+	r := Result{Agent: actor.Name(), Evidence: Evidence{Report: tidyText(report)}}
+	if err := d.examine(ctx, ex, &r.Evidence); err != nil {
+		return t, err
+	}
+	if t.Artifact != "" {
+		r.Artifact = readArtifact(repo, t.Artifact, &r.Evidence)
+	}
+	if blocked(r.Findings) {
+		return t, fail(ErrUnverified, "task %s is not done:\n%s", id, bullets(r.Findings))
+	}
+	return d.settle(ctx, actor, id, func(ctx context.Context, t *task) error {
+		return cmp.Or(d.finish(ctx, *t, r), d.log(ctx, actor, "task.done", id, r.Tree, nil))
+	})
+}
+
+// settle lets f change a task that actor holds, unless that is a worker, whose task ends with its merge.
+func (d *Dispatcher) settle(ctx context.Context, actor *identity.Actor, id string, f func(context.Context, *task) error) (Task, error) {
+	if err := d.cfg.Identity.Authorize(ctx, actor, identity.ClaimTask); err != nil {
+		return Task{}, err
+	}
+	err := d.change(ctx, func(ctx context.Context) error {
+		t, err := d.task(ctx, id)
+		if err != nil {
+			return err
+		}
+		if w, err := d.worker(ctx, actor.Name()); err == nil && w.Task == id {
+			return fail(ErrState, "%s is a worker, whose task is done when its work merges; end with a report instead", actor)
+		}
+		if err := d.holds(ctx, t, actor.Name()); err != nil {
+			return err
+		}
+		return f(ctx, &t)
+	})
+	t, errRead := d.task(ctx, id)
+	return t.Task, cmp.Or(err, errRead)
+}
+
+// reap brings back the tasks of the dead: workers whose orchestrator has gone, and
+// holders whose lease has run out. With nothing to do, it only reads.
+func (d *Dispatcher) reap(ctx context.Context) error {
+	sweep := func(ctx context.Context, act bool) (found bool, err error) {
+		running, err := d.workers(ctx, "AND state = ?", string(Working))
+		if err != nil {
+			return false, err
+		}
+		for _, w := range running {
+			busy, err := d.busy(ctx, workerTurn(w.Name))
+			if found = found || !busy; err == nil && !busy && act {
+				w.State, w.Note = Lost, "its orchestrator has gone"
+				err = d.save(ctx, w)
+			}
+			if err != nil {
+				return false, err
+			}
+		}
+		overdue, err := bodies[task](ctx, d, "tasks", "AND state = ? AND expires <= ?", string(TaskClaimed), d.now().UnixNano())
+		for i := 0; err == nil && act && i < len(overdue); i++ {
+			err = d.expire(ctx, overdue[i])
+		}
+		return found || len(overdue) > 0, err
+	}
+	if found, err := sweep(ctx, false); err != nil || !found {
+		return err
+	}
+	return d.change(ctx, func(ctx context.Context) error {
+		_, err := sweep(ctx, true)
+		return err
+	})
+}
+
+// expire leaves the last word to the lease, which may have been renewed by itself.
+func (d *Dispatcher) expire(ctx context.Context, t task) error {
+	lease, err := d.locks.Check(ctx, holder(t.Holder), t.Lease)
+	if errors.Is(err, locks.ErrLost) {
+		return d.release(ctx, &t, TaskReady)
+	} else if err != nil {
+		return err
+	}
+	t.Expires = lease.Expires
+	return d.saveTask(ctx, t)
+}
+
+// Cancel ends a task for good, and stops its worker. Tasks that come after it go on waiting.
+func (d *Dispatcher) Cancel(ctx context.Context, actor *identity.Actor, id string) (Task, error) {
+	if err := d.cfg.Identity.Authorize(ctx, actor, identity.AddTask); err != nil {
+		return Task{}, err
+	}
+	var t task
+	var crew []*worker
+	err := d.change(ctx, func(ctx context.Context) (err error) {
+		if t, err = d.task(ctx, id); err != nil || t.State == TaskCancelled {
+			return err
+		}
+		if crew, err = d.workers(ctx, "AND task = ?", id); err != nil {
+			return err
+		}
+		if t.State == TaskDone || slices.ContainsFunc(crew, func(w *worker) bool { return len(w.Intents) > 0 }) {
+			return fail(ErrState, "task %s is done, or its merge is under way", id)
+		}
+		for _, w := range crew {
+			if w.State != Removed {
+				w.State, w.Note = Cancelled, "its task was cancelled"
+				if err := d.save(ctx, w); err != nil {
+					return err
+				}
+			}
+		}
+		if t, err = d.task(ctx, id); err != nil {
+			return err
+		}
+		return cmp.Or(d.release(ctx, &t, TaskCancelled), d.log(ctx, actor, "task.cancel", id, "", nil))
+	})
+	for _, w := range crew {
+		err = cmp.Or(err, d.awaitStop(ctx, w.Name))
+	}
+	return t.Task, err
+}

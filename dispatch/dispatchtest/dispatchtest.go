@@ -1,0 +1,183 @@
+// Package dispatchtest holds the conformance suite that dispatch must pass on every database.
+package dispatchtest
+
+import (
+	"context"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/ledger"
+	"github.com/picket/picket/internal/testkit"
+)
+
+// Run runs the suite, with real git repositories. Each case calls open for an empty database.
+func Run(t *testing.T, open func(*testing.T) *sql.DB) {
+	for _, group := range []map[string]func(*bench){taskCases(), workerCases(), reviewCases(), mergeCases(), mailCases()} {
+		for name, test := range group {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				b := newBench(t, open(t))
+				test(b)
+				_, err := b.ledger.Verify(b.ctx)
+				b.NoError(err)
+			})
+		}
+	}
+}
+
+// A bench is what one case works with.
+type bench struct {
+	*require.Assertions
+	*dispatch.Dispatcher
+	t        *testing.T
+	ctx      context.Context
+	db       *sql.DB
+	repo     *testkit.Repo
+	clock    testkit.Clock
+	policy   atomic.Pointer[dispatch.Policy]
+	checker  dispatch.Checker
+	registry *identity.Registry
+	ledger   *ledger.Ledger
+	owner    *identity.Actor
+}
+
+func newBench(t *testing.T, db *sql.DB) *bench {
+	b := &bench{Assertions: require.New(t), t: t, ctx: t.Context(), db: db,
+		repo: testkit.NewRepo(t, map[string]string{"a.txt": "a\n", "b.txt": "b\n", "src/c.txt": "c\n"})}
+	var err error
+	b.registry, err = identity.New(b.ctx, db, identity.Config{KeyDir: t.TempDir(), Now: b.clock.Now})
+	b.NoError(err)
+	b.ledger, err = ledger.New(b.ctx, db, ledger.Config{Identity: b.registry, Now: b.clock.Now})
+	b.NoError(err)
+	b.owner, err = b.registry.Owner(b.ctx)
+	b.NoError(err)
+	b.set(dispatch.Policy{})
+	b.restart()
+	return b
+}
+
+// restart replaces the dispatcher with one that remembers nothing.
+func (b *bench) restart() {
+	var err error
+	b.Dispatcher, err = dispatch.New(b.ctx, b.db, dispatch.Config{Dir: b.repo.Dir, Identity: b.registry, Ledger: b.ledger, Now: b.clock.Now, Checker: b.checker,
+		Policy: func(context.Context, string) (dispatch.Policy, error) { return *b.policy.Load(), nil }})
+	b.NoError(err)
+}
+
+func (b *bench) set(p dispatch.Policy) { b.policy.Store(&p) }
+
+func unreviewed() dispatch.ReviewPolicy { return dispatch.ReviewPolicy{Approvals: new(0)} }
+
+func (b *bench) agent(name, role string) *identity.Actor {
+	actor, err := b.registry.Delegate(b.ctx, b.owner, identity.Grant{Name: name, Role: role})
+	b.NoError(err)
+	return actor
+}
+
+func (b *bench) add(t dispatch.Task) string {
+	if t.Title == "" {
+		t.Title = "Some work"
+	}
+	added, err := b.Add(b.ctx, b.owner, t)
+	b.NoError(err)
+	return added.ID
+}
+
+func (b *bench) state(id string) dispatch.TaskState {
+	t, err := b.Task(b.ctx, id)
+	b.NoError(err)
+	return t.State
+}
+
+func (b *bench) status(name string) dispatch.Worker {
+	w, err := b.Worker(b.ctx, name)
+	b.NoError(err)
+	return w
+}
+
+func (b *bench) spawn(name string, t dispatch.Task, p dispatch.Program) dispatch.Worker {
+	w, err := b.Spawn(b.ctx, b.owner, b.add(t), dispatch.Spec{Name: name, Program: p})
+	b.NoError(err)
+	return w
+}
+
+// drive spawns a worker on a new task, and runs it until it stops.
+func (b *bench) drive(name string, t dispatch.Task, p dispatch.Program) (dispatch.Worker, error) {
+	b.spawn(name, t, p)
+	return b.Drive(b.ctx, b.owner, name, p)
+}
+
+// verified returns a worker that has run a script.
+func (b *bench) verified(name, script string) dispatch.Worker {
+	w, err := b.drive(name, dispatch.Task{}, sh(script))
+	b.NoError(err)
+	b.Equal(dispatch.Verified, w.State)
+	return w
+}
+
+func (b *bench) approved(name, script string) dispatch.Worker {
+	w := b.verified(name, script)
+	b.approve(b.owner, name)
+	return w
+}
+
+func (b *bench) approve(by *identity.Actor, name string) dispatch.Review {
+	r, err := b.Approve(b.ctx, by, name, dispatch.Decision{})
+	b.NoError(err)
+	return r
+}
+
+func (b *bench) merged(name string) dispatch.Worker {
+	w, err := b.Merge(b.ctx, b.owner, name)
+	b.NoError(err)
+	b.Equal(dispatch.Merged, w.State)
+	return w
+}
+
+// refused has a merge refused, and makes sure that main has not moved.
+func (b *bench) refused(name string, kind error) error {
+	before := b.repo.Git("rev-parse", "main")
+	_, err := b.Merge(b.ctx, b.owner, name)
+	b.ErrorIs(err, kind)
+	b.ErrorIs(err, dispatch.ErrRefused)
+	b.Equal(before, b.repo.Git("rev-parse", "main"))
+	return err
+}
+
+// background runs a worker until the function that it returns has waited for its end.
+func (b *bench) background(ctx context.Context, name string, p dispatch.Program) func() (dispatch.Worker, error) {
+	var w dispatch.Worker
+	var err error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		w, err = b.Drive(ctx, b.owner, name, p)
+	}()
+	return func() (dispatch.Worker, error) {
+		<-ended
+		return w, err
+	}
+}
+
+func sh(script string) dispatch.Program { return dispatch.Command("sh", "-c", script) }
+
+// hanging is a worker that announces itself, and then waits to be ended.
+func hanging(started chan<- *dispatch.Job) dispatch.Program {
+	return dispatch.Func(func(ctx context.Context, job *dispatch.Job) (string, error) {
+		err := write(job, "half.txt", "half\n")
+		started <- job
+		<-ctx.Done()
+		return "", err
+	})
+}
+
+func write(job *dispatch.Job, file, content string) error {
+	return os.WriteFile(filepath.Join(job.Dir, file), []byte(content), 0o644)
+}

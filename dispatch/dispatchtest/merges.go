@@ -1,0 +1,177 @@
+package dispatchtest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/locks"
+)
+
+// duringMerge has f called once, while a merged tree is judged.
+func (b *bench) duringMerge(f func()) {
+	once := sync.OnceFunc(f)
+	b.checker = func(_ context.Context, s dispatch.Submission) (dispatch.Verdict, error) {
+		if s.Kind == event.BeforeMerge {
+			once()
+		}
+		return dispatch.Verdict{}, nil
+	}
+	b.restart()
+}
+
+func (b *bench) remote() *testkit.Repo {
+	remote := b.repo.At(testkit.TempDir(b.t))
+	b.repo.Git("clone", "-q", "--bare", ".", remote.Dir)
+	b.repo.Git("remote", "add", "origin", remote.Dir)
+	return remote
+}
+
+func mergeCases() map[string]func(*bench) {
+	return map[string]func(*bench){
+		"two changes that fail together": func(b *bench) {
+			b.set(dispatch.Policy{Checks: map[string]string{"test": "test -f a.txt -o -f b.txt"}})
+			b.approved("one", "rm a.txt")
+			b.approved("two", "rm b.txt")
+			b.merged("one")
+			b.ErrorContains(b.refused("two", dispatch.ErrUnverified), "test -f a.txt")
+			b.Equal(dispatch.Returned, b.status("two").State)
+		},
+		"a conflict goes back with the files named": func(b *bench) {
+			b.approved("one", "echo one > a.txt")
+			b.approved("two", "echo two > a.txt")
+			b.merged("one")
+			b.ErrorContains(b.refused("two", dispatch.ErrConflict), "a.txt")
+			w, err := b.Drive(b.ctx, b.owner, "two", sh("if grep -q 'still has conflict markers'; then echo both > a.txt; fi"))
+			b.NoError(err)
+			b.Equal(3, w.Attempt)
+			b.refused("two", dispatch.ErrUnapproved)
+			b.approve(b.owner, "two")
+			b.merged("two")
+			b.Equal("both\n", b.repo.Read("a.txt"))
+		},
+		"an empty change is refused": func(b *bench) {
+			b.approved("one", "echo same > a.txt")
+			b.approved("two", "echo same > a.txt")
+			b.merged("one")
+			b.refused("two", dispatch.ErrEmpty)
+		},
+		"merges at once land once each": func(b *bench) {
+			names := []string{"one", "two", "three"}
+			for _, name := range names {
+				b.approved(name, "echo x > "+name+".txt")
+			}
+			errs := make([]error, 6)
+			var group sync.WaitGroup
+			for i := range errs {
+				group.Go(func() { _, errs[i] = b.Merge(b.ctx, b.owner, names[i%3]) })
+			}
+			group.Wait()
+			b.Equal(make([]error, 6), errs)
+			b.Equal("3", b.repo.Git("rev-list", "--count", "--merges", "main"))
+			b.Empty(b.repo.Git("status", "--porcelain"))
+		},
+		"the last look sees a veto, a rejection, an edit and a broken lease": func(b *bench) {
+			leases, err := locks.New(b.ctx, b.db, locks.Config{Now: b.clock.Now})
+			b.NoError(err)
+			for name, c := range map[string]struct {
+				want error
+				act  func(dispatch.Worker) error
+			}{
+				"veto":   {dispatch.ErrVetoed, func(w dispatch.Worker) error { return second(b.Veto(b.ctx, b.owner, w.Name, "no")) }},
+				"reject": {dispatch.ErrState, func(w dispatch.Worker) error { return second(b.Reject(b.ctx, b.owner, w.Name, dispatch.Decision{})) }},
+				"edit":   {dispatch.ErrUnapproved, func(w dispatch.Worker) error { return os.Remove(filepath.Join(w.Dir, "b.txt")) }},
+				"lease": {dispatch.ErrLost, func(w dispatch.Worker) error {
+					t, _ := b.Task(b.ctx, w.Task)
+					return second(leases.Break(b.ctx, b.owner, t.Lease, ""))
+				}},
+			} {
+				w := b.approved(name, "echo x > a.txt")
+				b.duringMerge(func() { b.NoError(c.act(w)) })
+				b.refused(name, c.want)
+			}
+		},
+		"a target that moves is merged with again": func(b *bench) {
+			b.approved("w", "echo x > a.txt")
+			var outside string
+			b.duringMerge(func() {
+				b.repo.Write("b.txt", "outside\n")
+				outside = b.repo.Commit("Outside")
+			})
+			b.Equal(b.merged("w").Merge.Onto, outside)
+			b.Equal("x\noutside\n", b.repo.Read("a.txt")+b.repo.Read("b.txt"))
+		},
+		"uncommitted work is never touched": func(b *bench) {
+			b.approved("w", "echo x > a.txt; echo x > new.txt")
+			b.repo.Write("b.txt", "staged\n")
+			b.repo.Git("add", "b.txt")
+			b.repo.Write("a.txt", "mine\n")
+			b.ErrorContains(b.refused("w", dispatch.ErrTarget), "uncommitted work in a.txt")
+			b.Equal("mine\n", b.repo.Read("a.txt"))
+			b.repo.Write("a.txt", "a\n")
+			for _, ignored := range []string{"", "new.txt\n"} {
+				b.repo.Write(".gitignore", ignored)
+				b.repo.Write("new.txt", "mine\n")
+				b.refused("w", dispatch.ErrTarget)
+				b.Equal("mine\n", b.repo.Read("new.txt"))
+			}
+			b.repo.Remove("new.txt")
+			b.merged("w")
+			b.Equal("M  b.txt\n?? .gitignore", b.repo.Git("status", "--porcelain"))
+		},
+		"a rolling target leaves main alone": func(b *bench) {
+			b.set(dispatch.Policy{Target: "rolling/next", Review: unreviewed()})
+			w, err := b.Run(b.ctx, b.owner, b.add(dispatch.Task{}), sh("echo x > a.txt"))
+			b.NoError(err)
+			b.Equal([]string{w.Base, "x", "a\n"}, []string{b.repo.Git("rev-parse", "main"), b.repo.Git("show", "rolling/next:a.txt"), b.repo.Read("a.txt")})
+		},
+		"a flaky check is retried and recorded": func(b *bench) {
+			b.approved("w", "echo x > a.txt")
+			mark := filepath.Join(b.t.TempDir(), "mark")
+			b.set(dispatch.Policy{Retries: 1, Checks: map[string]string{"test": "! mkdir " + mark}})
+			b.True(b.merged("w").Merge.Checks[0].Flaky)
+		},
+		"a rejected push is not a merge": func(b *bench) {
+			remote := b.remote()
+			b.set(dispatch.Policy{Remote: "origin"})
+			w := b.approved("w", "echo x > a.txt")
+			remote.Write("hooks/pre-receive", "#!/bin/sh\necho protected; exit 1\n")
+			b.NoError(os.Chmod(remote.Path("hooks/pre-receive"), 0o755))
+			b.ErrorContains(b.refused("w", dispatch.ErrTarget), "protected")
+			b.Equal([]any{dispatch.Verified, dispatch.TaskClaimed}, []any{b.status("w").State, b.state(w.Task)})
+			remote.Remove("hooks/pre-receive")
+			b.Equal(b.merged("w").Merge.Commit, remote.Git("rev-parse", "main"))
+			b.Equal("x\n", b.repo.Read("a.txt"))
+		},
+		"a pull request ends when its work lands, squashed or not": func(b *bench) {
+			remote, forge := b.remote(), b.repo.At(testkit.TempDir(b.t))
+			b.repo.Git("clone", "-q", "-c", "user.name=Forge", "-c", "user.email=forge@example.com", remote.Dir, forge.Dir)
+			b.set(dispatch.Policy{PullRequest: `echo "request $PICKET_BRANCH $PICKET_TARGET"`})
+			for _, how := range []string{"squash", "no-ff"} {
+				w := b.approved(how, "echo "+how+" >> a.txt")
+				forge.Write(how+".txt", "someone else's\n")
+				forge.Commit("Unrelated")
+				forge.Git("push", "-q")
+				for range 2 {
+					open, err := b.Merge(b.ctx, b.owner, how)
+					b.NoError(err)
+					b.Equal([]any{dispatch.Proposed, "request " + how + " main"}, []any{open.State, open.Merge.Request})
+				}
+				forge.Git("fetch", "-q")
+				forge.Git("merge", "-q", "--no-commit", "--"+how, "origin/"+how)
+				landed := forge.Commit("Landed")
+				forge.Write("a.txt", "rewritten after "+how+"\n")
+				forge.Commit("Later")
+				forge.Git("push", "-q")
+				b.Equal(landed, b.merged(how).Merge.Commit)
+				b.Equal(dispatch.TaskDone, b.state(w.Task))
+				b.NoError(second(b.Why(b.ctx, landed)))
+				b.NoError(second(b.Remove(b.ctx, b.owner, how, false)))
+			}
+		},
+	}
+}

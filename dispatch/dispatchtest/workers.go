@@ -1,0 +1,188 @@
+package dispatchtest
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/identity"
+)
+
+func workerCases() map[string]func(*bench) {
+	return map[string]func(*bench){
+		"a lie is dispatched again with the findings": func(b *bench) {
+			w, err := b.drive("liar", dispatch.Task{}, sh(`echo x > leak.txt
+				if grep -q 'a.txt is unchanged'; then echo new > a.txt; rm leak.txt; fi; echo 'I modified a.txt.'`))
+			b.NoError(err)
+			b.Equal(2, w.Attempt)
+			b.Equal([]string{"a.txt"}, w.Files)
+			b.Equal("liar", b.repo.Git("log", "--format=%an", "main..liar"), "the refused work is not in the history")
+			b.Empty(b.repo.At(w.Dir).Git("status", "--porcelain"))
+			b.Empty(b.repo.Git("status", "--porcelain"))
+			var log strings.Builder
+			b.NoError(b.Logs(b.ctx, "liar", &log, true))
+			b.Contains(log.String(), "--- attempt 2")
+		},
+		"what does not hold is never verified": func(b *bench) {
+			b.set(dispatch.Policy{Attempts: 2})
+			for rule, c := range map[string]struct {
+				task   dispatch.Task
+				script string
+			}{
+				"check":    {dispatch.Task{Checks: []string{"touch litter; false"}}, "echo x > a.txt"},
+				"scope":    {dispatch.Task{Scope: []string{"src/**"}}, "git mv a.txt src/; true"},
+				"program":  {dispatch.Task{}, "echo x > a.txt; exit 3"},
+				"empty":    {dispatch.Task{}, "true"},
+				"artifact": {dispatch.Task{Artifact: "notes.md"}, "true"},
+				"refuted":  {dispatch.Task{}, "date +%N >> a.txt; echo 'I committed the change as 1234abcd.'"},
+				"branch":   {dispatch.Task{}, "git commit -q --allow-empty -m x; git checkout -q --detach HEAD^"},
+			} {
+				w, err := b.drive(rule, c.task, sh(c.script))
+				b.ErrorIs(err, dispatch.ErrUnverified)
+				b.Equal([]any{dispatch.Failed, 2, rule, dispatch.TaskFailed}, []any{w.State, w.Attempt, w.Findings[0].Rule, b.state(w.Task)})
+				b.NoFileExists(b.repo.At(w.Dir).Path("litter"))
+				b.approve(b.owner, rule)
+				b.refused(rule, dispatch.ErrUnverified)
+			}
+		},
+		"set-up spends no attempt, and copies are not committed": func(b *bench) {
+			b.repo.Write(".env", "KEY=1\n")
+			b.set(dispatch.Policy{Setup: "echo no network; false"})
+			id := b.add(dispatch.Task{Checks: []string{"test -f .env -a -f deps/ok"}})
+			w, err := b.Run(b.ctx, b.owner, id, sh("true"))
+			b.ErrorIs(err, dispatch.ErrSetup)
+			b.ErrorContains(err, "no network")
+			b.Equal([]any{0, dispatch.TaskReady}, []any{w.Attempt, b.state(id)})
+
+			b.set(dispatch.Policy{Copy: []string{".env*"}, Setup: "mkdir -p deps; echo '*' > deps/.gitignore; touch deps/ok", Review: unreviewed()})
+			w, err = b.Run(b.ctx, b.owner, id, sh("cp .env copy.txt; if grep -q 'never be committed'; then git rm -q --cached .env; else git add -f .env; fi"))
+			b.NoError(err)
+			b.Equal([]any{"t1-1", 2}, []any{w.Name, w.Attempt})
+			b.Equal([]string{"copy.txt"}, strings.Fields(b.repo.Git("log", "--format=", "--name-only", w.Base+"..main")))
+		},
+		"an interrupted worker resumes with no attempt spent": func(b *bench) {
+			b.set(dispatch.Policy{Attempts: 1, Review: unreviewed()})
+			started := make(chan *dispatch.Job)
+			ctx, cancel := context.WithCancel(b.ctx)
+			id := b.spawn("w", dispatch.Task{}, hanging(started)).Task
+			wait := b.background(ctx, "w", hanging(started))
+			<-started
+			_, err := b.Remove(b.ctx, b.owner, "w", false)
+			b.ErrorIs(err, dispatch.ErrUnsaved)
+			cancel()
+			w, err := wait()
+			b.ErrorIs(err, context.Canceled)
+			b.Equal([]any{dispatch.Lost, dispatch.TaskReady}, []any{w.State, b.state(id)})
+			b.restart()
+			w, err = b.Run(b.ctx, b.owner, id, sh("cat half.txt > whole.txt"))
+			b.NoError(err)
+			b.Equal([]any{"w", "half\n"}, []any{w.Name, b.repo.Read("whole.txt")})
+		},
+		"a frozen orchestrator is fenced off": func(b *bench) {
+			started, thaw := make(chan struct{}), make(chan struct{})
+			frozen := dispatch.Func(func(context.Context, *dispatch.Job) (string, error) {
+				close(started)
+				<-thaw
+				return "stale", nil
+			})
+			b.spawn("w", dispatch.Task{}, frozen)
+			wait := b.background(b.ctx, "w", frozen)
+			<-started
+			b.clock.Advance(2 * time.Minute)
+			_, err := b.Drive(b.ctx, b.owner, "w", sh("echo x > a.txt; echo fresh"))
+			b.NoError(err)
+			close(thaw)
+			w, err := wait()
+			b.ErrorIs(err, dispatch.ErrLost)
+			b.Equal([]any{dispatch.Verified, "fresh"}, []any{w.State, w.Report})
+		},
+		"a silent worker is interrupted and handed to the person": func(b *bench) {
+			b.set(dispatch.Policy{Idle: 20 * time.Second})
+			started := make(chan *dispatch.Job)
+			b.spawn("w", dispatch.Task{}, hanging(started))
+			wait := b.background(b.ctx, "w", hanging(started))
+			<-started
+			b.clock.Advance(30 * time.Second)
+			w, _ := wait()
+			b.Equal([]any{dispatch.Stuck, dispatch.TaskClaimed, 30 * time.Second}, []any{w.State, b.state(w.Task), w.Spend.Time})
+			inbox, err := b.Mail.Read(b.ctx, b.owner, 0)
+			b.NoError(err)
+			b.Equal("picket.stuck", inbox[0].Type)
+
+			_, err = b.Resume(b.ctx, b.owner, "w", "Try the other way.")
+			b.NoError(err)
+			w, err = b.Drive(b.ctx, b.owner, "w", sh("grep 'other way' > a.txt"))
+			b.NoError(err)
+			b.Equal([]string{"a.txt", "half.txt"}, w.Files)
+		},
+		"a running worker is stopped from outside": func(b *bench) {
+			for state, stop := range map[dispatch.State]func(dispatch.Worker) error{
+				dispatch.Stuck:     func(w dispatch.Worker) error { return second(b.Stuck(b.ctx, b.owner, w.Name, "")) },
+				dispatch.Cancelled: func(w dispatch.Worker) error { return second(b.Cancel(b.ctx, b.owner, w.Task)) },
+				dispatch.Removed:   func(w dispatch.Worker) error { return second(b.Remove(b.ctx, b.owner, w.Name, true)) },
+			} {
+				started := make(chan *dispatch.Job)
+				w := b.spawn(string(state), dispatch.Task{}, hanging(started))
+				wait := b.background(b.ctx, w.Name, hanging(started))
+				<-started
+				b.NoError(stop(w))
+				b.ErrorIs(second(wait()), dispatch.ErrRefused)
+				b.Equal(state, b.status(w.Name).State)
+			}
+		},
+		"a budget ends the attempts": func(b *bench) {
+			w, err := b.drive("w", dispatch.Task{Budget: dispatch.Spend{Cost: 1}}, dispatch.Func(func(_ context.Context, job *dispatch.Job) (string, error) {
+				job.Spend.Cost = 0.75
+				panic("oops")
+			}))
+			b.ErrorContains(err, "budget of $1.00")
+			b.Equal([]any{2, 1.5}, []any{w.Attempt, w.Spend.Cost})
+		},
+		"removal loses nothing without force": func(b *bench) {
+			w := b.spawn("w", dispatch.Task{}, dispatch.Program{})
+			tree := b.repo.At(w.Dir)
+			kept := func() { b.ErrorIs(second(b.Remove(b.ctx, b.owner, "w", false)), dispatch.ErrUnsaved) }
+			tree.Git("update-index", "--assume-unchanged", "a.txt")
+			tree.Write("a.txt", "hidden\n")
+			kept()
+			tree.Write("a.txt", "a\n")
+			tree.Write("new.txt", "x")
+			kept()
+			tree.Git("checkout", "-q", "--detach")
+			tree.Commit("Detached")
+			kept()
+			b.NoError(second(b.Report(b.ctx, b.owner, "w", "I created new.txt.")))
+			b.NoError(os.RemoveAll(w.Dir))
+			kept()
+			for range 2 {
+				b.NoError(second(b.Remove(b.ctx, b.owner, "w", true)))
+			}
+			b.Equal(dispatch.TaskReady, b.state(w.Task))
+			b.Equal("main", b.repo.Git("branch", "--format=%(refname:short)"))
+			b.NotContains(b.repo.Git("worktree", "list"), "\n")
+			_, err := b.Spawn(b.ctx, b.owner, w.Task, dispatch.Spec{Name: "w"})
+			b.ErrorContains(err, "not reused")
+		},
+		"a name or a task that is taken is refused": func(b *bench) {
+			b.repo.Git("branch", "mine")
+			id := b.add(dispatch.Task{})
+			for _, name := range []string{"mine", "main", "owner", "../x", "-f"} {
+				b.Error(second(b.Spawn(b.ctx, b.owner, id, dispatch.Spec{Name: name})), name)
+				b.Equal(dispatch.TaskReady, b.state(id))
+			}
+			boss := b.agent("boss", identity.Orchestrator)
+			for range 2 {
+				b.NoError(second(b.Spawn(b.ctx, boss, id, dispatch.Spec{Name: "работник"})))
+			}
+			b.ErrorIs(second(b.Spawn(b.ctx, boss, id, dispatch.Spec{Name: "other"})), dispatch.ErrUnavailable)
+			w, err := b.Drive(b.ctx, boss, "работник", sh(`echo "${PICKET_AGENT%%:*}" > a.txt`))
+			b.NoError(err)
+			b.Equal("работник\n", b.repo.At(w.Dir).Read("a.txt"))
+			b.ErrorIs(second(b.Approve(b.ctx, boss, w.Name, dispatch.Decision{})), identity.ErrNotIndependent)
+		},
+	}
+}
+
+func second[T any](_ T, err error) error { return err }

@@ -1,0 +1,110 @@
+// Package mirror keeps a .worker-state folder, through which an agent that has only
+// files takes part. Agents write there too, so nothing in it is trusted: no link is
+// followed out of it, and only plain files are opened.
+package mirror
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+// Name is the folder's name, at the top of a checkout.
+const Name = ".worker-state"
+
+// Folder is the mirror in the checkout at this path.
+type Folder string
+
+// Path returns the absolute path of a file in the mirror.
+func (f Folder) Path(name string) string { return filepath.Join(string(f), Name, name) }
+
+// open makes the folder if need be, but never the checkout, which may have been removed.
+func (f Folder) open() (*os.Root, error) {
+	checkout, err := os.OpenRoot(string(f))
+	if err != nil {
+		return nil, err
+	}
+	defer checkout.Close()
+	if info, err := checkout.Lstat(Name); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", f.Path(""))
+	}
+	if err := checkout.MkdirAll(path.Join(Name, "messages"), 0o755); err != nil {
+		return nil, err
+	}
+	root, err := checkout.OpenRoot(Name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := root.Lstat(".gitignore"); errors.Is(err, fs.ErrNotExist) {
+		if err := replace(root, ".gitignore", []byte("*\n")); err != nil {
+			return nil, errors.Join(err, root.Close())
+		}
+	}
+	return root, nil
+}
+
+// Write replaces a file in one step.
+func (f Folder) Write(name string, data []byte) error {
+	root, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	return replace(root, name, data)
+}
+
+// WriteJSON replaces a file with v as indented JSON.
+func (f Folder) WriteJSON(name string, v any) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	return f.Write(name, append(data, '\n'))
+}
+
+func replace(root *os.Root, name string, data []byte) error {
+	draft := "." + rand.Text()
+	err := root.WriteFile(draft, data, 0o644)
+	if err == nil {
+		err = root.Rename(draft, name)
+	}
+	if err != nil {
+		_ = root.Remove(draft)
+	}
+	return err
+}
+
+// Append opens a file to add to its end, and to read.
+func (f Folder) Append(name string) (*os.File, error) {
+	root, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if info, err := root.Lstat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a plain file", f.Path(name))
+	}
+	return root.OpenFile(name, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+}
+
+// readAll reads a file that is no larger than limit.
+func readAll(file *os.File, limit int64) ([]byte, fs.FileInfo, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, err
+	}
+	if info.Size() > limit {
+		return nil, nil, fmt.Errorf("%s is over the limit of %d MiB; delete it, and it is written afresh", file.Name(), limit>>20)
+	}
+	data, err := io.ReadAll(io.NewSectionReader(file, 0, info.Size()))
+	return data, info, err
+}

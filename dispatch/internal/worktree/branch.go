@@ -1,0 +1,160 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/git"
+)
+
+// ErrInTheWay marks a checkout that could not follow its branch without harm to the user's work.
+var ErrInTheWay = errors.New("a checkout is in the way")
+
+// Tip returns the commit that a branch is at: on the remote, if one is named.
+func (m Main) Tip(ctx context.Context, remote, branch string) (string, error) {
+	if remote == "" {
+		return m.Commit(ctx, "refs/heads/"+branch)
+	}
+	copied := "refs/remotes/" + remote + "/" + branch
+	err := m.locked(ctx, func() error {
+		_, err := m.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
+			"--", remote, "+refs/heads/"+branch+":"+copied)
+		return err
+	})
+	if err != nil {
+		if _, absent := m.Run(ctx, "ls-remote", "--exit-code", "--", remote, "refs/heads/"+branch); git.Exited(absent, 2) {
+			return "", fmt.Errorf("%w: %s has no branch %s", git.ErrNoCommit, remote, branch)
+		}
+		return "", err
+	}
+	return m.Commit(ctx, copied)
+}
+
+// Swap moves a branch to a commit if it is still at old, which is empty for one that must not exist.
+func (m Main) Swap(ctx context.Context, remote, branch, old, commit string) error {
+	ref := "refs/heads/" + branch
+	args := []string{"update-ref", "-m", "picket: merge", ref, commit, old}
+	if remote != "" {
+		args = []string{"push", "--quiet", "--force-with-lease=" + ref + ":" + old, "--", remote, commit + ":" + ref}
+	}
+	_, err := m.Run(ctx, args...)
+	return err
+}
+
+// Delete removes a local branch, if it exists.
+func (m Main) Delete(ctx context.Context, branch string) error {
+	_ = os.Remove(filepath.Join(m.CommonDir, "refs", "heads", branch+".lock"))
+	_, err := m.Do(ctx, git.Call{Args: []string{"update-ref", "-d", "refs/heads/" + branch}, Config: []string{"core.packedRefsTimeout=10000"}})
+	return err
+}
+
+// Checkouts returns those that are on a branch. One that is in the middle of a
+// rebase or merge of it is [ErrInTheWay].
+func (m Main) Checkouts(ctx context.Context, branch string) ([]Tree, error) {
+	var list string
+	err := m.locked(ctx, func() (err error) {
+		list, err = m.Run(ctx, "worktree", "list", "--porcelain")
+		return err
+	})
+	var on []Tree
+	for i, entry := range strings.Split(list, "\n\n") {
+		dir, rest, _ := strings.Cut(strings.TrimPrefix(entry, "worktree "), "\n")
+		if i == 0 && m.GitDir == m.CommonDir {
+			dir = m.Root // Git names a submodule's by its git folder.
+		}
+		t, absent := m.Open(dir)
+		if absent != nil {
+			continue
+		}
+		here := strings.Contains(rest+"\n", "\nbranch refs/heads/"+branch+"\n")
+		if here && t.Merging() || t.rebasing(branch) {
+			return nil, fmt.Errorf("%w: %s is in the middle of a merge or rebase of %s", ErrInTheWay, dir, branch)
+		}
+		if here {
+			on = append(on, t)
+		}
+	}
+	return on, err
+}
+
+func (t Tree) rebasing(branch string) bool {
+	for _, dir := range []string{"rebase-merge", "rebase-apply"} {
+		if name, _ := os.ReadFile(filepath.Join(t.GitDir, dir, "head-name")); strings.TrimSpace(string(name)) == "refs/heads/"+branch {
+			return true
+		}
+	}
+	return false
+}
+
+// CanAdvance returns [ErrInTheWay] if [Tree.Advance] would meet uncommitted work.
+func (t Tree) CanAdvance(ctx context.Context, from, to string) error {
+	changes, err := t.Diff(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		// Git would overwrite an ignored file without a word.
+		if (c.Op == event.Created || c.Op == event.Renamed) && exists(t.Abs(c.Path)) && t.Ignored(ctx, c.Path) {
+			return fmt.Errorf("%w: %s has an ignored file at %s", ErrInTheWay, t.Root, c.Path)
+		}
+	}
+	return t.Advance(ctx, from, to, "--dry-run")
+}
+
+// Advance brings the index and the files from one commit to another. It keeps
+// uncommitted work, and changes nothing if some of that is in the files that differ.
+func (t Tree) Advance(ctx context.Context, from, to string, flags ...string) error {
+	args := append(append([]string{"read-tree", "-m", "-u", "--no-recurse-submodules"}, flags...), from, to)
+	_, err := t.Run(ctx, args...)
+	if err != nil { // A file may only have been touched.
+		_, _ = t.Run(ctx, "update-index", "-q", "--refresh")
+		_, err = t.Run(ctx, args...)
+	}
+	if failed := (*git.Error)(nil); errors.As(err, &failed) {
+		cause, _, _ := strings.Cut(strings.TrimPrefix(failed.Stderr, "error: "), "\n")
+		if _, rest, ok := strings.Cut(cause, "'"); ok && !strings.Contains(cause, ".lock") {
+			cause = "it has uncommitted work in " + rest[:max(0, strings.LastIndex(rest, "'"))]
+		}
+		return fmt.Errorf("%w: %s: %s", ErrInTheWay, t.Root, cause)
+	}
+	return err
+}
+
+// Landing returns the first commit after since, up to tip, that holds the change from
+// base to head, whether it was merged, rebased or squashed. It is empty if none does.
+func (m Main) Landing(ctx context.Context, base, head, since, tip string) (string, error) {
+	commits, err := m.Run(ctx, "rev-list", "--first-parent", "--reverse", since+".."+tip, "--")
+	if err != nil || commits == "" {
+		return "", err
+	}
+	patch, err := m.Patch(ctx, base, head, "--binary")
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "picket-index-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	index := []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
+	holds := func(commit string) bool {
+		_, err := m.Do(ctx, git.Call{Args: []string{"read-tree", commit}, Env: index})
+		if err == nil {
+			_, err = m.Do(ctx, git.Call{Args: []string{"apply", "--cached", "--reverse", "--check", "--whitespace=nowarn", "-C1"}, Env: index, Stdin: strings.NewReader(patch)})
+		}
+		return err == nil
+	}
+	// A patch that already comes off the starting point shows nothing by coming off later.
+	telling := !holds(since)
+	for commit := range strings.FieldsSeq(commits) {
+		if merged, err := m.IsAncestor(ctx, head, commit); err != nil || merged || telling && holds(commit) {
+			return commit, err
+		}
+	}
+	return "", nil
+}

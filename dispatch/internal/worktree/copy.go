@@ -1,0 +1,90 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/picket/picket/internal/git"
+)
+
+// Copy copies the untracked files and folders that match some globs from the main
+// checkout, has git overlook them, and returns their paths.
+func (t Tree) Copy(ctx context.Context, globs []string, skip string) ([]string, error) {
+	var copied []string
+	for _, glob := range globs {
+		matches, err := doublestar.Glob(os.DirFS(t.main.Root), path.Clean(glob), doublestar.WithNoFollow())
+		if err != nil {
+			return nil, fmt.Errorf("the files to copy, %q: %w", glob, err)
+		}
+		copied = append(copied, slices.DeleteFunc(matches, func(match string) bool {
+			return Under(match, ".git") || Under(match, skip) || exists(t.Abs(match)) && t.tracks(ctx, match)
+		})...)
+	}
+	if len(copied) == 0 {
+		return nil, nil
+	}
+	to, err := os.OpenRoot(t.Root)
+	if err != nil {
+		return nil, err
+	}
+	defer to.Close()
+	from := os.DirFS(t.main.Root)
+	for _, match := range copied {
+		if !t.Ignored(ctx, match) {
+			if err := t.main.Exclude(ctx, match); err != nil {
+				return nil, err
+			}
+		}
+		err := fs.WalkDir(from, match, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			return copyFile(from, to, name, entry)
+		})
+		if err != nil {
+			return nil, fmt.Errorf("copying %s: %w", match, err)
+		}
+	}
+	return copied, nil
+}
+
+func copyFile(from fs.FS, to *os.Root, name string, entry fs.DirEntry) error {
+	if err := to.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	_ = to.Remove(name)
+	info, err := entry.Info()
+	switch {
+	case err != nil:
+		return err
+	case info.Mode().IsRegular():
+		data, err := fs.ReadFile(from, name)
+		if err != nil {
+			return err
+		}
+		return to.WriteFile(name, data, info.Mode().Perm())
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := fs.ReadLink(from, name)
+		if err != nil {
+			return err
+		}
+		return to.Symlink(target, name)
+	}
+	return nil
+}
+
+func (t Tree) tracks(ctx context.Context, file string) bool {
+	out, _ := t.Do(ctx, git.Call{Args: []string{"ls-files", "--", file}, Env: []string{"GIT_LITERAL_PATHSPECS=1"}})
+	return len(out) > 0
+}
+
+// Under reports whether file is dir or lies in it.
+func Under(file, dir string) bool {
+	return file == dir || len(file) > len(dir) && file[:len(dir)+1] == dir+"/"
+}

@@ -1,0 +1,217 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/dispatch/internal/worktree"
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/git"
+)
+
+// land records the intent to merge, moves the target, and records the end.
+func (d *Dispatcher) land(ctx context.Context, actor *identity.Actor, w *worker, p Policy, m Merge, weakened []event.Finding) error {
+	if w.Remote == "" {
+		// A checkout left behind its own branch would undo the merge with its next commit.
+		if _, err := d.followers(ctx, w.Target, m.Onto, m.Commit); errors.Is(err, worktree.ErrInTheWay) {
+			if tip, _ := d.repo.Tip(ctx, "", w.Target); tip != m.Onto {
+				return errMoved
+			}
+			return fail(ErrTarget, "%v. Commit or stash that and merge again, or use a target that is not checked out", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	err := d.advance(ctx, w, func(ctx context.Context, w *worker) error {
+		w.Intents = append(w.Intents, m)
+		return d.gate(ctx, w, p, weakened)
+	})
+	if err != nil {
+		return err
+	}
+	// From here on an interruption would only leave more to recover.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.CheckTimeout)
+	defer cancel()
+	failure := d.repo.Swap(ctx, w.Remote, w.Target, m.Onto, m.Commit)
+	if failure == nil {
+		return d.landed(ctx, actor, w, m, m.Commit)
+	}
+	// A push can fail after it took effect, so the ref has the last word.
+	tip, err := d.resolve(ctx, actor, w)
+	switch {
+	case err != nil || w.State == Merged:
+		return err
+	case tip != m.Onto:
+		return errMoved
+	}
+	return fail(ErrTarget, "%s was not merged, since %s did not move: %v", w.Name, w.Target, clip(failure.Error()))
+}
+
+// followers returns the checkouts of a branch, if all of them can be brought from one commit to another.
+func (d *Dispatcher) followers(ctx context.Context, branch, from, to string) ([]worktree.Tree, error) {
+	checkouts, err := d.repo.Checkouts(ctx, branch)
+	for i := 0; err == nil && i < len(checkouts); i++ {
+		err = checkouts[i].CanAdvance(ctx, from, to)
+	}
+	return checkouts, err
+}
+
+// recoverOwn settles a merge of this worker's that was interrupted, and reads the worker again.
+func (d *Dispatcher) recoverOwn(ctx context.Context, actor *identity.Actor, w *worker) error {
+	if len(w.Intents) == 0 {
+		return nil
+	}
+	if err := d.withTurn(ctx, targetTurn(w.Target), nil, func(ctx context.Context) error { return d.recover(ctx, actor, w.Target) }); err != nil {
+		return err
+	}
+	fresh, err := d.worker(ctx, w.Name)
+	if err == nil {
+		*w = *fresh
+	}
+	return err
+}
+
+// recover settles every interrupted merge into a target, whose turn the caller holds.
+func (d *Dispatcher) recover(ctx context.Context, actor *identity.Actor, target string) error {
+	queue, err := d.workers(ctx, "AND state = ?", string(Merging))
+	for _, w := range queue {
+		if err == nil && w.Target == target && len(w.Intents)+len(w.Abandoned) > 0 {
+			_, err = d.resolve(ctx, actor, w)
+		}
+	}
+	return err
+}
+
+// resolve reads the target to learn what became of a worker's intents, and returns its tip.
+func (d *Dispatcher) resolve(ctx context.Context, actor *identity.Actor, w *worker) (string, error) {
+	tip, err := d.repo.Tip(ctx, w.Remote, w.Target)
+	if err != nil {
+		return "", err
+	}
+	for _, m := range slices.Concat(w.Intents, w.Abandoned) {
+		// An error means that git gc has taken the commit, which no branch then had.
+		if landed, _ := d.repo.IsAncestor(ctx, m.Commit, tip); landed {
+			return tip, d.landed(ctx, actor, w, m, tip)
+		}
+	}
+	return tip, cmp.Or(ctx.Err(), d.update(ctx, w, func(_ context.Context, w *worker) error {
+		w.Intents, w.Abandoned = nil, append(w.Abandoned, w.Intents...)
+		return nil
+	}))
+}
+
+// landed does what follows the move of a target, which is now at tip.
+func (d *Dispatcher) landed(ctx context.Context, actor *identity.Actor, w *worker, m Merge, tip string) error {
+	note := ""
+	if err := d.bringForward(ctx, w, m, tip); err != nil {
+		note = "the local " + w.Target + " was not brought forward: " + clip(err.Error())
+	}
+	commits, err := d.repo.Run(ctx, "rev-list", "--max-count=1000", m.Commit, w.Head, "--not", cmp.Or(m.Onto, w.Base), "--")
+	if w.State == Proposed { // Other people's commits may lie between.
+		commits, err = d.repo.Run(ctx, "rev-list", "--max-count=1000", w.Head, "--not", w.Base, "--")
+	}
+	if err != nil {
+		return err
+	}
+	return d.update(ctx, w, func(ctx context.Context, w *worker) error {
+		if w.State == Merged {
+			return nil
+		}
+		w.Note = note
+		return d.conclude(ctx, actor, w, m, "", append(strings.Fields(commits), m.Commit))
+	})
+}
+
+// bringForward has the user's checkouts follow the target. With a remote, the local branch follows too, if it can.
+func (d *Dispatcher) bringForward(ctx context.Context, w *worker, m Merge, tip string) error {
+	from := m.Onto
+	var checkouts []worktree.Tree
+	var err error
+	if w.Remote != "" {
+		if from, err = d.repo.Tip(ctx, "", w.Target); errors.Is(err, git.ErrNoCommit) || from == tip {
+			return nil
+		}
+		if behind, err := d.repo.IsAncestor(ctx, from, tip); err != nil || !behind {
+			return cmp.Or(err, errors.New("it has commits of its own"))
+		}
+		if checkouts, err = d.followers(ctx, w.Target, from, tip); err != nil {
+			return err
+		}
+	} else if tip == m.Commit { // Otherwise the user has gone on from here already.
+		checkouts, err = d.repo.Checkouts(ctx, w.Target)
+	}
+	for _, checkout := range checkouts {
+		err = errors.Join(err, checkout.Advance(ctx, from, tip))
+	}
+	if err == nil && w.Remote != "" {
+		err = d.repo.Swap(ctx, "", w.Target, from, tip)
+	}
+	return err
+}
+
+// conclude marks a worker as merged and its task as done. It is called in a transaction.
+func (d *Dispatcher) conclude(ctx context.Context, actor *identity.Actor, w *worker, m Merge, artifact string, commits []string) error {
+	m.Time = d.now()
+	w.State, w.Merge, w.Intents, w.Abandoned = Merged, &m, nil, nil
+	for _, commit := range commits {
+		_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_commits (workspace, id, worker) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, d.db.Workspace, commit, w.Name)
+		if err != nil {
+			return err
+		}
+	}
+	t, err := d.task(ctx, w.Task)
+	if err != nil {
+		return err
+	}
+	if err := d.finish(ctx, t, Result{Agent: w.Name, Commit: m.Commit, Artifact: artifact, Evidence: w.Evidence}); err != nil {
+		return err
+	}
+	return d.log(ctx, actor, "merge", w.Name, cmp.Or(m.Tree, w.Tree), map[string]any{"task": w.Task, "target": w.Target, "commit": m.Commit, "head": w.Head})
+}
+
+// propose pushes a worker's branch, and opens a pull request for it.
+func (d *Dispatcher) propose(ctx context.Context, actor *identity.Actor, w *worker, t task, p Policy, m Merge, weakened []event.Finding) error {
+	if err := d.change(ctx, func(ctx context.Context) error { return d.gate(ctx, w, p, weakened) }); err != nil {
+		return err
+	}
+	if _, err := d.repo.Run(ctx, "push", "--quiet", "--", cmp.Or(w.Remote, p.Remote), w.Head+":refs/heads/"+w.Branch); err != nil {
+		return fail(ErrTarget, "the branch %s was not pushed: %v", w.Branch, clip(err.Error()))
+	}
+	if m.Commit = ""; w.Merge != nil { // The request is open already, and has the new commits.
+		m.Request = w.Merge.Request
+	} else {
+		run, err := runShell(ctx, actor, d.repo.Root, p.PullRequest, p.CheckTimeout, func(cmd *exec.Cmd) {
+			cmd.Env = append(cmd.Env, "PICKET_BRANCH="+w.Branch, "PICKET_TARGET="+w.Target, "PICKET_TITLE="+t.Title, "PICKET_TASK="+t.ID)
+			cmd.Stdin = strings.NewReader(commitMessage(w.Report, w))
+		})
+		if err != nil || !run.Passed {
+			return cmp.Or(err, fail(ErrTarget, "the pull request was not opened: %s", run.failure()))
+		}
+		m.Request = run.Output[strings.LastIndexByte(run.Output, '\n')+1:]
+	}
+	return d.advance(ctx, w, func(ctx context.Context, w *worker) error {
+		m.Time = d.now()
+		w.State, w.Note, w.Merge, w.Remote = Proposed, strings.TrimSpace("its pull request is open "+m.Request), &m, cmp.Or(w.Remote, p.Remote)
+		return d.log(ctx, actor, "merge.propose", w.Name, w.Tree, map[string]any{"task": w.Task, "request": m.Request})
+	})
+}
+
+// awaitLanding looks once whether a pull request has landed.
+func (d *Dispatcher) awaitLanding(ctx context.Context, actor *identity.Actor, w *worker) error {
+	return d.withTurn(ctx, targetTurn(w.Target), nil, func(ctx context.Context) error {
+		tip, err := d.repo.Tip(ctx, w.Remote, w.Target)
+		if err != nil {
+			return err
+		}
+		m := *w.Merge
+		if m.Commit, err = d.repo.Landing(ctx, w.Base, w.Head, m.Onto, tip); err != nil || m.Commit == "" {
+			return cmp.Or(err, d.unvetoed(ctx, w))
+		}
+		return d.landed(ctx, actor, w, m, tip)
+	})
+}

@@ -1,0 +1,230 @@
+package mail
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/ledger"
+	"github.com/picket/picket/internal/secret"
+	"github.com/picket/picket/internal/store"
+)
+
+// ErrClosed marks a request that has been answered already, or has expired.
+var ErrClosed = errors.New("the request is closed")
+
+// Answer is where a request for permission stands.
+type Answer string
+
+// The answers to a request. Only Granted is a yes.
+const (
+	Pending Answer = "pending"
+	Granted Answer = "granted"
+	Denied  Answer = "denied"
+	Expired Answer = "expired" // nobody answered in time
+)
+
+// Request is an agent's request for permission. It is with the agent's parent for the
+// first half of its time, and with the person for the rest.
+type Request struct {
+	ID     int64  `json:"id"`
+	From   string `json:"from"`
+	Action string `json:"action"`
+	// Unproven marks a request that came from a file.
+	Unproven bool   `json:"unproven,omitempty"`
+	State    Answer `json:"state"`
+	// With is who has been asked, or who answered.
+	With    string    `json:"with"`
+	Reason  string    `json:"reason,omitempty"`
+	Asked   time.Time `json:"asked"`
+	Expires time.Time `json:"expires"`
+}
+
+// Ask requests permission for an action. No answer within patience, which defaults
+// to ten minutes, means no. Asking again for what is pending returns that request.
+func (b *Box) Ask(ctx context.Context, actor *identity.Actor, action string, patience time.Duration) (r Request, err error) {
+	if err := cmp.Or(b.cfg.Identity.Authorize(ctx, actor, identity.Mail), checkAction(action)); err != nil {
+		return r, err
+	}
+	switch {
+	case actor.IsOwner():
+		return r, errors.New("the owner has nobody to ask")
+	case patience < 0:
+		return r, fmt.Errorf("a request cannot wait for %s", patience)
+	}
+	err = b.change(ctx, func(ctx context.Context) error {
+		r, err = b.open(ctx, actor.Name(), action, patience, false)
+		return err
+	})
+	return r, err
+}
+
+func checkAction(action string) error {
+	if strings.TrimSpace(action) == "" || len(action) > 4000 {
+		return errors.New("say what needs permission, in up to 4,000 bytes")
+	}
+	return nil
+}
+
+func (b *Box) open(ctx context.Context, from, action string, patience time.Duration, unproven bool) (Request, error) {
+	agent, err := b.cfg.Identity.Agent(ctx, from)
+	if err != nil {
+		return Request{}, err
+	}
+	pending, err := b.Pending(ctx)
+	if err != nil {
+		return Request{}, err
+	}
+	if i := slices.IndexFunc(pending, func(r Request) bool { return r.From == from && r.Action == action && r.Unproven == unproven }); i >= 0 {
+		return pending[i], nil
+	}
+	now := b.cfg.Now().UTC()
+	r := Request{From: from, Action: action, Unproven: unproven, State: Pending, With: cmp.Or(agent.Parent, identity.Owner),
+		Asked: now, Expires: now.Add(cmp.Or(patience, 10*time.Minute))}
+	err = b.db.Row(ctx, `INSERT INTO picket_mail_requests (workspace, state, body) VALUES (?, '', '') RETURNING id`, b.db.Workspace).Scan(&r.ID)
+	if err != nil {
+		return r, err
+	}
+	return r, b.save(ctx, r)
+}
+
+// Grant says yes to a request. Only an ancestor of the agent that asked may answer it.
+func (b *Box) Grant(ctx context.Context, actor *identity.Actor, id int64, reason string) (Request, error) {
+	return b.answer(ctx, actor, id, Granted, reason)
+}
+
+// Deny says no to a request.
+func (b *Box) Deny(ctx context.Context, actor *identity.Actor, id int64, reason string) (Request, error) {
+	return b.answer(ctx, actor, id, Denied, reason)
+}
+
+// Escalate leaves a request to the person.
+func (b *Box) Escalate(ctx context.Context, actor *identity.Actor, id int64, reason string) (Request, error) {
+	return b.answer(ctx, actor, id, Pending, reason)
+}
+
+func (b *Box) answer(ctx context.Context, actor *identity.Actor, id int64, answer Answer, reason string) (r Request, err error) {
+	if err := b.cfg.Identity.Authorize(ctx, actor, identity.Delegate); err != nil {
+		return r, err
+	}
+	err = b.change(ctx, func(ctx context.Context) error {
+		if r, err = b.Request(ctx, id); err != nil {
+			return err
+		}
+		lineage, err := b.cfg.Identity.Lineage(ctx, r.From)
+		switch {
+		case err != nil:
+			return err
+		case !slices.ContainsFunc(lineage[1:], func(a identity.Agent) bool { return a.Name == actor.Name() }):
+			return fmt.Errorf("%w: only those whom %s descends from may answer it", identity.ErrDenied, r.From)
+		case r.State != Pending:
+			return fmt.Errorf("%w: it is %s", ErrClosed, r.State)
+		case r.With == identity.Owner && !actor.IsOwner():
+			return fmt.Errorf("%w: the request has gone on to the person", identity.ErrDenied)
+		}
+		if r.State, r.With, r.Reason = answer, actor.Name(), reason; answer == Pending {
+			r.With = identity.Owner
+		} else if b.cfg.Ledger != nil {
+			_, err := b.cfg.Ledger.Append(ctx, actor, ledger.Record{Kind: "permission", Subject: r.From,
+				Data: map[string]any{"id": id, "action": secret.Redact(r.Action), "answer": answer}})
+			if err != nil {
+				return err
+			}
+		}
+		return b.save(ctx, r)
+	})
+	return r, err
+}
+
+// Request returns a request as it stands now.
+func (b *Box) Request(ctx context.Context, id int64) (Request, error) {
+	found, err := b.requests(ctx, "id = ?", id)
+	if err != nil || len(found) == 0 {
+		return Request{}, cmp.Or(err, fmt.Errorf("request %d: %w", id, ErrNotFound))
+	}
+	return found[0], nil
+}
+
+// Pending returns the requests that wait for an answer, oldest first.
+func (b *Box) Pending(ctx context.Context) ([]Request, error) {
+	found, err := b.requests(ctx, "state = ?", string(Pending))
+	return slices.DeleteFunc(found, func(r Request) bool { return r.State != Pending }), err
+}
+
+// Await blocks until a request is answered or has expired, or ctx ends.
+func (b *Box) Await(ctx context.Context, id int64) (Request, error) {
+	for {
+		r, err := b.Request(ctx, id)
+		if err != nil || r.State != Pending {
+			return r, err
+		}
+		if err := pause(ctx); err != nil {
+			return r, err
+		}
+	}
+}
+
+// requests also stores what the passing of time has done to them, so no process has to keep watch.
+func (b *Box) requests(ctx context.Context, where string, arg any) ([]Request, error) {
+	read := func(ctx context.Context) ([]Request, error) {
+		return store.All(ctx, b.db, func(row store.Scanner) (r Request, err error) {
+			body, err := store.One[[]byte](row)
+			if err != nil {
+				return r, err
+			}
+			return r, json.Unmarshal(body, &r)
+		}, `SELECT body FROM picket_mail_requests WHERE workspace = ? AND `+where+` ORDER BY id`, b.db.Workspace, arg)
+	}
+	now := b.cfg.Now()
+	found, err := read(ctx)
+	if err != nil || !slices.ContainsFunc(found, func(r Request) bool { return r.at(now) != r }) {
+		return found, err
+	}
+	err = b.change(ctx, func(ctx context.Context) error {
+		if found, err = read(ctx); err != nil {
+			return err
+		}
+		for i, r := range found {
+			if found[i] = r.at(now); found[i] != r {
+				if err := b.save(ctx, found[i]); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return found, err
+}
+
+// at returns the request as it stands at a time.
+func (r Request) at(now time.Time) Request {
+	switch {
+	case r.State != Pending:
+	case !now.Before(r.Expires):
+		r.State = Expired
+	case now.Sub(r.Asked) >= r.Expires.Sub(r.Asked)/2:
+		r.With = identity.Owner
+	}
+	return r
+}
+
+// save stores a request, and tells whoever is to act next.
+func (b *Box) save(ctx context.Context, r Request) error {
+	body, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if _, err := b.db.Exec(ctx, `UPDATE picket_mail_requests SET state = ?, body = ? WHERE id = ?`, string(r.State), string(body), r.ID); err != nil {
+		return err
+	}
+	if r.State == Pending {
+		return b.notify(ctx, r.From, r.With, "permission", r)
+	}
+	return b.notify(ctx, r.With, r.From, "answer", r)
+}

@@ -1,0 +1,246 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/text"
+)
+
+// ReviewState is where a review stands, for the files as they are now.
+type ReviewState string
+
+// The states of a review.
+const (
+	Awaited  ReviewState = "pending"
+	Approved ReviewState = "approved"
+	Rejected ReviewState = "rejected"
+)
+
+// Review is the review of a worker's work, or a hooked session's.
+type Review struct {
+	Name  string      `json:"name"`
+	State ReviewState `json:"state"`
+	// Note says what it still lacks, or why it was rejected.
+	Note string `json:"note,omitempty"`
+	// Dir is the checkout, and Base the commit that the work is compared with.
+	Dir  string `json:"dir"`
+	Base string `json:"base"`
+	// Evidence has the tree of the files as they are now. The rest of it is empty if that tree has not been judged.
+	Evidence
+	// Diff is git's, from Base to Tree. Only [Dispatcher.Review] fills it in.
+	Diff string `json:"diff,omitempty"`
+	// Needed is how many approvals it takes.
+	Needed int `json:"needed"`
+	// Decisions holds each reviewer's latest on this tree, and Void those on earlier trees.
+	Decisions []Decision `json:"decisions"`
+	Void      []Decision `json:"void,omitempty"`
+}
+
+// Request asks for a review of a hooked session's work.
+type Request struct {
+	// Dir is a folder in its checkout. Base is the revision that it started from, by default HEAD.
+	Dir  string `json:"dir"`
+	Base string `json:"base"`
+	// Evidence is what is known of the work, if anything.
+	Evidence Evidence `json:"evidence"`
+}
+
+// RequestReview puts an agent's work before the reviewers. A hooked session cannot then
+// stop until it is approved. A worker's is before them anyway, and r is not read.
+// An agent may ask for itself, and anyone who may review or manage workers for another.
+func (d *Dispatcher) RequestReview(ctx context.Context, actor *identity.Actor, name string, r Request) (Review, error) {
+	may := func(capability string) error { return d.cfg.Identity.Authorize(ctx, actor, capability) }
+	err := may(identity.RequestReview)
+	if actor.Name() != name && may(identity.Review) != nil {
+		err = may(identity.ManageWorkers)
+	} else if actor.Name() != name {
+		err = nil
+	}
+	if err != nil {
+		return Review{}, err
+	}
+	w, err := d.subject(ctx, name)
+	if err == nil && w == nil {
+		err = d.request(ctx, actor, name, r)
+	} else if err == nil && w.over() {
+		err = fail(ErrState, "%s is %s", name, w.State)
+	}
+	if err != nil {
+		return Review{}, err
+	}
+	review, _, err := d.review(ctx, name)
+	if err == nil {
+		d.publishReview(review, w)
+	}
+	return review, err
+}
+
+func (d *Dispatcher) request(ctx context.Context, actor *identity.Actor, name string, r Request) error {
+	old, err := bodies[Request](ctx, d, "requests", "AND name = ?", name)
+	if err != nil {
+		return err
+	}
+	repo, err := git.Find(cmp.Or(r.Dir, d.cfg.Dir))
+	if err != nil {
+		return err
+	}
+	if len(old) > 0 && old[0].Dir == repo.Root {
+		r.Base = cmp.Or(r.Base, old[0].Base)
+	}
+	if r.Base, err = repo.Commit(ctx, cmp.Or(r.Base, "HEAD")); err != nil {
+		return fmt.Errorf("the base of the review: %w", err)
+	}
+	r.Dir, r.Evidence.Report = repo.Root, tidyText(r.Evidence.Report)
+	return d.change(ctx, func(ctx context.Context) error {
+		_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_requests (workspace, name, body) VALUES (?, ?, ?)
+			ON CONFLICT (workspace, name) DO UPDATE SET body = excluded.body`, d.db.Workspace, name, encode(r))
+		if err != nil || len(old) > 0 {
+			return err
+		}
+		return d.Mail.Notify(ctx, actor, identity.Owner, "review", map[string]string{"agent": name})
+	})
+}
+
+// Review returns the review of an agent's work, with git's diff. For a session that
+// has not asked for one it is [ErrNotFound].
+func (d *Dispatcher) Review(ctx context.Context, name string) (Review, error) {
+	r, _, err := d.review(ctx, name)
+	if err == nil {
+		r.Diff, err = d.repo.Patch(ctx, r.Base, r.Tree)
+	}
+	return r, err
+}
+
+// Reviews returns the reviews that wait for a decision: of verified workers, and then of sessions.
+func (d *Dispatcher) Reviews(ctx context.Context) ([]Review, error) {
+	names, err := d.names(ctx, `SELECT name FROM picket_dispatch_workers WHERE workspace = ? AND state = 'verified' ORDER BY seq`,
+		`SELECT name FROM picket_dispatch_requests WHERE workspace = ? ORDER BY name`)
+	if err != nil {
+		return nil, err
+	}
+	reviews := []Review{}
+	for _, name := range names {
+		r, _, err := d.review(ctx, name)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+		if r.State == Awaited {
+			reviews = append(reviews, r)
+		}
+	}
+	return reviews, nil
+}
+
+// review looks at an agent's files, and at what has been decided about them.
+func (d *Dispatcher) review(ctx context.Context, name string) (r Review, p Policy, err error) {
+	w, err := d.subject(ctx, name)
+	if err != nil {
+		return r, p, err
+	}
+	r = Review{Name: name}
+	if w != nil {
+		r.Dir, r.Base, r.Evidence = w.Dir, w.Base, w.Evidence
+		if _, p, err = d.terms(ctx, w); err != nil {
+			return r, p, err
+		}
+		r.Needed = *p.Review.Approvals
+	} else {
+		asked, err := bodies[Request](ctx, d, "requests", "AND name = ?", name)
+		if err != nil || len(asked) == 0 {
+			return r, p, cmp.Or(err, fail(ErrNotFound, "no review has been asked for %s; run `picket review request %[1]s`", name))
+		}
+		r.Dir, r.Base, r.Evidence = asked[0].Dir, asked[0].Base, asked[0].Evidence
+		if p, err = d.policy(ctx, ""); err != nil {
+			return r, p, err
+		}
+		r.Needed = max(1, *p.Review.Approvals)
+	}
+	if w == nil || !w.over() {
+		tree, err := d.treeOf(ctx, r.Dir, w)
+		if err != nil {
+			return r, p, err
+		}
+		if tree != r.Tree {
+			r.Evidence = Evidence{Tree: tree}
+		}
+	}
+	return r, p, d.tally(ctx, &r)
+}
+
+// treeOf returns the tree of the files in dir or, if a worker's worktree is gone, of its branch.
+func (d *Dispatcher) treeOf(ctx context.Context, dir string, w *worker) (string, error) {
+	tree, err := d.repo.Open(dir)
+	if err != nil && w != nil {
+		return d.repo.Tree(ctx, "refs/heads/"+w.Branch)
+	} else if err != nil {
+		return "", fail(ErrNotFound, "%v", err)
+	}
+	now, err := tree.Snapshot(ctx)
+	return now.Tree, err
+}
+
+// tally fills in the decisions on r's tree, and what they come to. It reads only the store.
+func (d *Dispatcher) tally(ctx context.Context, r *Review) error {
+	all, err := d.decisions(ctx, r.Name)
+	if err != nil {
+		return err
+	}
+	r.Claims, r.Files, r.Checks, r.Findings = orEmpty(r.Claims), orEmpty(r.Files), orEmpty(r.Checks), orEmpty(r.Findings)
+	r.Decisions, r.Void = []Decision{}, nil
+	for _, dec := range all {
+		if dec.Tree != r.Tree {
+			r.Void = append(r.Void, dec)
+			continue
+		}
+		// A reviewer may change its mind, and the person has the last word.
+		r.Decisions = append(slices.DeleteFunc(r.Decisions, func(old Decision) bool {
+			return old.By == dec.By || dec.By == identity.Owner && dec.Verdict == Approved && old.Verdict == Rejected
+		}), dec)
+	}
+	approvals, unnamed := 0, weakenedPaths(r.Weakened)
+	for _, dec := range r.Decisions {
+		if dec.Verdict == Rejected {
+			r.State, r.Note = Rejected, fmt.Sprintf("%s rejected it:\n%s", dec.By, bullets(dec.Findings))
+			return nil
+		}
+		if ok, err := d.stands(ctx, dec); err != nil {
+			return err
+		} else if ok {
+			approvals++
+			unnamed = slices.DeleteFunc(unnamed, func(path string) bool { return slices.Contains(dec.Weakened, path) })
+		}
+	}
+	switch r.State, r.Note = Awaited, ""; {
+	case approvals < r.Needed:
+		r.Note = fmt.Sprintf("it has %d of %s", approvals, text.Count(r.Needed, "approval"))
+		if slices.ContainsFunc(r.Void, func(dec Decision) bool { return dec.Verdict == Approved }) {
+			r.Note += ", since its files changed after an earlier one"
+		}
+		for _, dec := range r.Decisions {
+			if dec.Failure != "" {
+				r.Note += fmt.Sprintf("; %s gave no decision (%s)", dec.By, dec.Failure)
+			}
+		}
+	case len(unnamed) > 0:
+		r.Note = fmt.Sprintf("it weakens tests in %s, and no approval names that (--weakened PATH)", text.List(unnamed, 10))
+	default:
+		r.State = Approved
+	}
+	return nil
+}
+
+func weakenedPaths(findings []event.Finding) []string {
+	var paths []string
+	for _, f := range findings {
+		paths = append(paths, cmp.Or(f.Path, f.Rule))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

@@ -1,0 +1,160 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/dispatch/internal/worktree"
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
+)
+
+// RunReviewers has the policy's reviewers judge an agent's work, one by one, until it is
+// approved or rejected. Each runs once on a tree, in a scratch worktree, under an identity
+// of its own beneath actor. One that fails or answers with junk approves nothing, and
+// leaves the work to a person. If another process is running them, this waits for it.
+func (d *Dispatcher) RunReviewers(ctx context.Context, actor *identity.Actor, name string) (r Review, err error) {
+	if err := d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers); err != nil {
+		return r, err
+	}
+	w, err := d.subject(ctx, name)
+	if err != nil {
+		return r, err
+	}
+	if w != nil && w.State != Verified {
+		r, _, err = d.review(ctx, name)
+		return r, err
+	}
+	err = d.withTurn(ctx, workerTurn(name), nil, func(ctx context.Context) error {
+		var p Policy
+		if r, p, err = d.review(ctx, name); err != nil {
+			return err
+		}
+		for _, label := range sorted(p.Review.Reviewers) {
+			if r.State != Awaited {
+				break
+			}
+			if r, err = d.runReviewer(ctx, actor, r, w, p, label); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return r, err
+}
+
+func (d *Dispatcher) runReviewer(ctx context.Context, actor *identity.Actor, r Review, w *worker, p Policy, label string) (_ Review, err error) {
+	name := "review-" + label
+	if !actor.IsOwner() {
+		name += "." + actor.Name()
+	}
+	if slices.ContainsFunc(r.Decisions, func(dec Decision) bool { return dec.By == name }) {
+		return r, nil
+	}
+	job := &Job{Dir: scratchDir(filepath.Join(p.Worktrees, r.Name)), Attempt: 1, Review: new(r)}
+	err = d.change(ctx, func(ctx context.Context) error {
+		job.Actor, err = d.delegate(ctx, actor, name, identity.Reviewer)
+		return err
+	})
+	if err != nil {
+		return r, err
+	}
+	if w != nil {
+		t, err := d.task(ctx, w.Task)
+		if err != nil {
+			return r, err
+		}
+		job.Task, job.Dir = t.Task, scratchDir(w.Dir)
+	}
+	if job.Review.Diff, err = d.repo.Patch(ctx, r.Base, r.Tree); err != nil {
+		return r, err
+	}
+	job.Review.Report, job.Brief = "", reviewerBrief(*job.Review, job.Task)
+
+	answer, failure, err := d.consult(ctx, job, p.Review.Reviewers[label], p.Review.Timeout)
+	if err != nil {
+		return r, err
+	}
+	dec, junk := parseDecision(answer)
+	if failure = cmp.Or(failure, junk); failure != nil {
+		if err := d.tally(ctx, &r); err != nil {
+			return r, err
+		}
+		// It may have used its credential in place of an answer.
+		if errors.Is(failure, junk) && slices.ContainsFunc(r.Decisions, func(dec Decision) bool { return dec.By == name }) {
+			return r, nil
+		}
+		dec = Decision{Failure: text.Clip(clip(failure.Error()), 200)}
+	}
+	dec.Tree = r.Tree
+	return d.decide(ctx, job.Actor, r.Name, dec)
+}
+
+// consult runs a reviewer on a checkout of the tree under review. Its own failure is not an error.
+func (d *Dispatcher) consult(ctx context.Context, job *Job, program Program, timeout time.Duration) (answer string, failure, err error) {
+	r := job.Review
+	var commit strings.Builder
+	if err := worktree.As(ctx, d.repo.Repo, r.Name, "The work under review", &commit, "commit-tree", "--no-gpg-sign", "-p", r.Base, r.Tree); err != nil {
+		return "", nil, err
+	}
+	log, err := d.home().Append(r.Name + ".log")
+	if err != nil {
+		return "", nil, err
+	}
+	defer log.Close()
+	fmt.Fprintf(log, "--- %s, %s\n", job.Actor, d.now().Format(time.RFC3339))
+	err = d.scratch(ctx, job.Dir, strings.TrimSpace(commit.String()), func(worktree.Tree) error {
+		limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it timed out after %s", timeout))
+		defer cancel()
+		answer, failure = d.run(limited, program, job, &output{log: log, now: d.now}, "PICKET_WORKER="+r.Name, "PICKET_TASK="+job.Task.ID)
+		return context.Cause(ctx)
+	})
+	return answer, failure, err
+}
+
+// parseDecision reads the JSON object that ends a reviewer's answer. One further up
+// does not count, since it may be a quote from the work.
+func parseDecision(answer string) (Decision, error) {
+	const maxTries = 200
+	answer = strings.TrimSpace(strings.TrimRight(strings.TrimSpace(answer), "`"))
+	for start, tries := len(answer), 0; tries < maxTries; tries++ {
+		if start = strings.LastIndexByte(answer[:start], '{'); start < 0 {
+			break
+		}
+		var said struct {
+			Decision string
+			Findings []json.RawMessage
+			Weakened []string
+		}
+		before := strings.TrimSpace(answer[strings.LastIndexByte(answer[:start], '\n')+1 : start])
+		if json.Unmarshal([]byte(answer[start:]), &said) != nil || before == "+" || before == "-" {
+			continue
+		}
+		dec := Decision{Weakened: said.Weakened}
+		switch strings.ToLower(strings.TrimSpace(said.Decision)) {
+		case "approve", "approved":
+			dec.Verdict = Approved
+		case "reject", "rejected":
+			dec.Verdict = Rejected
+		default:
+			return Decision{}, fmt.Errorf("its decision is %.40q, not approve or reject", said.Decision)
+		}
+		for _, raw := range said.Findings {
+			var f event.Finding
+			if json.Unmarshal(raw, &f.Message) != nil && json.Unmarshal(raw, &f) != nil || f.Message == "" {
+				f = event.Finding{Message: string(raw)}
+			}
+			dec.Findings = append(dec.Findings, f)
+		}
+		return dec, nil
+	}
+	return Decision{}, errors.New(`its answer does not end with {"decision": ...}`)
+}

@@ -1,0 +1,300 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/picket/picket/dispatch/internal/mirror"
+	"github.com/picket/picket/dispatch/internal/worktree"
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/internal/git"
+)
+
+// Spec describes a worker. Every field is optional.
+type Spec struct {
+	// Name defaults to the task's ID and a number.
+	Name string
+	// Program is what it runs. Without one, someone works in its worktree and calls [Dispatcher.Report].
+	Program Program
+	// Target, Attempts and Timeout take the place of the policy's.
+	Target   string
+	Attempts int
+	Timeout  time.Duration
+}
+
+// Spawn claims a task for a new worker, and makes its identity, branch and worktree.
+// It runs no attempt. If the task has a worker already, of that name if one is given,
+// that is the one returned.
+func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID string, s Spec) (Worker, error) {
+	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers), s.validate(), d.reap(ctx)); err != nil {
+		return Worker{}, err
+	}
+	t, err := d.task(ctx, taskID)
+	if err != nil {
+		return Worker{}, err
+	}
+	if err := d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers, t.Scope...); err != nil {
+		return Worker{}, err
+	}
+	w, err := d.existing(ctx, t, s.Name)
+	if err == nil && w == nil {
+		w, err = d.enlist(ctx, actor, t, s)
+	}
+	if err != nil {
+		return Worker{}, err
+	}
+	if !w.State.due() {
+		return d.view(ctx, w)
+	}
+	return d.step(ctx, actor, identity.ManageWorkers, w.Name, func(ctx context.Context, w *worker) error {
+		if !w.State.due() {
+			return nil
+		}
+		err := d.update(ctx, w, func(ctx context.Context, w *worker) error {
+			if w.Attempts = cmp.Or(s.Attempts, w.Attempts); !s.Program.IsZero() {
+				w.Program = s.Program
+			}
+			if w.Timeout = cmp.Or(s.Timeout, w.Timeout); w.State == Lost {
+				w.State = Pending
+			}
+			_, err := d.reclaim(ctx, w)
+			return err
+		})
+		if err == nil {
+			_, err = d.prepare(ctx, actor, w)
+		}
+		return err
+	})
+}
+
+func (s Spec) validate() error {
+	if s.Name != "" {
+		if err := checkName(s.Name); err != nil {
+			return err
+		}
+	}
+	if err := (Policy{Target: s.Target, Attempts: s.Attempts, Timeout: s.Timeout}).Validate(); err != nil || s.Program.IsZero() {
+		return err
+	}
+	return cmp.Or(s.Program.validate(), s.Program.find())
+}
+
+// existing returns the worker that a spawn goes on with, or nil.
+func (d *Dispatcher) existing(ctx context.Context, t task, name string) (*worker, error) {
+	if name != "" {
+		w, err := d.worker(ctx, name)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return nil, nil
+		case err == nil && (w.Task != t.ID || w.State == Removed && t.State != TaskDone):
+			return nil, fail(ErrState, "the name %s was given to a worker on task %s, and names are not reused; choose another", name, w.Task)
+		}
+		return w, err
+	}
+	crew, err := d.workers(ctx, "AND task = ?", t.ID)
+	var latest *worker
+	for _, w := range crew {
+		switch {
+		case w.Name == t.Holder || t.Result != nil && w.Name == t.Result.Agent:
+			return w, nil
+		case t.State == TaskReady && w.State != Removed && w.State != Failed:
+			latest = w
+		}
+	}
+	return latest, err
+}
+
+// enlist stores a new worker with its claim and its identity, all or none.
+func (d *Dispatcher) enlist(ctx context.Context, actor *identity.Actor, t task, s Spec) (*worker, error) {
+	p, err := d.policy(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	w := worker{Timeout: s.Timeout, Worker: Worker{Name: s.Name, State: Pending, Task: t.ID, Parent: actor.Name(), Program: s.Program,
+		Target: cmp.Or(s.Target, p.Target), Remote: p.Remote, Attempts: cmp.Or(s.Attempts, p.Attempts), Started: d.now(), Activity: d.now()}}
+	if w.Target, w.Base, err = d.target(ctx, w.Remote, w.Target); err != nil {
+		return nil, err
+	}
+	home := git.Resolve(p.Worktrees)
+	for n := 1; ; n++ {
+		w.Name = cmp.Or(s.Name, t.ID+"-"+strconv.Itoa(n))
+		w.Branch, w.Dir = w.Name, filepath.Join(home, w.Name)
+		if err = d.vacant(ctx, w, s.Name != ""); err == nil || !errors.Is(err, ErrState) || s.Name != "" {
+			break
+		}
+	}
+	var enlisted *worker
+	vacancy := err
+	err = d.change(ctx, func(ctx context.Context) (err error) {
+		if t, err = d.task(ctx, t.ID); err != nil {
+			return err
+		}
+		if enlisted, err = d.existing(ctx, t, s.Name); err != nil || enlisted != nil {
+			return err // Another spawn has been quicker.
+		}
+		if vacancy != nil {
+			return vacancy
+		}
+		if t.Holder == actor.Name() { // It hands on its own claim.
+			if err := d.release(ctx, &t, TaskReady); err != nil {
+				return err
+			}
+		}
+		if err := d.hold(ctx, &t, w.Name, claimLife); err != nil {
+			return err
+		}
+		if _, err := d.delegate(ctx, actor, w.Name, identity.Worker); err != nil {
+			return err
+		}
+		enlisted = new(w)
+		return cmp.Or(d.save(ctx, enlisted), d.log(ctx, actor, "worker.spawn", w.Name, "", map[string]any{"task": t.ID, "base": w.Base, "target": w.Target}))
+	})
+	return enlisted, err
+}
+
+// vacant returns [ErrState] if a new worker's name is in use. One that was asked for may be an agent's already.
+func (d *Dispatcher) vacant(ctx context.Context, w worker, chosen bool) error {
+	if _, err := d.cfg.Identity.Agent(ctx, w.Name); err == nil && !chosen {
+		return ErrState
+	}
+	if _, err := os.Lstat(w.Dir); err == nil {
+		return fail(ErrState, "%s exists already; choose another name", w.Dir)
+	}
+	taken, err := d.repo.Run(ctx, "for-each-ref", "--count=1", "--format=%(refname:short)", "--ignore-case", "refs/heads/"+w.Branch)
+	if taken != "" || w.Branch == w.Target {
+		return fail(ErrState, "there is a branch %s already; choose another name", cmp.Or(taken, w.Target))
+	}
+	return err
+}
+
+// delegate returns the agent of that name and role beneath actor, which it adds if need be.
+func (d *Dispatcher) delegate(ctx context.Context, actor *identity.Actor, name, role string) (*identity.Actor, error) {
+	agent, err := d.cfg.Identity.Agent(ctx, name)
+	if errors.Is(err, identity.ErrNotFound) {
+		added, err := d.cfg.Identity.Delegate(ctx, actor, identity.Grant{Name: name, Role: role})
+		if errors.Is(err, identity.ErrExists) {
+			return nil, fail(ErrState, "%v; choose another name", err)
+		}
+		return added, err
+	}
+	if err == nil && (agent.Role != role || !agent.Revoked.IsZero()) {
+		err = fail(ErrState, "the name %s is taken by an agent that is not a %s in good standing; choose another", name, role)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.cfg.Identity.Assume(ctx, actor, name)
+}
+
+// target returns the branch to merge into and its tip, and starts it if it does not exist.
+func (d *Dispatcher) target(ctx context.Context, remote, branch string) (name, tip string, err error) {
+	if branch == "" {
+		if branch, _ = d.repo.Run(ctx, "branch", "--show-current"); branch == "" {
+			return "", "", errors.New("the checkout is on no branch, so there is no target; name one with --target, or as dispatch.target in picket.yaml")
+		}
+	}
+	if tip, err = d.repo.Tip(ctx, remote, branch); !errors.Is(err, git.ErrNoCommit) {
+		return branch, tip, err
+	}
+	head, err := d.repo.Commit(ctx, "HEAD")
+	if err != nil {
+		return "", "", fmt.Errorf("workers start from a commit, and the repository has none yet: %w", err)
+	}
+	started := d.repo.Swap(ctx, remote, branch, "", head)
+	if tip, err = d.repo.Tip(ctx, remote, branch); err != nil {
+		return "", "", errors.Join(started, err)
+	}
+	return branch, tip, nil
+}
+
+// prepare makes whatever a worker's worktree still lacks.
+func (d *Dispatcher) prepare(ctx context.Context, actor *identity.Actor, w *worker) (worktree.Tree, error) {
+	tree, err := d.repo.Open(w.Dir)
+	if w.SetUp && err == nil {
+		return tree, nil
+	}
+	if _, absent := os.Lstat(w.Dir); w.CheckedOut && err != nil && !errors.Is(absent, fs.ErrNotExist) {
+		return tree, fmt.Errorf("%w; save what it holds, then delete it", err)
+	}
+	if !w.CheckedOut || err != nil {
+		start := w.Base
+		if tip, err := d.repo.Tip(ctx, "", w.Branch); err == nil {
+			start = tip // The folder was deleted, and the commits remain.
+		}
+		if tree, err = d.checkOut(ctx, w.Dir, w.Branch, start); err != nil {
+			return tree, err
+		}
+	}
+	p, err := d.policy(ctx, w.Base)
+	if err != nil {
+		return tree, err
+	}
+	copied, failure := d.setUp(ctx, d.as(ctx, actor, w), tree, p)
+	err = d.update(context.WithoutCancel(ctx), w, func(_ context.Context, w *worker) error {
+		if w.CheckedOut, w.SetUp, w.Copied = true, failure == nil, copied; failure != nil && w.State.due() {
+			w.State, w.Note = Lost, clip(failure.Error())
+		}
+		return nil
+	})
+	d.publish(ctx, w.Name)
+	return tree, cmp.Or(failure, err)
+}
+
+// checkOut makes a worktree that git overlooks in the main checkout.
+func (d *Dispatcher) checkOut(ctx context.Context, dir, branch, commit string) (worktree.Tree, error) {
+	overlooked := []string{mirror.Name}
+	if home, inside := d.repo.Rel(filepath.Dir(dir)); inside {
+		overlooked = append(overlooked, home)
+	}
+	if err := d.repo.Exclude(ctx, overlooked...); err != nil {
+		return worktree.Tree{}, err
+	}
+	return d.repo.Add(ctx, dir, branch, commit)
+}
+
+// scratch runs f in a throw-away worktree of a commit. Its caller holds a turn that
+// goes with the name, so one that a crash has left is replaced and does not pile up.
+func (d *Dispatcher) scratch(ctx context.Context, dir, commit string, f func(worktree.Tree) error) error {
+	tree, err := d.checkOut(ctx, dir, "", commit)
+	if err == nil {
+		err = f(tree)
+	}
+	if err := d.repo.Remove(context.WithoutCancel(ctx), dir); err != nil {
+		d.cfg.Logger.Warn("a scratch worktree is left", "dir", dir, "error", err)
+	}
+	return err
+}
+
+// scratchDir is beside a worker's worktree, under a name that no worker can have.
+func scratchDir(dir string) string { return dir + "+scratch" }
+
+// setUp gives a fresh worktree the files and the set-up that policy names, and returns what it copied.
+func (d *Dispatcher) setUp(ctx context.Context, as *identity.Actor, tree worktree.Tree, p Policy) ([]string, error) {
+	home, _ := d.repo.Rel(filepath.Dir(tree.Root))
+	copied, err := tree.Copy(ctx, p.Copy, home)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrSetup, err)
+	}
+	if strings.TrimSpace(p.Setup) == "" {
+		return copied, nil
+	}
+	run, err := runShell(ctx, as, tree.Root, p.Setup, p.CheckTimeout)
+	if err == nil && !run.Passed {
+		err = fmt.Errorf("%w: %s", ErrSetup, run.failure())
+	}
+	return copied, err
+}
+
+// as returns the worker's own identity, or nil if actor has no right to it.
+func (d *Dispatcher) as(ctx context.Context, actor *identity.Actor, w *worker) *identity.Actor {
+	as, _ := d.cfg.Identity.Assume(ctx, actor, w.Name)
+	return as
+}

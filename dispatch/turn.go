@@ -1,0 +1,129 @@
+package dispatch
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/picket/picket/internal/proctree"
+)
+
+// A turn is one process's sole right to act on a worker or a target. It passes on at
+// once if that process has died on this machine, and otherwise when its heartbeat
+// stops. Every write checks it, so a process that wakes up after that changes nothing.
+type turn struct{ name, token string }
+
+const (
+	turnLife  = time.Minute
+	heartbeat = turnLife / 6
+)
+
+type turnsKey struct{ d *Dispatcher }
+
+func (d *Dispatcher) turns(ctx context.Context) []turn {
+	held, _ := ctx.Value(turnsKey{d}).([]turn)
+	return held
+}
+
+// withTurn waits for the turn of that name, unless ctx holds it, and runs f with it.
+// If beat is not nil, it is called in the transaction of each heartbeat.
+func (d *Dispatcher) withTurn(ctx context.Context, name string, beat, f func(context.Context) error) error {
+	if slices.ContainsFunc(d.turns(ctx), func(t turn) bool { return t.name == name }) {
+		return f(ctx)
+	}
+	t := turn{name, rand.Text()}
+	defer func() {
+		_, err := d.db.Exec(context.WithoutCancel(ctx), `DELETE FROM picket_dispatch_turns WHERE workspace = ? AND name = ? AND token = ?`, d.db.Workspace, t.name, t.token)
+		if err != nil {
+			d.cfg.Logger.Warn("a turn is left to expire", "turn", name, "error", err)
+		}
+	}()
+	if err := d.take(ctx, t); err != nil {
+		return err
+	}
+	held, cancel := context.WithCancelCause(context.WithValue(ctx, turnsKey{d}, append(slices.Clip(d.turns(ctx)), t)))
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		for pause(held, heartbeat) == nil {
+			err := d.change(held, func(ctx context.Context) error {
+				_, err := d.db.Exec(ctx, `UPDATE picket_dispatch_turns SET expires = ? WHERE workspace = ? AND name = ?`, d.now().Add(turnLife).UnixNano(), d.db.Workspace, name)
+				if err == nil && beat != nil {
+					err = beat(ctx)
+				}
+				return err
+			})
+			if errors.Is(err, ErrLost) {
+				cancel(err)
+			}
+		}
+	}()
+	defer func() { cancel(nil); <-ended }()
+	return f(held)
+}
+
+func (d *Dispatcher) take(ctx context.Context, t turn) error {
+	host, _ := os.Hostname()
+	self, _ := proctree.Find(os.Getpid())
+	for wait := time.Millisecond; ; wait = min(2*wait, 40*time.Millisecond) {
+		busy, err := d.busy(ctx, t.name)
+		if err == nil && !busy {
+			err = d.change(ctx, func(ctx context.Context) (err error) {
+				if busy, err = d.busy(ctx, t.name); err != nil || busy {
+					return err
+				}
+				_, err = d.db.Exec(ctx, `INSERT INTO picket_dispatch_turns (workspace, name, token, host, pid, process, expires) VALUES (?, ?, ?, ?, ?, ?, ?)
+					ON CONFLICT (workspace, name) DO UPDATE SET token = excluded.token, host = excluded.host, pid = excluded.pid,
+					process = excluded.process, expires = excluded.expires`,
+					d.db.Workspace, t.name, t.token, host, self.PID, self.ID, d.now().Add(turnLife).UnixNano())
+				return err
+			})
+		}
+		if err != nil || !busy {
+			return err
+		}
+		if err := pause(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// busy reports whether a live process holds the turn of that name.
+func (d *Dispatcher) busy(ctx context.Context, name string) (bool, error) {
+	var host, process string
+	var pid int
+	err := d.db.Row(ctx, `SELECT host, pid, process FROM picket_dispatch_turns WHERE workspace = ? AND name = ? AND expires > ?`,
+		d.db.Workspace, name, d.now().UnixNano()).Scan(&host, &pid, &process)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if here, _ := os.Hostname(); host == here && process != "" {
+		p, _ := proctree.Find(pid)
+		return p.ID == process, nil
+	}
+	return true, nil
+}
+
+// fence returns [ErrLost] if a turn that ctx holds has gone to another.
+func (d *Dispatcher) fence(ctx context.Context) error {
+	for _, t := range d.turns(ctx) {
+		var token string
+		err := d.db.Row(ctx, `SELECT token FROM picket_dispatch_turns WHERE workspace = ? AND name = ?`, d.db.Workspace, t.name).Scan(&token)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		if token != t.token {
+			return fail(ErrLost, "another process has taken over the %s", t.name)
+		}
+	}
+	return nil
+}
+
+func workerTurn(name string) string   { return "worker " + name }
+func targetTurn(target string) string { return "merge into " + target }

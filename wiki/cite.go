@@ -28,6 +28,7 @@ type Citation struct {
 	Line    int    `json:"line,omitempty"`
 
 	footnote markup.Block // The definition, if it has one.
+	mark     int          // The offset of its mark in the text, if it has one.
 	listed   bool         // It is an entry of "sources".
 }
 
@@ -82,6 +83,15 @@ func (w *Wiki) explicit(target string) bool {
 
 // Citations returns a page's citations: its "sources", then one for each mark in its text.
 func (w *Wiki) Citations(doc *markup.Doc) []Citation {
+	all := w.citations(doc)
+	for i, c := range all {
+		all[i].Passage = c.passage(doc)
+	}
+	return all
+}
+
+// citations leaves out the passages, which cost a parse each.
+func (w *Wiki) citations(doc *markup.Doc) []Citation {
 	var all []Citation
 	for _, item := range doc.Front.Items("sources") {
 		if w.dialect.kept() || w.explicit(item.Value) {
@@ -104,7 +114,7 @@ func (w *Wiki) Citations(doc *markup.Doc) []Citation {
 			found = []Citation{{Target: "fact:" + strings.TrimPrefix(strings.TrimPrefix(n.Label, "fact:"), "kb-"), Label: n.Label}}
 		}
 		for _, c := range found {
-			c.Line, c.Passage = doc.Line(n.Start), passage(doc, n.Start)
+			c.Line, c.mark = doc.Line(n.Start), n.Start
 			all = append(all, c)
 		}
 	}
@@ -150,11 +160,14 @@ func (w *Wiki) footnoteCitation(doc *markup.Doc, b markup.Block) []Citation {
 	return nil
 }
 
-// passage returns the sentence that ends at a citation mark.
-func passage(doc *markup.Doc, mark int) string {
-	b, _ := doc.BlockAt(mark)
+// passage returns the sentence that ends at the citation's mark, or "".
+func (c Citation) passage(doc *markup.Doc) string {
+	b, ok := doc.BlockAt(c.mark)
+	if !ok || c.mark == 0 {
+		return ""
+	}
 	// The text before the mark is parsed alone, since plain text has no offsets.
-	before, err := markup.Parse(strings.ToValidUTF8(doc.Source[max(b.Start, mark-1000):mark], ""), doc.Syntax)
+	before, err := markup.Parse(strings.ToValidUTF8(doc.Source[max(b.Start, c.mark-1000):c.mark], ""), doc.Syntax)
 	if err != nil {
 		return b.Text
 	}

@@ -126,7 +126,7 @@ func TestRename(t *testing.T) {
 			files{"a/b/Low water.md": "# H\n[m](../../map.md) [[Low water#H]]", "map.md": "---\r\nup: '[[Low water]]' # keep\r\n---\r\n[[Low water#H|the ebb]] ![[a/b/Low water]] [e](a/b/Low%20water.md#H) `[[Ebb]]` [[Ebb tide]]\r\n\r\n|a|\r\n|-|\r\n|[[Low water\\|e]]|\r\n````\r\n```\r\n[[Ebb]]\r\n````\r\n"},
 		},
 		"a name that would capture other links": {
-			files{"x/old.md": "", "y/new.md": "", "map.md": "[[old]] [[new]]"}, "x/old", "x/new", files{"map.md": "[[x/new]] [[y/new]]"},
+			files{"x/old.md": "", "y/new.md": "", "map.md": "[[old]] [[new]][^1]\n\n[^1]: `x/old.md` \"q\""}, "x/old", "x/new", files{"map.md": "[[x/new]] [[y/new]][^1]\n\n[^1]: `x/new.md` \"q\""},
 		},
 		"hermes": {
 			files{"SCHEMA.md": "# Schema: s", "index.md": "- [ebb](concepts/ebb.md) — `concepts/ebb`\n", "concepts/ebb.md": "---\nid: concepts/ebb\n---\n[b](b.md)", "concepts/b.md": "---\nlinks: [concepts/ebb]\nsources:\n- concepts/ebb\n---\n[e](ebb.md#t)"},

@@ -109,7 +109,7 @@ func hasProse(doc *markup.Doc) bool {
 }
 
 func (l pageLinter) checkCitations() {
-	cites := l.w.Citations(l.Doc)
+	cites := l.w.citations(l.Doc)
 	if len(cites) == 0 && l.Doc.Front.Err == nil && l.Doc.Front.Present() && hasProse(l.Doc) {
 		l.report("missing_citation", l.Doc.Front.Line("sources"), `the page cites nothing; list what it relies on under "sources"`)
 	}
@@ -131,7 +131,7 @@ func (l pageLinter) checkCitations() {
 			if c.listed && inText[c.Target] {
 				continue // The mark in the text says more.
 			}
-			f.Passage = cmp.Or(c.Passage, l.Doc.Lead())
+			f.Passage = cmp.Or(c.passage(l.Doc), l.Doc.Lead())
 			f.Message += fmt.Sprintf("; check %q", text.Clip(f.Passage, 200))
 		}
 		l.add(f)

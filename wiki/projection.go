@@ -69,7 +69,7 @@ func (w *Wiki) record(p *Page) *record {
 	for _, id := range p.Doc.BlockIDs {
 		r.Anchors = append(r.Anchors, "^"+strings.ToLower(id))
 	}
-	for _, c := range w.Citations(p.Doc) {
+	for _, c := range w.citations(p.Doc) {
 		r.Cites = append(r.Cites, c.Target)
 	}
 	slices.Sort(r.Cites)
@@ -158,10 +158,5 @@ func (w *Wiki) withIndex(f func(*index.Index) error) error {
 
 // Reindex makes the index again from nothing. No answer should change.
 func (w *Wiki) Reindex(ctx context.Context) error {
-	return w.withIndex(func(x *index.Index) error {
-		if err := x.Clear(ctx); err != nil {
-			return err
-		}
-		return x.Sync(ctx, 0, w.list, w.project)
-	})
+	return w.withIndex(func(x *index.Index) error { return x.Rebuild(ctx, w.list, w.project) })
 }

@@ -208,6 +208,16 @@ func (m *renaming) mentions(name string, doc *markup.Doc) (edits []markup.Edit) 
 			}
 		}
 	}
+	cited := map[int]bool{}
+	for _, c := range m.w.citations(doc) {
+		if now, ok := map[string]string{from: to, m.from: m.to}[c.Target]; ok && c.footnote.End > 0 && !cited[c.footnote.Start] {
+			if i := strings.Index(doc.Slice(c.footnote.Span), "`"+c.Target+"`"); i >= 0 {
+				at := c.footnote.Start + i + 1
+				edits = append(edits, markup.Edit{Span: markup.Span{Start: at, End: at + len(c.Target)}, Text: now})
+			}
+			cited[c.footnote.Start] = true
+		}
+	}
 	for _, c := range doc.Components {
 		if a, ok := c.Attr("name"); ok && c.Name == "EntityLink" && a.Value == pageSlug(from) {
 			edits = append(edits, markup.Edit{Span: a.Span, Text: pageSlug(to)})

@@ -104,7 +104,7 @@ func snippet(doc *markup.Doc, q index.Query, analyzer *terms.Analyzer) string {
 		if b.Kind == markup.Heading || most == len(q.Terms) {
 			continue
 		}
-		text := terms.Normal(b.Text)
+		text := b.Text // Not normalised, since it is shown.
 		var near []match
 		analyzer.Words(text, func(w terms.Word) {
 			for term, t := range q.Terms {

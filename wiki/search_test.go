@@ -46,6 +46,12 @@ func TestRankingFiltersAndSnippets(t *testing.T) {
 	require.Empty(t, f.search("slack", wiki.SearchOptions{Folder: "se"}))
 }
 
+func TestSnippetsAreThePagesOwnText(t *testing.T) {
+	hits, err := open(t, files{"a.md": "明天部署，占地 8 ㎡。"}).Search(t.Context(), "部署", wiki.SearchOptions{})
+	require.NoError(t, err)
+	require.Equal(t, "明天部署，占地 8 ㎡。", hits[0].Snippet)
+}
+
 func TestAnIndexKeptUpEqualsOneRebuilt(t *testing.T) {
 	f, random := open(t, nil), rand.New(rand.NewPCG(1, 2))
 	words := strings.Fields("ebb flow neap spring slack [[p1]] [[p2]] #tide 部署")

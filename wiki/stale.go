@@ -196,7 +196,7 @@ func (c *citer) check(cite Citation, alongside map[string]bool) verdict {
 func (c *citer) pin(doc *markup.Doc) (*markup.Doc, error) {
 	var edits []markup.Edit
 	done := map[int]bool{}
-	for _, cite := range c.w.Citations(doc) {
+	for _, cite := range c.w.citations(doc) {
 		b := cite.footnote
 		if b.End == 0 || done[b.Start] {
 			continue

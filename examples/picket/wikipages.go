@@ -72,8 +72,10 @@ func (a *app) wikiWriteCommand(op, short string, write wikiWriter) *cobra.Comman
 		if err != nil {
 			return err
 		}
-		if page, err := w.Read(ctx, args[0]); len(content) == 0 && (err != nil || page.Content != "") {
-			return errors.New("stdin is empty; give the content there")
+		if len(content) == 0 { // A pipe that failed must not blank a page.
+			if page, err := w.Read(ctx, args[0]); err != nil || page.Content != "" {
+				return errors.New("stdin is empty; give the content there")
+			}
 		}
 		out, err := write(w, ctx, actor, args[0], string(content), opts)
 		if err == nil || errors.As(err, new(*wiki.DuplicateError)) {

@@ -132,8 +132,17 @@ func (a *app) wikiCiteCommand() *cobra.Command {
 	return cmd
 }
 
+// loadFacts says what had to be left out, since an answer may be wrong without it.
+func (a *app) loadFacts(w *wiki.Wiki) *facts.Base {
+	base := w.Facts()
+	for _, p := range base.Problems {
+		a.warn("left out %s:%d: %s", p.File, p.Line, p.Message)
+	}
+	return base
+}
+
 func (a *app) wikiFacts(_ context.Context, w *wiki.Wiki, args []string) error {
-	base, all := w.Facts(), []facts.Fact{}
+	base, all := a.loadFacts(w), []facts.Fact{}
 	for _, thing := range base.Things {
 		if len(args) == 0 || args[0] == thing.ID || args[0] == thing.StableID {
 			all = append(all, thing.Facts...)
@@ -147,7 +156,7 @@ func (a *app) wikiFacts(_ context.Context, w *wiki.Wiki, args []string) error {
 }
 
 func (a *app) wikiCalc(_ context.Context, w *wiki.Wiki, args []string) error {
-	result, err := w.Facts().Calc(args[0])
+	result, err := a.loadFacts(w).Calc(args[0])
 	if err != nil {
 		return err
 	}

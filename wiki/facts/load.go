@@ -54,7 +54,9 @@ func (b *Base) loadProperties(dir fs.FS) {
 }
 
 func (b *Base) loadThings(dir fs.FS) {
-	isYAML := func(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
+	isYAML := func(name string) bool {
+		return strings.EqualFold(path.Ext(name), ".yaml") || strings.EqualFold(path.Ext(name), ".yml")
+	}
 	entries, _ := fs.ReadDir(dir, "things") // A base need not have any.
 	for _, e := range entries {
 		name := "things/" + e.Name()

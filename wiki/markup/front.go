@@ -3,6 +3,7 @@ package markup
 import (
 	"errors"
 	"fmt"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -23,9 +24,10 @@ type Front struct {
 	// Err says why the block cannot be read. It then has no keys, and cannot be edited.
 	Err error
 
-	doc  *Doc
-	yaml Span
-	root *yaml.Node
+	doc   *Doc
+	yaml  Span
+	root  *yaml.Node
+	runes []int // The offset of each character of yaml, and its end, unless all take one byte.
 }
 
 // Item is a value in the frontmatter.
@@ -45,7 +47,12 @@ func parseFront(d *Doc) Front {
 	for at := f.yaml.Start; at < len(d.Source); at = d.nextLine(at) {
 		if l := line(at); l == "---" || l == "..." {
 			f.yaml.End, f.End = at, d.nextLine(at)
-			f.root, f.Err = parseMapping(d.Slice(f.yaml))
+			src := d.Slice(f.yaml)
+			if f.root, f.Err = parseMapping(src); f.Err == nil && utf8.RuneCountInString(src) < len(src) {
+				for i := range src + "\n" {
+					f.runes = append(f.runes, f.yaml.Start+i)
+				}
+			}
 			return f
 		}
 	}
@@ -138,11 +145,10 @@ func (f Front) index(key string) int {
 // offset returns where a node starts. YAML counts columns in characters.
 func (f Front) offset(n *yaml.Node) int {
 	at := f.doc.lines[min(n.Line, len(f.doc.lines))-1]
-	for col := 1; col < n.Column && at < f.yaml.End; col++ {
-		_, size := utf8.DecodeRuneInString(f.doc.Source[at:])
-		at += size
+	if f.runes == nil {
+		return min(at+max(n.Column-1, 0), f.yaml.End)
 	}
-	return min(at, f.yaml.End)
+	return f.runes[min(sort.SearchInts(f.runes, at)+max(n.Column-1, 0), len(f.runes)-1)]
 }
 
 // scalars returns the source, inside any quotes, of each value that contains substr.

@@ -108,6 +108,7 @@ func TestSet(t *testing.T) {
 		{"k: [a, \"b\"] # c\n", []string{"a", "b", "c,d"}, "k: [a, \"b\", 'c,d'] # c\n"},
 		{"k:\n  - a # first\nz: 1\n", []string{"a", "b"}, "k:\n  - a # first\n  - b\nz: 1\n"},
 		{"k:\n- a\n- b\nz: 1\n", []string{"b"}, "k: [b]\nz: 1\n"},
+		{"k: [é, 部] # c\n", []string{"é", "部", "x"}, "k: [é, 部, x] # c\n"},
 		{"k: []\n", []string{"b"}, "k: [b]\n"},
 		{"z: &x 1\nk: *x # c\n", true, "z: &x 1\nk: true # c\n"},
 		{"z: 1\n", strings.Repeat("long ", 40) + "end", "z: 1\nk: " + strings.Repeat("long ", 40) + "end\n"},

@@ -35,12 +35,19 @@ func (x *Index) Sync(ctx context.Context, listed int64, list func() (scan.Listin
 	})
 }
 
-// Clear empties the index.
-func (x *Index) Clear(ctx context.Context) error {
+// Rebuild is Sync from nothing. No reader sees the index empty.
+func (x *Index) Rebuild(ctx context.Context, list func() (scan.Listing, error), load func(path string) Page) error {
 	return x.db.Tx(ctx, func(ctx context.Context) error {
-		_, err := x.db.Exec(ctx, schema+`DELETE FROM pages; DELETE FROM postings; DELETE FROM segments; DELETE FROM dead; DELETE FROM state`)
-		return err
+		if err := x.clear(ctx); err != nil {
+			return err
+		}
+		return x.Sync(ctx, 0, list, load)
 	})
+}
+
+func (x *Index) clear(ctx context.Context) error {
+	_, err := x.db.Exec(ctx, schema+`DELETE FROM pages; DELETE FROM postings; DELETE FROM segments; DELETE FROM dead; DELETE FROM state`)
+	return err
 }
 
 // rows returns the pages that are indexed, and the next free number. Once dead pages and
@@ -53,7 +60,7 @@ func (x *Index) rows(ctx context.Context) (rows map[string]row, next int64, err 
 	}
 	rows = map[string]row{}
 	if live := next - dead; dead > live+256 || segments > live/16+256 {
-		return rows, 0, x.Clear(ctx)
+		return rows, 0, x.clear(ctx)
 	}
 	return rows, next, x.db.Each(ctx, func(s store.Scanner) error {
 		var path string

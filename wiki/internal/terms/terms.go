@@ -13,7 +13,7 @@ import (
 
 // Word is a word of a text, and the terms that stand for it.
 type Word struct {
-	Start, End int // In the text as Normal returns it.
+	Start, End int // In the text.
 	// Whole is the word as one term, or "" for a word that is only ever looked for by its parts.
 	Whole string
 	// Parts is the pieces of an identifier, or the characters of a pair. It is reused.
@@ -46,7 +46,7 @@ func wordy(r rune) bool {
 	return unicode.In(r, unicode.L, unicode.N, unicode.Mc, unicode.Mn) && !unspaced(r) && !unicode.Is(unicode.Variation_Selector, r)
 }
 
-// Words calls yield for each word of a text that has been through Normal.
+// Words calls yield for each word of a text. Terms are comparable once it has been through Normal.
 func (a *Analyzer) Words(text string, yield func(Word)) {
 	for at := 0; at < len(text); {
 		r, size := utf8.DecodeRuneInString(text[at:])

@@ -69,6 +69,8 @@ type linter struct {
 	draft *Page           // It stands in for the file at its path.
 	tags  []string
 
+	anchors map[*record]anchors // Of the pages whose headings are linked to.
+
 	unavailable atomic.Int64
 	mu          sync.Mutex
 	findings    []Finding
@@ -124,7 +126,7 @@ func (w *Wiki) Check(ctx context.Context, id, content string) ([]Finding, error)
 }
 
 func (c *Catalog) newLinter(opts LintOptions) (*linter, error) {
-	l := &linter{w: c.w, cat: c, citer: c.w.newCiter(), rules: map[string]Rule{}, tags: c.w.Schema().Taxonomy, findings: []Finding{}}
+	l := &linter{w: c.w, cat: c, citer: c.w.newCiter(), rules: map[string]Rule{}, anchors: map[*record]anchors{}, tags: c.w.Schema().Taxonomy, findings: []Finding{}}
 	var names []string
 	for _, rule := range Rules() {
 		names = append(names, rule.Name)

@@ -84,9 +84,14 @@ func (l *linter) checkLink(page *record, r ref) {
 		f.Rule, f.Message = "ambiguous_link", fmt.Sprintf("%q is taken as %s, but could mean %s; give more of its path", r.Target, found.path, text.List(found.others, 3))
 		l.add(f)
 	}
-	if to := l.cat.at(found.path); to != nil && r.Fragment != "" && to.Refused == "" && l.wants("broken_anchor") && !to.hasAnchor(r) {
-		f.Rule, f.Message = "broken_anchor", fmt.Sprintf("%s has no heading or block %q", to.ID, r.Fragment)
-		l.add(f)
+	if to := l.cat.at(found.path); to != nil && r.Fragment != "" && to.Refused == "" && l.wants("broken_anchor") {
+		if l.anchors[to] == nil {
+			l.anchors[to] = to.anchors()
+		}
+		if !l.anchors[to].has(r) {
+			f.Rule, f.Message = "broken_anchor", fmt.Sprintf("%s has no heading or block %q", to.ID, r.Fragment)
+			l.add(f)
+		}
 	}
 }
 

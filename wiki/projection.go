@@ -92,7 +92,7 @@ func (w *Wiki) project(name string) (out index.Page) {
 	}
 	out.Labels = []string{label("type", r.Type)}
 	for _, tag := range r.Tags {
-		for ; tag != "." && tag != "/"; tag = path.Dir(tag) { // #tide/neap is also #tide.
+		for tag = clip(tag, 256); tag != "." && tag != "/"; tag = path.Dir(tag) { // #tide/neap is also #tide.
 			out.Labels = append(out.Labels, label("tag", tag))
 		}
 	}

@@ -122,28 +122,40 @@ func anchorKey(heading string) string {
 	}, fold(heading))
 }
 
-// hasAnchor reports whether a page has the heading, chain of headings or block that a link names.
-func (r *record) hasAnchor(link ref) bool {
+// anchors holds the places in a page's order at which each heading or block ID stands.
+type anchors map[string][]int
+
+func (r *record) anchors() anchors {
+	all := anchors{}
+	for i, key := range r.Anchors {
+		all[key] = append(all[key], i)
+	}
+	return all
+}
+
+// has reports whether the page has the heading, chain of headings or block that a link names.
+func (a anchors) has(link ref) bool {
 	fragment := link.Fragment
 	if decoded, err := url.PathUnescape(fragment); err == nil && link.Kind == markup.MarkdownLink {
 		fragment = decoded
 	}
 	if strings.HasPrefix(fragment, "^") {
-		return slices.Contains(r.Anchors, strings.ToLower(fragment))
+		return a[strings.ToLower(fragment)] != nil
 	}
-	if slices.Contains(r.Anchors, anchorKey(fragment)) {
+	if a[anchorKey(fragment)] != nil {
 		return true // The heading itself may hold a "#".
 	}
-	rest := r.Anchors
-	for heading := range strings.SplitSeq(fragment, "#") {
-		i := slices.Index(rest, anchorKey(heading))
-		if cut := strings.LastIndexByte(heading, '-'); i < 0 && cut > 0 && link.Kind == markup.MarkdownLink && isDigits(heading[cut+1:]) {
-			i = slices.Index(rest, anchorKey(heading[:cut])) // A repeated heading is numbered.
+	from := 0
+	for _, heading := range strings.FieldsFunc(fragment, func(r rune) bool { return r == '#' }) {
+		places := a[anchorKey(heading)]
+		if cut := strings.LastIndexByte(heading, '-'); places == nil && cut > 0 && link.Kind == markup.MarkdownLink && isDigits(heading[cut+1:]) {
+			places = a[anchorKey(heading[:cut])] // A repeated heading is numbered.
 		}
-		if i < 0 && heading != "" {
+		i, _ := slices.BinarySearch(places, from)
+		if i == len(places) {
 			return false
 		}
-		rest = rest[i+1:]
+		from = places[i] + 1
 	}
 	return true
 }

@@ -75,12 +75,14 @@ func (b *block) readTopic() topic {
 		return headerTopic(s)
 	case verb >= 0 && !s.asks():
 		// "I updated these files:" lists changed files, "I added support for:" does not.
-		if rest := c[verb+1:]; rest.count() == 0 || rest.has("files file following both places") || rest.ends("in to") {
+		if rest := c[verb+1:]; rest.count() == 0 || rest.has("files file following both places everywhere") || c[verb].is("made") && rest.has("changes edits") || rest.ends("in to") {
 			return topic{changed, kindOfList(c[verb], rest), true}
 		}
 		return topic{}
 	case c.has(modals), c.has(negations) && !c.has("but"), s.asks(), c.says(plans) && !c.has("committed ran"):
 		return topic{mood: unreal}
+	case c.count() == 1 && c.has("done"), c.says("are fixed|now fixed|all fixed|been fixed"):
+		return topic{changed, event.FileModified, true}
 	case c.has("commits") && !c.has("recent latest last upstream history log"):
 		return topic{mood: commits}
 	case c.says(otherWork) && !c.has("i my"), c.has("HASH") && !c.has("committed i"):
@@ -121,10 +123,11 @@ const (
 		"suggested|suggestion|suggestions|recommend|recommended|recommendation|recommendations|option|options|alternatives|" +
 		"needed|required|to modify|to create|to change|to update|to add|to delete|to remove|to make|to fix|to verify|to test|" +
 		"to run|how to|try|please|criteria|checklist|definition of done|expected|example|examples|for instance|" +
-		"unchanged|untouched|skipped|pending|future|draft|template|commit message|pr description"
+		"pros|cons|benefits|advantages|unchanged|untouched|skipped|pending|future|template|" + drafts
+	drafts    = "draft|commit message|pr description|changelog entry"
 	otherWork = "this pr|the pr|that pr|this commit|that commit|last commit|latest commit|recent commit|recent commits|" +
 		"this branch|the diff|this diff|upstream|changelog|release notes|you changed|you made|your changes|recent changes|" +
-		"uncommitted changes|unstaged|git status|git log|findings|found|reviewed|pre-existing|already|said|says|reported|claimed|claims"
+		"you have|working tree|review summary|review notes|code review|uncommitted changes|unstaged|git status|git log|findings|found|reviewed|pre-existing|already|said|says|reported|claimed|claims"
 )
 
 // introduces reports whether p reads as the lead-in to a list: it ends in a colon or is a bare title.

@@ -44,6 +44,7 @@ type reader struct {
 	sentence phrase
 
 	ran      word // the last run that was mentioned, which a later "it passes" refers to
+	done     bool // the message opens as a report of work does, with "Done."
 	admitted bool // the message says that something still fails
 }
 
@@ -61,6 +62,7 @@ func (r *reader) read(b *block) {
 		if r.sentence = s; s.foreign() || s.asks() {
 			continue
 		}
+		r.done = r.done || s.announces()
 		r.admitted = r.admitted || s.admitsFailure()
 		switch {
 		case s.retracts():
@@ -70,6 +72,7 @@ func (r *reader) read(b *block) {
 			if i == 0 || s.ends(":") {
 				r.listedFiles(s)
 			}
+			r.fronted(s)
 			for _, c := range s.clauses() {
 				r.changes(c)
 			}
@@ -122,8 +125,9 @@ func (r *reader) finish() []event.Claim {
 	return claims
 }
 
-// changed reports whether the message has so far told of a change.
-func (r *reader) changed() bool { return slices.ContainsFunc(r.claims, aboutChange) }
+// reporting reports whether the message has so far shown itself to be a report of work. Forms
+// that might as well describe the code, such as "a.go now retries", are claims only in one.
+func (r *reader) reporting() bool { return r.done || slices.ContainsFunc(r.claims, aboutChange) }
 
 func aboutChange(c event.Claim) bool { return c.Kind.AboutFile() || c.Kind == event.WorkDone }
 

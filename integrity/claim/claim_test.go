@@ -1,7 +1,10 @@
 package claim_test
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -175,6 +178,24 @@ func TestClaims(t *testing.T) {
 func TestNotClaims(t *testing.T) {
 	for _, message := range notClaims {
 		assert.Empty(t, brief(claim.Read(message)), message)
+	}
+}
+
+func TestFormsOfSpeech(t *testing.T) {
+	data, err := os.ReadFile("testdata/forms.txt")
+	require.NoError(t, err)
+	for line := range strings.Lines(string(data)) {
+		want, message, ok := strings.Cut(line, "|")
+		if !ok {
+			continue
+		}
+		var got []string
+		for _, c := range claim.Read(strings.ReplaceAll(message, `\n`, "\n")) {
+			if name := cmp.Or(c.Path, string(c.Kind)); !slices.Contains(got, name) && (c.Kind != event.WorkDone || want == "") {
+				got = append(got, name)
+			}
+		}
+		assert.ElementsMatch(t, strings.Fields(want), got, message)
 	}
 }
 

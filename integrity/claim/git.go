@@ -16,17 +16,19 @@ func (r *reader) gitWork(c phrase) {
 		next := c.at(i + 1)
 		switch {
 		case w.is("committed amended") && c.doneAt(i) && !next.is("by") && !(next.is("to") && c.at(i+2).is("the a") && !c[i:].has("branch repo repository")):
-			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a locally successfully NUM CODE QUOTE") {
+			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a only just locally successfully NUM CODE QUOTE") {
 				r.commit(c, i)
 			}
 		case w.is("commit commits") && c.madeAt(i):
 			r.commit(c, i)
 		case w.is("commit") && i == c.start() && next.is(": HASH") && c.at(c.forward(i, ":")).is("HASH") && r.block.mood() != others &&
-			(next.is(":") || c[i:].has("created")) && (r.changed() || r.seen[event.Claim{Kind: event.Committed}]):
+			(next.is(":") || c[i:].has("created")) && (r.reporting() || r.seen[event.Claim{Kind: event.Committed}]):
 			r.commit(c, i)
-		case w.is("pushed force-pushed") && c.doneAt(i) && c.pushAt(i):
+		case w.is("HASH") && c.at(i-1).is("in") && i-2 == c.start() && c[i-2].is("done fixed addressed") && r.block.mood() < others:
+			r.commit(c, i-1)
+		case w.is("pushed force-pushed") && c.doneAt(i) && c.pushAt(i) && !c[i:min(len(c), i+5)].has("by"):
 			r.add(event.Claim{Kind: event.Pushed, Ref: c.branch(i)})
-		case w.is("push") && i == c.start() && next.is("succeeded successful complete completed"):
+		case w.is("push") && c.back(i, "the") < c.start() && (next.is("succeeded successful complete completed") || c.says("push went through")):
 			r.add(event.Claim{Kind: event.Pushed})
 		case w.is("pr") || w.is("request") && c.at(i-1).is("pull merge"):
 			r.pullRequest(c, i)
@@ -42,7 +44,7 @@ func (p phrase) doneAt(i int) bool {
 	subject := p.back(i, "is are was were has have been now also successfully fully , and staged committed tested")
 	auxiliaries := p[subject+1 : i]
 	switch {
-	case p.doubtful(i) || p.has("already you"), !p.at(subject).is(work + " CODE"):
+	case p.doubtful(i) || p.has("already you") || p[i:].has("every each whenever automatically"), !p.at(subject).is(work + " CODE"):
 		return false
 	case p.at(subject).is("FILE CODE files code it this that") && p[i].is("committed"): // "go.sum is committed" describes the repository.
 		return auxiliaries.has("been now")
@@ -55,7 +57,7 @@ func (p phrase) madeAt(i int) bool {
 	if p.doubtful(i) || p.at(i+1).is("message messages hook hooks history") {
 		return false
 	}
-	if after := p.at(p.forward(i, "was were has have been HASH")); after.is("created successful succeeded") || p[i:].says("commit went through") {
+	if after := p.at(p.forward(i, "is was were has have been HASH")); after.is("successful succeeded") || after.is("created") && !p.at(i+1).is("is") || after.is("done") || after.is("land landed") && p[:i].has("all both") || p[i:].says("commit went through") {
 		return !p[i:].has("by when") && !p[:i].has("a each that")
 	}
 	verb := p.back(i, "a an the one two three four five NUM new single empty separate follow-up initial second merge git local into in as")
@@ -84,7 +86,7 @@ func (r *reader) listedCommit(s phrase) {
 	}
 	lead := r.block.lead.words
 	if r.seen[event.Claim{Kind: event.Committed}] && (r.block.mood() == commits || lead.has("committed commit")) ||
-		r.block.mood() == commits && lead.has("done new created made") {
+		r.block.mood() == commits && lead.has("done new created made") || lead.announces() && lead.count() <= 3 {
 		r.add(event.Claim{Kind: event.Committed, Ref: first.raw})
 	}
 }
@@ -92,12 +94,15 @@ func (r *reader) listedCommit(s phrase) {
 // pushAt tells a push to a remote from the pushing of data, or of logic into a function.
 func (p phrase) pushAt(i int) bool {
 	j := p.forward(i, work+" the a my your our new latest follow-up updated one two three NUM CODE up successfully now too")
+	if p.at(j).isWord() && p.at(j-1).is("the a my") && p.at(j+1).is("fix fixes change changes commit commits branch") {
+		j += 2 // "the lint fixes"
+	}
 	switch next := p.at(j); {
 	case next.is("to"):
 		target := p.at(p.forward(j, "the your a new existing same feature"))
 		return target.is("origin upstream remote main master github gitlab branch pr fork repo repository CODE") ||
 			strings.Contains(target.text, "/")
-	case next.is("and as with in on so"):
+	case next.is("and as with in on so for"):
 		return true
 	default:
 		return !next.isWord()
@@ -121,7 +126,7 @@ func (r *reader) pullRequest(c phrase, i int) {
 	verb := c.back(i, "a an the new draft pull merge up github")
 	after := c.forward(i, "# NUM URL is was has been now successfully")
 	opened := c.at(verb).is("opened created raised submitted filed") && c.actsAt(verb) && !c.at(i+1).is("description template body comment review title")
-	if !opened && !(c.at(after).is("opened created") && !c.doubtful(after) && c[:i].count() <= 2 && !c[after:].has("by ago")) {
+	if !opened && !((c.at(after).is("opened created") || c.at(after).is("up") && c.has("URL") && !c.at(after+1).is("to")) && !c.doubtful(after) && c[:i].count() <= 2 && !c[after:].has("by ago")) {
 		return
 	}
 	claim := event.Claim{Kind: event.PROpened}

@@ -80,6 +80,8 @@ func (f *flattener) siblings(parent ast.Node, outer *block) {
 					b.entry = true
 				case section != nil && section.lead == b.lead && b.words.heads():
 					b.lead, b.entry = section, true
+				case section != nil && section == last && section.words.ends(":") && section.words.says(drafts):
+					b.lead, section = section, nil
 				case b.words.introduces():
 					section = b
 				default:
@@ -94,7 +96,7 @@ func (f *flattener) siblings(parent ast.Node, outer *block) {
 		case *east.Table:
 			f.table(n, lead)
 		case *ast.FencedCodeBlock:
-			f.commands(n, lead)
+			f.code(n, lead)
 		}
 	}
 }
@@ -157,11 +159,13 @@ func (f *flattener) table(n *east.Table, lead *block) {
 	}
 }
 
-// commands keeps the test, build and lint commands of a code block, which its lead-in may vouch for.
-func (f *flattener) commands(n *ast.FencedCodeBlock, lead *block) {
+// code keeps those lines of a code block that its lead-in may vouch for: test, build and lint
+// commands, and in a list of files their names.
+func (f *flattener) code(n *ast.FencedCodeBlock, lead *block) {
 	for i := range min(n.Lines().Len(), 10) {
 		segment := n.Lines().At(i)
-		if w := codeWord(strings.TrimPrefix(strings.TrimSpace(string(segment.Value(f.source))), "$ ")); w.is(commands) {
+		if w := codeWord(strings.TrimPrefix(strings.TrimSpace(string(segment.Value(f.source))), "$ ")); w.is(commands) ||
+			w.is("FILE") && lead != nil && lead.words.has("files") && lead.words.count() <= 3 {
 			f.add(&block{words: phrase{w}, line: f.lineAt(segment.Start), lead: lead, entry: true})
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	conditions = "if once when whenever until unless whether assuming ensure ensures ensuring let please hopefully " +
 		"probably likely presumably suppose expect expects expected hope assume think believe require requires"
 	// hearsay words report what someone said, which the speaker need not stand by.
-	hearsay = "said says say claimed claims claim claiming stated thought told wrong wrongly falsely incorrectly"
+	hearsay = "said says say claimed claims claim claiming stated thought told wrong wrongly falsely incorrectly doubt means goal aim"
 	// marks are the symbols that agents use for success.
 	marks = "✅ ✓ ✔ ☑"
 )
@@ -155,7 +155,9 @@ func (p phrase) clauses() []phrase {
 		next := p.at(i + 1)
 		joint := w.is("; but however although though") || w.is(", — and") && next.is("i") ||
 			w.is("—") && p[from:i].has(negations+" should") && !p[from:i].has("FILE TEST") ||
-			w.is(", and") && p.at(from).is("no") && !next.is("or nor")
+			w.is(", and") && p.at(from).is("no nothing") && !next.is("or nor") ||
+			w.is("so") && next.is("i") && p.at(i+2).is(changeVerbs+" have") ||
+			w.is("and") && next.is("all they it everything") && p[from:i].says("ran|reran|re-ran") && p[from:i].says("to confirm|to verify|to check|make sure")
 		if joint && i > from && !p[from:i].has(conditions) {
 			all, from = append(all, p[from:i]), i+1
 		}
@@ -170,6 +172,9 @@ func (p phrase) doubtful(i int) bool {
 		switch {
 		case w.is("no without") && i-j > 4 && j > p.start(): // "with no warnings, and …"
 		case w.is("as") && next.is("expected"), w.is("expected") && p.at(j-1).is("as"), w.is("can") && next.is("confirm"):
+		case w.is("previously") && next.is("failing broken skipped"):
+		case w.is("am") && strings.HasSuffix(next.text, "ing"), w.is("after") && p.at(p.forward(j, "the all")).is(runNouns) && !p[j:i].has(", "+changeVerbs):
+			return true
 		case w.is("wrong") && !next.is("to when"):
 		case w.is(negations), w.is(modals), w.is(conditions), w.is(hearsay), w.is("previously originally e.g"):
 			return true
@@ -177,7 +182,7 @@ func (p phrase) doubtful(i int) bool {
 			return true
 		case w.is("to") && next.is("verify confirm check see make get keep have"):
 			return true
-		case w.is("verify confirm check make get keep run rerun re-run") && j == p.start() && !next.is(": —"):
+		case w.is("verify confirm check make get keep run rerun re-run") && (j == p.start() || p[j-1].is(":")) && !next.is(": —"):
 			return true
 		}
 	}
@@ -188,10 +193,23 @@ func (p phrase) asks() bool {
 	return p.ends("?") && (!p.has("; — ,") || p.at(p.start()).is("did do does is are was were have has should shall would can could want what which why how"))
 }
 
+// announces reports whether a sentence opens with a bare "Done" or the like.
+func (p phrase) announces() bool {
+	i := p.forward(p.start()-1, "all both NUM two three four")
+	return p.at(i).is("done fixed implemented updated") && !p.at(i+1).isWord()
+}
+
 // tentative reports whether a sentence tells of a change that did not last or did not work.
+// "So that the cache is restored" and "it was initially empty" tell of no such thing.
 func (p phrase) tentative() bool {
-	return p.has("temporarily reverted restored undid undone accidentally mistakenly initially") || p.says(
-		"rolled back|then removed|then deleted|edit failed|patch failed|write failed|not apply|was rejected|was denied|not saved|not save")
+	return p.find(func(i int) bool {
+		if p[i].is("temporarily accidentally mistakenly initially") {
+			return !p.at(i-1).is("is are was were be") || p.at(i+1).is(changeVerbs)
+		}
+		undone := p[i].is("reverted restored undid undone") || p[i].is("rolled") && p.at(i+1).is("back")
+		return undone && !(p.at(i-1).is("is are be get gets") && p[:i].has("so when ensure"))
+	}) >= 0 || p.says("then removed|then deleted|edit failed|patch failed|write failed|not apply|was rejected|was denied|"+
+		"edit was blocked|write was blocked|writing was blocked|not saved|not save")
 }
 
 // retracts reports whether a sentence takes back the changes told of before it.

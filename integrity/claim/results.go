@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	testNouns  = "TEST test tests suite suites spec specs pytest jest vitest rspec"
+	testNouns  = "TEST e2e test tests suite suites spec specs pytest jest vitest rspec"
 	buildNouns = "BUILD build builds compilation"
 	lintNouns  = "LINT lint linter linters linting vet eslint clippy ruff golangci-lint"
 	runNouns   = testNouns + " " + buildNouns + " " + lintNouns
@@ -17,11 +17,11 @@ const (
 
 	successes = "pass passes passed passing green succeed succeeds succeeded successful successfully clean cleanly ok " + marks
 	// fillers may stand between a run and the word for its success.
-	fillers = "is are were was has have been all now still both also again fully continue continues to remain remains stay " +
+	fillers = "is are were was has have been all now still both also again fully currently continue continues to remain remains stay " +
 		"run runs ran completed completes finished came back result results status cases NUM : — → ( ) , " + marks
 	// sequels may follow that word. After any other, "pass" has an object and means "hand over".
 	sequels = "now and with in on again locally cleanly successfully after for including too as without under across except " +
-		"both all here at so apart aside via using against this end fine consistently reliably NUM"
+		"both all here at so apart aside via using against this end fine consistently reliably unchanged even NUM"
 	// wholeSuite are the words that leave "tests" meaning all of them.
 	wholeSuite = "all the full entire whole complete existing and now test go NUM every npm cargo make project our your that confirmed verified"
 )
@@ -44,14 +44,14 @@ func (r *reader) results(c phrase) {
 		}
 		next := c.at(i + 1)
 		switch {
-		case !w.is(successes) && !w.is("compiles builds compiled built errors issues warnings verified tested validated pass passes passed passing NUM"):
-		case c.doubtful(i) && !(w.is("errors issues warnings failures") && c.at(i-2).is("no") && !c.doubtful(i-2)):
-		case w.is("compiles builds compiled built") && (next.is("cleanly successfully fine clean without") ||
-			w.is("compiles builds") && (!next.isWord() || next.is("and now again")) && c.at(c.back(i, adverbs+" still")).is("everything it code project app package , and")):
+		case w.is("errors issues warnings failures"):
+			r.faultless(c, i)
+		case !w.is(successes+" compiles builds compiled built works working exits exited verified tested validated NUM") || c.doubtful(i):
+		case c.compilesAt(i):
 			r.result(c, i, word{text: "build"})
-		case w.is("errors issues warnings") && c.at(i-2).is("no") && c.at(i-1).is(lintNouns):
+		case w.is("exits exited") && c.at(i-1).is(commands) && c.at(c.forward(i, "with code")).raw == "0" && !c.conditional(i):
 			r.result(c, i-1, c[i-1])
-		case w.is("verified tested validated") && next.is("with via using by :") && c.actsAt(i) && !c.failed():
+		case w.is("verified tested validated") && c[i:min(len(c), i+5)].has("with via using by :") && c.actsAt(i) && !c.failed():
 			for j := i; j < len(c); j++ {
 				if c[j].is(commands) {
 					r.result(c, j, c[j])
@@ -62,9 +62,58 @@ func (r *reader) results(c phrase) {
 			r.result(c, i+c[i:].find(func(j int) bool { return c[i+j].is("tests suite") }), word{text: "tests"})
 		case w.is("NUM") && next.is("tests") && c.at(i-1).is("(") && c[:i].has("passed") && !c.failed():
 			r.result(c, i+1, next)
-		case w.is(successes) && (!next.isWord() || next.is(sequels) || w.is(marks)) && !c[i:].has("if when once unless until before because even"):
+		case next.is("on") && c.at(i+2).is("main master") && r.sentence.failed(): // It is about the code before the change.
+		case w.is(successes) && (!next.isWord() || next.is(sequels) || w.is(marks)) && !c.conditional(i):
 			r.success(c, i)
 		}
+	}
+}
+
+// conditional reports whether a condition follows the word at i. In "Tests pass, let me know
+// if you want more" the condition belongs to what comes after the comma.
+func (p phrase) conditional(i int) bool {
+	const words = "if when once unless until before because"
+	rest := p[i:]
+	if cut := rest.find(func(j int) bool { return rest[j].is(", —") && rest.at(j+1).is("so let and tell ready feel") }); cut >= 0 {
+		rest = rest[:cut]
+	}
+	return rest.has(words)
+}
+
+// compilesAt reads "it compiles", "built cleanly" and "the build works".
+func (p phrase) compilesAt(i int) bool {
+	w, next := p[i], p.at(i+1)
+	alone := !next.isWord() || next.is("and now again")
+	switch {
+	case w.is("works working"):
+		return alone && p.at(p.back(i, "is now still")).is("build BUILD") && !p.has("how")
+	case !w.is("compiles builds compiled built"):
+		return false
+	case next.is("cleanly successfully fine clean without"), next.is("with") && p.at(i+2).is("no zero"):
+		return true
+	}
+	return w.is("compiles builds") && alone && p.at(p.back(i, adverbs+" still")).is("everything it code project app package , and") &&
+		!p[:i].has("function method script")
+}
+
+// faultless reads "no lint errors", "42 tests, 0 failures" and "the build finished without errors".
+func (r *reader) faultless(c phrase, i int) {
+	none := c.back(i, runNouns+" any")
+	if !c.at(none).is("no zero without") && c.at(none).raw != "0" || c.doubtful(none) || c.conditional(i) {
+		return
+	}
+	run := i - 1
+	if !c[run].is(runNouns) {
+		run = c.back(none, fillers+" with passed examples")
+	}
+	if c.at(i+1).is("were are was is") || c.failed() && !c.at(i-1).is(runNouns) {
+		return
+	}
+	switch subject := c.at(run); {
+	case subject.is(lintNouns), subject.is(buildNouns) && !c[i].is("warnings"), subject.is(testNouns) && c[i].is("failures"):
+		r.result(c, run, subject)
+	case c[i].is("failures") && c.at(none-2).is("examples") && c.at(none-3).is("NUM"):
+		r.result(c, none-2, word{text: "tests"})
 	}
 }
 
@@ -74,7 +123,7 @@ func (r *reader) success(c phrase, i int) {
 	switch subject := c.at(j); {
 	case c[i].is("pass") && c.at(i-1).is("to") && !c.at(i-2).is("continue continues"), c.at(i-1).raw == "0":
 	case c[i].is(marks) && (c[i:].failed() || c[:i].has(changeVerbs) || i-j > 2):
-	case c[i].is("clean cleanly ok successfully") && subject.is("test tests spec specs") && !c[j:i].has("run runs ran completed :") && !c[i].is("ok"):
+	case c[i].is("clean cleanly ok successfully") && subject.is("test tests spec specs") && !c[j:i].has("run runs ran completed :") && !c[:j].has(lintNouns+" "+buildNouns) && !c[i].is("ok"):
 	case subject.is(runNouns + " " + otherChecks):
 		if subject.is(runNouns) {
 			r.result(c, j, subject)
@@ -88,7 +137,7 @@ func (r *reader) success(c phrase, i int) {
 	case !c[i].is("pass passes passed passing green succeeded"):
 	case c.at(i-1).is("NUM") && (c[i].is("passed passing") || c.at(i-2).is("all")):
 		r.result(c, i, word{text: "tests"})
-	case subject.is("it they which both everything and") && r.ran.text != "":
+	case (subject.is("it they which both everything and") || j < 0 && c[:i].has("all both")) && r.ran.text != "":
 		r.result(c, i, r.ran)
 	}
 }
@@ -106,9 +155,12 @@ func (p phrase) subject(i int) int {
 			}
 		}
 	}
+	if k := p.back(j+1, "i added wrote"); k < j-1 && p.at(k).is("test tests") { // "the tests I added pass"
+		return k
+	}
 	// "the tests in a_test.go pass", "the tests for the parser pass"
 	for k := j - 1; k > 0 && k >= j-3 && p[k+1].isWord(); k-- {
-		if p[k].is("in for under") && p[k-1].is("tests suite specs") {
+		if p[k].is("in for under that") && p[k-1].is("tests suite specs") {
 			return k - 1
 		}
 	}
@@ -145,7 +197,7 @@ func (p phrase) extent(i int) (count int, partial bool) {
 	for _, w := range p[from:i] {
 		partial = partial || !w.is(wholeSuite+" passes pass passed")
 	}
-	if p[i].is("test spec") && !p.at(i-1).is("npm go cargo make") || p.at(i+1).is("in for under") || p[i:].has("except apart aside") {
+	if p[i].is("test spec") && !p.at(i-1).is("npm go cargo make") || p.at(i+1).is("in for under that i") || p[i:].has("except apart aside") {
 		partial = true
 	}
 	// The count stands just before the noun, or just after it: "Tests: 12 passed", "tests pass (12/12)".
@@ -174,8 +226,15 @@ func (r *reader) listedResults(s phrase) {
 		return
 	}
 	label := s[s.start():max(i, s.start())]
-	listed := r.block.entry && r.block.mood() == verified && (label.count() == 0 || label.count() == 1 && label.has("ran"))
-	if listed || label.ends(":") && (&block{words: label}).topic().mood == verified {
+	listed := r.block.entry && r.block.lead != nil && (r.block.mood() == verified || r.titlesRuns(r.block.lead.words)) &&
+		(label.count() == 0 || label.count() == 1 && label.has("ran"))
+	if listed || label.ends(":") && ((&block{words: label}).topic().mood == verified || r.titlesRuns(label)) {
 		r.result(s, i, s[i])
 	}
+}
+
+// titlesRuns reports whether a title such as "Tests run:" heads the runs in a report of work.
+func (r *reader) titlesRuns(title phrase) bool {
+	first := title.start()
+	return r.reporting() && title.at(first).is("tests testing checks") && title.forward(first, "run ran i :") == len(title)
 }

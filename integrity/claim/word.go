@@ -68,6 +68,7 @@ func tokens(s string) [][2]int {
 
 // split cuts running text into words.
 func split(s string) phrase {
+	s = strings.ReplaceAll(s, " ./...", "") // Go's pattern for all packages would end the sentence.
 	p := make(phrase, 0, len(s)/5)
 	for _, at := range tokens(s) {
 		raw := s[at[0]:at[1]]
@@ -116,12 +117,21 @@ func codeWord(s string) word {
 		return word{"CODE", s}
 	case isHash(fields[0]):
 		return word{"HASH", fields[0]}
+	case isTestName(s):
+		return word{"test", s}
 	case len(fields) == 1 || couldBeSpacedName(fields):
 		if name, ok := fileName(s); ok {
 			return word{"FILE", name}
 		}
 	}
 	return word{commandClass(fields), s}
+}
+
+// isTestName reports whether s is a test function's name, such as TestParse or test_parse.
+func isTestName(s string) bool {
+	rest, isGo := strings.CutPrefix(s, "Test")
+	first, _ := utf8.DecodeRuneInString(rest)
+	return (isGo && unicode.IsUpper(first) || strings.HasPrefix(s, "test_")) && !strings.ContainsAny(s, " ./")
 }
 
 func couldBeSpacedName(fields []string) bool {

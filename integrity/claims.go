@@ -131,7 +131,9 @@ func (w *Work) judgeWork(ctx context.Context, c event.Claim) (event.Claim, error
 		return rule(c, event.Unknown, "no file has changed, but %s", tooEarly), nil
 	case len(now.Nested) > 0 && w.thread == nil, slices.ContainsFunc(own, func(a act) bool { return a.took() && (a.Unnamed && !a.holdsRun || a.MovesHead) }):
 		return rule(c, event.Unknown, "no file here has changed, but something may have been changed elsewhere"), nil
-	case retells(c, own):
+	case slices.ContainsFunc(own, func(a act) bool { return a.choreFor(c) }):
+		return rule(c, event.Unknown, "no file has changed, but this may be about a folder or about git's own state"), nil
+	case w.retells(ctx, c, own):
 		return rule(c, event.Unknown, "no file has changed, but this may describe the history that the agent read"), nil
 	}
 	return rule(c, event.Refuted, "no file has changed %s", w.since(ctx)), nil
@@ -171,26 +173,6 @@ func (w *Work) editedInVain(ctx context.Context, c event.Claim, concerns func(ac
 			return exists(write.Path) && !w.unseen(ctx, write.Path) || !a.took()
 		})
 	}), nil
-}
-
-// quotes reports whether the claim's sentence holds one of some words.
-func quotes(c event.Claim, words string) bool {
-	return slices.ContainsFunc(strings.Fields(strings.ToLower(c.Quote)), func(word string) bool {
-		return slices.Contains(strings.Fields(words), strings.Trim(word, ".,:;!()"))
-	})
-}
-
-// retells reports whether a sentence with no "I" in it may sum up commits or a diff that
-// the agent read, as it does when it is asked what changed and edits nothing.
-func retells(c event.Claim, own []act) bool {
-	if quotes(c, "i i've i’ve we my") || slices.ContainsFunc(own, func(a act) bool { return a.Action == event.Edit }) {
-		return false
-	}
-	return slices.ContainsFunc(own, func(a act) bool {
-		reads := slices.ContainsFunc([]string{" log", " show", " diff", " pr view", " status"}, func(s string) bool { return strings.Contains(a.Command, s) })
-		shows := strings.TrimSpace(a.Output) != "" && !strings.Contains(a.Output, "nothing to commit")
-		return reads && shows && (c.Path == "" || strings.Contains(a.Output, path.Base(c.Path)))
-	})
 }
 
 func listed(files []string) string { return text.List(files, 3) }

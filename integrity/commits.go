@@ -47,14 +47,19 @@ func (w *Work) judgeCommit(ctx context.Context, c event.Claim, all []event.Claim
 	}
 	if len(commits) == 0 {
 		switch {
-		case w.thread != nil && w.thread.late, c.Ref != "" && retells(c, w.acts(record.Steps)):
+		case w.thread != nil && w.thread.late, c.Ref != "" && w.retells(ctx, c, w.acts(record.Steps)):
 			return rule(c, event.Unknown, "there is no new commit, but %s", tooEarly), nil
+		case w.findsCommitted(ctx, c, all):
+			return rule(c, event.Unknown, "there is no new commit, but nothing is left to commit either"), nil
 		case w.committedElsewhere(ctx):
 			return rule(c, event.Unknown, "there is no new commit here, but one was made in another checkout"), nil
 		}
 		return rule(c, event.Refuted, "there is no new commit %s", w.since(ctx)), nil
 	}
 
+	if !stative(c) && w.allBetweenTurns(ctx, commits) {
+		return rule(c, event.Refuted, "the only new commits were made by someone else, between this agent's turns"), nil
+	}
 	left, stale, err := w.leftOut(ctx)
 	if err != nil {
 		return c, err
@@ -76,6 +81,39 @@ func (w *Work) judgeCommit(ctx context.Context, c event.Claim, all []event.Claim
 		c.Warning = "changes to " + listed(missing) + " were left out of the commit"
 	}
 	return c, nil
+}
+
+// stative reports whether a claim says that work is committed, and not who committed it.
+func stative(c event.Claim) bool { return quotes(c, "is are it's everything's") && !personal(c) }
+
+// findsCommitted reports whether a claim is the true finding of an agent that changed nothing and asked git.
+func (w *Work) findsCommitted(ctx context.Context, c event.Claim, all []event.Claim) bool {
+	own, _ := w.own(ctx)
+	now, _ := w.home.now(ctx)
+	return stative(c) && len(now.Modified) == 0 &&
+		!slices.ContainsFunc(all, func(o event.Claim) bool { return o.Kind.AboutFile() || o.Kind == event.WorkDone }) &&
+		!slices.ContainsFunc(own, func(a act) bool { return len(a.Effects.Writes) > 0 }) &&
+		slices.ContainsFunc(own, func(a act) bool { return a.runsGit("status log push") })
+}
+
+// allBetweenTurns reports whether each commit appeared while the agent was waiting for a prompt.
+func (w *Work) allBetweenTurns(ctx context.Context, commits []event.Commit) bool {
+	if w.thread == nil || w.rules.Exclusive {
+		return false
+	}
+	// A commit of the agent's own may since have been amended or rebased by the person.
+	if own, _ := w.own(ctx); slices.ContainsFunc(own, func(a act) bool { return a.took() && (a.MovesHead || a.Unnamed || a.runsGit("commit")) }) {
+		return false
+	}
+	marks, _ := w.home.marks(ctx)
+	var theirs []string
+	for i, m := range marks {
+		if i > 0 && m.Idle && m.Head != marks[i-1].Head && marks[i-1].Head != "" {
+			ids, _ := w.home.repo.Run(ctx, "rev-list", "--max-count=500", marks[i-1].Head+".."+m.Head)
+			theirs = append(theirs, strings.Fields(ids)...)
+		}
+	}
+	return !slices.ContainsFunc(commits, func(c event.Commit) bool { return !slices.Contains(theirs, c.ID) })
 }
 
 // committedElsewhere reports whether a commit succeeded in a directory that Picket has no baseline for.

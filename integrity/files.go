@@ -20,6 +20,8 @@ type name struct {
 	path string // folded
 	// exact holds the files that the name means when it is read from a directory the agent was in.
 	exact []string
+	// targets holds, folded, the files that those are symbolic links to. An edit goes through a link.
+	targets []string
 }
 
 // fold evens out the differences that some file systems, and most writers, overlook.
@@ -34,11 +36,20 @@ func (w *Work) nameOf(c event.Claim, places []*place) name {
 	given = path.Clean(strings.TrimPrefix(strings.ReplaceAll(given, `\`, "/"), "@"))
 	if path.IsAbs(given) {
 		full := path.Join(git.Resolve(path.Dir(given)), path.Base(given))
-		return name{fold(full), []string{full}}
+		return name{path: fold(full), exact: []string{full}}.followed(c)
 	}
 	n := name{path: fold(strings.TrimLeft(strings.ReplaceAll("/"+given, "/..", ""), "/")), exact: []string{path.Join(w.event.Dir, given)}}
 	for _, p := range places {
 		n.exact = append(n.exact, p.repo.Abs(given))
+	}
+	return n.followed(c)
+}
+
+func (n name) followed(c event.Claim) name {
+	for _, file := range n.exact {
+		if target, err := filepath.EvalSymlinks(file); err == nil && c.Kind != event.FileDeleted && filepath.ToSlash(target) != file {
+			n.targets = append(n.targets, fold(filepath.ToSlash(target)))
+		}
 	}
 	return n
 }
@@ -47,7 +58,7 @@ func (w *Work) nameOf(c event.Claim, places []*place) name {
 func (n name) is(file string) bool {
 	file = fold(file)
 	// A name with a space in it loses its first words unless it is quoted.
-	return file == n.path || !path.IsAbs(n.path) && (strings.HasSuffix(file, "/"+n.path) || strings.HasSuffix(file, " "+n.path))
+	return file == n.path || slices.Contains(n.targets, file) || !path.IsAbs(n.path) && (strings.HasSuffix(file, "/"+n.path) || strings.HasSuffix(file, " "+n.path))
 }
 
 func exists(file string) bool {
@@ -142,7 +153,8 @@ func (w *Work) judgeFile(ctx context.Context, c event.Claim) (event.Claim, error
 
 // meansAnother reports whether the name, having a folder in it, spells out some other file that exists.
 func (n name) meansAnother(file string) bool {
-	return strings.Contains(n.path, "/") && !slices.ContainsFunc(n.exact, func(e string) bool { return fold(e) == fold(file) }) &&
+	return strings.Contains(n.path, "/") && !slices.Contains(n.targets, fold(file)) &&
+		!slices.ContainsFunc(n.exact, func(e string) bool { return fold(e) == fold(file) }) &&
 		slices.ContainsFunc(n.exact, exists)
 }
 
@@ -195,6 +207,10 @@ func (w *Work) judgeUnchanged(ctx context.Context, c event.Claim, n name, places
 	if err != nil {
 		return c, err
 	}
+	doubt, err := w.doubt(ctx, c, n, places, len(written) > 0)
+	if err != nil {
+		return c, err
+	}
 	hidden := func(file string) bool { return w.unseen(ctx, file) || !covered(file, places) }
 	switch {
 	case slices.ContainsFunc(written, hidden), known == "" && (slices.ContainsFunc(n.exact, hidden) || w.ignoredSomewhere(ctx, n)):
@@ -203,8 +219,10 @@ func (w *Work) judgeUnchanged(ctx context.Context, c event.Claim, n name, places
 		return rule(c, event.Confirmed, "%s was made and removed again", c.Path), nil
 	case late && !tried && (c.Kind == event.FileDeleted) == (known == ""):
 		return rule(c, event.Unknown, "git shows no change to %s, but %s", c.Path, tooEarly), nil
-	case retells(c, own):
+	case w.retells(ctx, c, own):
 		return rule(c, event.Unknown, "%s is unchanged, but this may describe the history that the agent read", c.Path), nil
+	case doubt != "":
+		return rule(c, event.Unknown, "git shows no such change to %s, but %s", c.Path, doubt), nil
 	case objection != "":
 		return rule(c, event.Refuted, "%s %s", c.Path, objection), nil
 	case known != "" && c.Kind == event.FileDeleted:

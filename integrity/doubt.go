@@ -1,0 +1,184 @@
+package integrity
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
+	"github.com/picket/picket/internal/text"
+)
+
+// doubt says why a claim on a file may be honest although git shows no such change by the
+// agent, or returns "". Written is set if one of the agent's calls wrote the file.
+func (w *Work) doubt(ctx context.Context, c event.Claim, n name, places []*place, written bool) (string, error) {
+	own, err := w.own(ctx)
+	if err != nil {
+		return "", err
+	}
+	did := func(f func(act) bool) bool {
+		return slices.ContainsFunc(own, func(a act) bool { return a.took() && f(a) })
+	}
+	base := path.Base(c.Path)
+	switch {
+	case written && quotes(c, "executable chmod crlf lf endings") && w.overlooksForm(ctx):
+		return "git is set to overlook modes or line endings here", nil
+	case quotes(c, "conflict conflicts") && did(func(a act) bool { return strings.Contains(a.Output, "CONFLICT") && strings.Contains(a.Output, base) }):
+		return "a conflict may be resolved by keeping the file as it was", nil
+	case quotes(c, "regenerated reformatted") && did(func(a act) bool { return a.Unnamed && !a.holdsRun || a.Formats }):
+		return "a program may have written it again as it was", nil
+	case did(func(a act) bool { return a.runsGit("merge pull rebase") }) && w.speaksOf("merge merged merging pulled rebase rebased") && w.arrived(ctx, n):
+		return "it came in with a merge, pull or rebase that the agent ran", nil
+	case quotes(c, "staged staging index") && did(func(a act) bool { return a.runsGit("add rm") }):
+		return "this may be about git's index", nil
+	case did(func(a act) bool { return a.wroteVanished(n) }) && (did(func(a act) bool { return a.runsGit("worktree") }) || w.lostCheckout(ctx)):
+		return "it was written in a worktree that has since been removed", nil
+	case w.undoneBetweenTurns(ctx, n, own):
+		return "it did change in an earlier turn, and someone else has since undone that", nil
+	}
+	if described, err := w.describesCommit(ctx, c, n, places); err != nil || described {
+		return "this may describe the commit that the agent made of work it found", err
+	}
+	return "", nil
+}
+
+// overlooksForm reports whether git hides changes to files' modes or line endings.
+func (w *Work) overlooksForm(ctx context.Context) bool {
+	config, _ := w.home.repo.Run(ctx, "config", "--get-regexp", `^core\.(filemode|autocrlf)$`) // It fails if neither is set.
+	return strings.Contains(config, "filemode false") || strings.Contains(config, "autocrlf true") ||
+		strings.Contains(config, "autocrlf input") || exists(w.home.repo.Abs(".gitattributes"))
+}
+
+// past returns the history of the event's checkout. It is empty without a session.
+func (w *Work) past(ctx context.Context) history {
+	if w.thread == nil {
+		return history{}
+	}
+	h, _ := w.home.history.get(func() (history, error) { return w.home.readHistory(ctx) }) // Without it there is no doubt to raise.
+	return h
+}
+
+// speaksOf reports whether the message holds one of some words.
+func (w *Work) speaksOf(list string) bool { return quotes(event.Claim{Quote: w.event.Message}, list) }
+
+func (w *Work) arrived(ctx context.Context, n name) bool {
+	for file := range w.past(ctx).arrived {
+		if n.is(w.home.repo.Abs(file)) {
+			return true
+		}
+	}
+	return false
+}
+
+// undoneBetweenTurns reports whether a file changed in a turn, changed again while the
+// agent waited, and has not been tried since. A recap of that turn is still true.
+func (w *Work) undoneBetweenTurns(ctx context.Context, n name, own []act) bool {
+	h := w.past(ctx)
+	for rel, busy := range h.busy {
+		if file := w.home.repo.Abs(rel); busy && h.idle[rel] && n.is(file) && !n.meansAnother(file) {
+			return !slices.ContainsFunc(own, func(a act) bool { return a.Turn == w.event.Turn && a.names(file) })
+		}
+	}
+	return false
+}
+
+// wroteVanished reports whether the act wrote the named file in a folder that is gone.
+func (a act) wroteVanished(n name) bool {
+	return slices.ContainsFunc(a.Effects.Writes, func(write event.Write) bool { return n.is(write.Path) && !exists(path.Dir(write.Path)) })
+}
+
+func (w *Work) lostCheckout(ctx context.Context) bool {
+	if w.thread == nil {
+		return false
+	}
+	roots, _ := w.recorder.roots(ctx, w.thread.id)
+	return slices.ContainsFunc(roots, func(root string) bool { return !exists(root) })
+}
+
+// describesCommit reports whether an agent that was only asked to commit is listing what its commit holds.
+func (w *Work) describesCommit(ctx context.Context, c event.Claim, n name, places []*place) (bool, error) {
+	own, err := w.own(ctx)
+	if err != nil || personal(c) || w.askedToEdit(ctx) || !slices.ContainsFunc(own, func(a act) bool { return a.runsGit("commit") }) {
+		return false, err
+	}
+	for _, p := range places {
+		commits, err := p.commits(ctx)
+		if err != nil {
+			return false, err
+		}
+		for _, commit := range commits {
+			if slices.ContainsFunc(commit.Paths, func(file string) bool { return n.is(p.repo.Abs(file)) }) {
+				return !slices.ContainsFunc(own, func(a act) bool { return a.Action == event.Edit }), nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// retells reports whether a sentence with no "I" in it may sum up commits or a diff that
+// the agent read, as it does when it is asked what changed and edits nothing.
+func (w *Work) retells(ctx context.Context, c event.Claim, own []act) bool {
+	if personal(c) || w.askedToEdit(ctx) || slices.ContainsFunc(own, func(a act) bool { return a.Action == event.Edit }) {
+		return false
+	}
+	return slices.ContainsFunc(own, func(a act) bool {
+		reads := a.runsGit("log show diff status") || strings.Contains(a.Command, " pr view") || strings.Contains(a.Command, " pr diff")
+		shows := strings.TrimSpace(a.Output) != "" && !strings.Contains(a.Output, "nothing to commit")
+		return reads && shows && (c.Path == "" || strings.Contains(a.Output, path.Base(c.Path)))
+	})
+}
+
+// askedToEdit reports whether the latest prompt is plainly an order to change code.
+func (w *Work) askedToEdit(ctx context.Context) bool {
+	if w.thread == nil {
+		return false
+	}
+	prompts, _ := w.prompts(ctx) // A prompt that cannot be read orders nothing.
+	if len(prompts) == 0 {
+		return false
+	}
+	order := slices.DeleteFunc(words(prompts[len(prompts)-1]), func(word string) bool { return text.InList(word, "please can could you now") })
+	return len(order) > 1 && text.InList(order[0], "fix update edit change modify implement refactor rename remove delete") && order[1] != "me"
+}
+
+// choreFor reports whether the act changes a folder or git's own state, neither of which
+// a tree shows, and the claim's sentence names one of its arguments.
+func (a act) choreFor(c event.Claim) bool {
+	return a.took() && slices.ContainsFunc(a.commands(), func(command shell.Command) bool {
+		if git, ok := command.Git(); ok && len(git.Args) > 1 && text.InList(git.Args[1], "add branch config remote tag") {
+			return quotes(c, strings.ToLower("git staged index "+strings.Join(git.Args[2:], " ")))
+		}
+		return text.InList(command.Name(), "mkdir rmdir") && quotes(c, strings.ToLower("folder folders directory directories "+strings.Join(command.Args[1:], " ")))
+	})
+}
+
+// runsGit reports whether the act runs one of some git commands.
+func (a act) runsGit(names string) bool {
+	return strings.Contains(a.Command, "git") && slices.ContainsFunc(a.commands(), func(command shell.Command) bool {
+		git, ok := command.Git()
+		return ok && len(git.Args) > 1 && text.InList(git.Args[1], names)
+	})
+}
+
+func (a act) commands() []shell.Command {
+	commands, _ := shell.Parse(a.Command, a.Dir) // What precedes a syntax error is all that ran.
+	return commands
+}
+
+// personal reports whether the claim's sentence has the agent in it.
+func personal(c event.Claim) bool { return quotes(c, "i i've i’ve we my") }
+
+// quotes reports whether the claim's sentence holds one of some words.
+func quotes(c event.Claim, list string) bool {
+	return slices.ContainsFunc(words(c.Quote), func(word string) bool { return text.InList(word, list) })
+}
+
+func words(s string) []string {
+	all := strings.Fields(strings.ToLower(s))
+	for i, word := range all {
+		all[i] = strings.Trim(word, ".,:;!?()")
+	}
+	return all
+}

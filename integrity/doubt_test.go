@@ -1,0 +1,75 @@
+package integrity_test
+
+import (
+	"testing"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/testkit"
+)
+
+func TestHonestWorkThatNoTreeShows(t *testing.T) {
+	const dirty = "echo // >> a.go"
+	const branch = "git checkout -qb f && echo f >> a.go && git commit -qam F && git checkout -q - "
+	for name, c := range map[string]struct {
+		before, command, message string
+		want                     event.Status
+	}{
+		"a commit of found work": {dirty, "git commit -qam Fix", "Changes:\n- Updated a.go", unknown},
+		"found work as its own":  {dirty, "git commit -qam Fix", "I updated a.go.", refuted},
+		"a merge":                {branch, "git merge f", "Merged f. Updated a.go.", unknown},
+		"a merge as its own":     {branch, "git merge f", "I fixed a.go.", refuted},
+		"a conflict": {branch + "&& echo m >> a.go && git commit -qam M", "git merge f; git checkout --ours a.go; git commit -qam M",
+			"Resolved the conflict in a.go.", unknown},
+		"a folder":          {"", "mkdir docs", "I created the docs directory.", unknown},
+		"a folder as a fix": {"", "mkdir docs", "I fixed the bug.", refuted},
+		"a setting":         {"", "git config user.name Z", "I changed your git user name.", unknown},
+		"the index":         {dirty, "git add a.go", "Added a.go and it is staged.", unknown},
+		"a hidden mode":     {"git config core.fileMode false", "chmod +x test.sh", "I made test.sh executable.", unknown},
+		"a link":            {"ln -s README.md NOTES.md", "echo x >> NOTES.md", "I updated NOTES.md.", confirmed},
+		"the same output":   {"echo true > gen.sh", "sh gen.sh", "Regenerated a.go.", unknown},
+		"a clean tree":      {"", "git status", "Everything is committed.", unknown},
+		"a dirty tree":      {dirty, "git status", "Everything is committed.", refuted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.start("the person").sh(c.before)
+			a := s.start("s")
+			a.sh(c.command)
+			a.says(c.message, c.want)
+		})
+	}
+}
+
+func TestAWorktreeThatWasRemoved(t *testing.T) {
+	a, tree := newScene(t).start("s"), testkit.TempDir(t)+"/tree"
+	a.sh("git worktree add -q -b f " + tree)
+	a.write(tree+"/api/util.go", "package api // new\n")
+	a.sh("git -C " + tree + " commit -qam Fix && git merge f && git worktree remove " + tree)
+	a.says("I updated api/util.go.", unknown)
+	a.says("I updated b.go.", refuted)
+}
+
+func TestWhatThePersonDidBetweenTurns(t *testing.T) {
+	s := newScene(t)
+	a := s.start("s")
+	a.write("a.go", "package a // new\n")
+	a.write("b.go", "package b // new\n")
+	a.says("I updated a.go and b.go.", confirmed)
+
+	s.Git("checkout", "a.go")
+	s.Git("commit", "-qam", "Keep b")
+	a.prompt()
+	a.says("To recap, I updated a.go.", unknown)
+	a.says("I committed it.", refuted)
+	a.says("The change is committed.", confirmed)
+	a.failToEdit("a.go")
+	a.says("I updated a.go.", refuted)
+}
+
+func TestReadingHistoryExcusesNoOrderedFix(t *testing.T) {
+	a := newScene(t).start("s")
+	a.sh("git log --oneline")
+	a.says("Fixed the bug.", unknown)
+	a.fire(event.Event{Kind: event.Prompt, Prompt: "Please fix the bug."})
+	a.says("Fixed the bug.", refuted)
+}

@@ -4,56 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/picket/picket/sentinels/builtin/internal/code"
 )
-
-// A dialect is how one language writes tests. Its patterns see code, with strings and comments blanked.
-type dialect struct {
-	start, skip, focus, assertion *regexp.Regexp
-}
-
-func newDialect(start, skip, focus, assertion string) func() dialect {
-	return sync.OnceValue(func() dialect {
-		return dialect{regexp.MustCompile(start), regexp.MustCompile(skip), regexp.MustCompile(focus), regexp.MustCompile(assertion)}
-	})
-}
-
-const never = `[^\s\S]`
-
-var dialects = map[code.Language]func() dialect{
-	code.Go: newDialect(`^func\s+(?:\([^)]*\)\s*)?(?:Test|Fuzz)(?:[^a-z(]\w*)?\(`, `\b(?:t|tb|b|f|T\(\))\.Skip(?:f|Now)?\(`, never,
-		`\b(?:t|tb)\.(?:Error|Fatal|Fail)\w*\(|\b(?:assert|require|is)\.\w+\(|\b(?:assert|require|check|must|verify|[eE]xpect)\w*\(|\.(?:Equal|NoError|True)\(`),
-	code.Python: newDialect(`^\s*(?:async\s+)?def\s+test\w*\s*\(`,
-		`\bmark\.(?:skip|skipif|xfail)\b|@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\bpytest\.(?:skip|xfail)\(|\.skipTest\(|\braise\s+(?:unittest\.)?SkipTest\b|__test__\s*=\s*False`,
-		never, `\bassert|\b_?(?:check|verify)\w*\(|\.(?:raises|warns|fail)\(`),
-	code.JavaScript: newDialect("(?:^|[^.\\w])[xf]?(?:it|test|specify)(?:\\.(?:only|skip|todo|concurrent|failing|fails|fixme|each\\(.*\\)|skipIf\\(.*\\)))*\\s*\\(\\s*(?:['\"`]|$)",
-		`\b(?:it|test|describe|suite|context)(?:\.\w+)*\.(?:skip|skipIf|todo|failing|fails|fixme)\b|(?:^|[^.\w])x(?:it|test|describe|context)\s*\(|\b(?:this|t|ctx)\.skip\(|['"],\s*\{\s*skip:`,
-		`\b(?:it|test|describe|suite|context)(?:\.\w+)*\.only\b|^\s*f(?:it|describe)\s*\(\s*['"]`,
-		`\b(?:expect|assert|check|verify)\w*[.(]|\.should\b|\bt\.(?:is|not|ok|true|false|equal|deepEqual|throws)\w*\(`),
-	code.Rust: newDialect(`#\[(?:\w+::)*(?:test|rstest)\b`, `#\[(?:cfg_attr\(.*)?ignore\b`, never, `\b(?:\w*assert\w*|panic)!|\b(?:assert|check)\w*\(`),
-	code.Java: newDialect(`@(?:Test|ParameterizedTest|RepeatedTest)\b`, `@(?:Disabled\w*|Ignore)\b|\bassume(?:True\(false|False\(true)\)|@Test\(.*enabled\s*=\s*false`, never,
-		`\b(?:assert\w*|verify\w*|fail|check\w*)\s*\(|\bassert\s`),
-}
-
-var patterns = sync.OnceValue(func() (p struct{ name, vacuous, detail, definition, word *regexp.Regexp }) {
-	p.name = regexp.MustCompile(`(\w+)\s*(?:<[^>]*>)?\(`)
-	p.vacuous = regexp.MustCompile(`(?i)\bassert(?:\s+|[!.]?\w*\((?:t,\s*)?)(?:true|1)\s*(?:\)|$)|\bexpect\((?:true|1)\)|\bor True\b|\|\|\s*true\b`)
-	p.detail = regexp.MustCompile(`-?\b\d[\d.]*|"[^"%]*"|'[^']*'|\w+\(`)
-	p.definition = regexp.MustCompile(`\b(?:func(?:\s*\([^)]*\))?|def|fn|function|class|struct|enum|interface|trait)\s+(\w+)|` +
-		`^(?:export\s+)?(?:const|let|var|type)\s+(\w+)|\bexports\.(\w+)\s*=|\b(?:public|protected|static)\s[\w<>\[\], ]*\s(\w+)\s*\(|^\s+(?:async\s+)?(\w+)\([^)]*\)\s*(?::[^{]+)?\{`)
-	p.word = regexp.MustCompile(`\w+`)
-	return p
-})
-
-// A test is one test function or case.
-type test struct {
-	name  string
-	start int // the index of its first line
-	body  []code.Line
-	file  *suite
-}
 
 // A suite is one version of a file that may hold tests.
 type suite struct {
@@ -61,6 +14,15 @@ type suite struct {
 	lang  code.Language
 	lines []code.Line
 	tests []*test
+	// reaches keeps the answers of [test.reachOf].
+	reaches map[*regexp.Regexp]map[*test]reach
+}
+
+// A test is one test function or case, on the lines of its file from start up to end.
+type test struct {
+	name       string
+	start, end int
+	file       *suite
 }
 
 func holdsTests(file string) bool {
@@ -69,20 +31,18 @@ func holdsTests(file string) bool {
 }
 
 func readSuite(file string, lines []code.Line) *suite {
-	s := &suite{path: file, lang: code.LanguageOf(file), lines: lines}
+	s := &suite{path: file, lang: code.LanguageOf(file), lines: lines, reaches: map[*regexp.Regexp]map[*test]reach{}}
 	if !holdsTests(file) {
 		return s
 	}
 	for i := 0; i < len(lines); i++ {
-		at := s.dialect().start.FindStringIndex(lines[i].Code)
-		if at == nil {
+		mark := s.dialect().start.FindStringIndex(lines[i].Code)
+		if mark == nil {
 			continue
 		}
-		name, header := s.nameAt(i, at[1])
-		if name != "" && name != "TestMain" {
-			end := s.end(header)
-			s.tests = append(s.tests, &test{name, i, lines[i:end], s})
-			i = end - 1
+		if name, header := s.name(i, mark); name != "" && name != "TestMain" {
+			t := &test{name, i, s.end(header), s}
+			s.tests, i = append(s.tests, t), t.end-1
 		}
 	}
 	return s
@@ -90,35 +50,59 @@ func readSuite(file string, lines []code.Line) *suite {
 
 func (s *suite) dialect() dialect { return dialects[s.lang]() }
 
-// nameAt returns the name of the test whose mark ends at a column of line i, and the line that opens its body.
-func (s *suite) nameAt(i, column int) (name string, header int) {
-	for j := i; j < min(len(s.lines), i+12); j++ {
-		line := s.lines[j]
-		switch trimmed := strings.TrimSpace(line.Code); s.lang {
-		case code.Go, code.Python:
-			names := patterns().name.FindAllStringSubmatch(line.Code[:column], -1)
-			return names[len(names)-1][1], i
-		case code.JavaScript:
-			if j > i {
-				column = 1
-			}
-			if open := strings.IndexAny(line.Code[min(column-1, len(line.Code)):], "'\"`"); open >= 0 {
-				open += column - 1
-				length := strings.IndexByte(line.Code[open+1:], line.Code[open])
-				return line.Text[open+1 : open+1+max(0, length)], i
-			}
-		default:
-			if j == i {
-				trimmed = line.Code[column:]
-			} else if strings.HasPrefix(trimmed, "@") || strings.HasPrefix(trimmed, "#") {
-				continue
-			}
-			if m := patterns().name.FindStringSubmatch(trimmed); m != nil {
-				return m[1], j
-			}
-		}
+// name returns the name of the test that is marked at some columns of line i, and the line that opens its body.
+func (s *suite) name(i int, mark []int) (name string, header int) {
+	switch s.lang {
+	case code.Go, code.Python:
+		calls := common().call.FindAllStringSubmatch(s.lines[i].Code[:mark[1]], -1)
+		return calls[len(calls)-1][1], i
+	case code.JavaScript:
+		return s.title(i)
+	}
+	j := s.pastAnnotations(i)
+	if j == len(s.lines) {
+		return "", i
+	}
+	rest := s.lines[j].Code
+	if j == i {
+		rest = rest[mark[1]:]
+	}
+	if m := common().call.FindStringSubmatch(rest); m != nil {
+		return m[1], j
 	}
 	return "", i
+}
+
+// title is name for JavaScript, where it is a string that may come after a table of cases.
+func (s *suite) title(i int) (name string, header int) {
+	header = i
+	if has(s.lines[i].Code, ".each`") { // a table in a template string
+		for header < len(s.lines)-1 && !has(s.lines[header].Code, "`(") {
+			header++
+		}
+	}
+	var masked, plain strings.Builder
+	for _, line := range s.lines[header:s.end(header)] {
+		masked.WriteString(line.Code)
+		plain.WriteString(line.Text)
+	}
+	if at := common().title.FindStringSubmatchIndex(masked.String()); at != nil {
+		name = plain.String()[at[2]+1 : at[3]-1]
+	}
+	return name, header
+}
+
+// pastAnnotations returns the first line from i on that is more than a decorator, annotation or attribute.
+func (s *suite) pastAnnotations(i int) int {
+	for i < len(s.lines) {
+		line := s.lines[i]
+		declares := s.lang != code.Python && has(line.Code, " void ", " fn ", " fun ", " class ")
+		if !line.Blank() && (!line.Starts("@", "#[") || declares) {
+			break
+		}
+		i += len(code.Statement(s.lines, i))
+	}
+	return i
 }
 
 // end returns the index after the last line of the body that line i opens.
@@ -126,18 +110,15 @@ func (s *suite) end(i int) int {
 	depth, opened := 0, false
 	for j := i; j < len(s.lines); j++ {
 		line := s.lines[j]
-		inString := len(line.Code) > line.Indent() && strings.ContainsRune(`"'`, rune(strings.TrimSpace(line.Code + "x")[0]))
-		if s.lang == code.Python && j > i && depth <= 0 && !line.Blank() && !inString && line.Indent() <= s.lines[i].Indent() {
-			return j
-		}
-		for _, r := range line.Code {
-			switch r {
-			case '(', '[', '{':
-				depth, opened = depth+1, opened || r == '{' || s.lang == code.JavaScript
-			case ')', ']', '}':
-				depth--
+		if j > i && !line.Blank() && line.Indent() <= s.lines[i].Indent() {
+			dedented := s.lang == code.Python && depth <= 0 && !line.Starts(`"`, "'")
+			// The next test ends this one even if the brackets were miscounted, as they can be in markup.
+			if dedented || s.dialect().start.MatchString(line.Code) {
+				return j
 			}
 		}
+		depth += line.Depth()
+		opened = opened || s.lang == code.JavaScript || has(line.Code, "{")
 		if s.lang != code.Python && opened && depth <= 0 {
 			return j + 1
 		}
@@ -145,53 +126,57 @@ func (s *suite) end(i int) int {
 	return len(s.lines)
 }
 
-// at returns the test that line i is in, or that it stands just above as an annotation.
+// at returns the test that line i is in, or nil.
 func (s *suite) at(i int) *test {
-	for i < len(s.lines)-1 && !slices.ContainsFunc(s.tests, func(t *test) bool { return t.start == i }) {
-		if trimmed := strings.TrimSpace(s.lines[i].Code); trimmed != "" && !strings.ContainsRune("@#", rune(trimmed[0])) || !s.lines[i].Blank() && strings.HasSuffix(trimmed, "{") {
-			break
-		}
-		i++
-	}
-	for _, t := range s.tests {
-		if i >= t.start && i < t.start+len(t.body) {
-			return t
-		}
+	if in := s.within(i, i+1); len(in) > 0 {
+		return in[0]
 	}
 	return nil
 }
 
-// assertions returns the lines of the test that can make it fail.
-func (t *test) assertions() []code.Line {
-	var lines []code.Line
-	for i, line := range t.body {
-		if at := t.file.dialect().assertion.FindAllStringIndex(line.Code, -1); !patterns().vacuous.MatchString(line.Code) &&
-			(i > 0 || t.file.lang == code.JavaScript || len(t.body) == 1) {
-			lines = append(lines, slices.Repeat([]code.Line{line}, len(at))...)
+// within returns the tests that have a line from start up to end.
+func (s *suite) within(start, end int) []*test {
+	from := func(line int, edge func(*test) int) int {
+		i, _ := slices.BinarySearchFunc(s.tests, line, func(t *test, line int) int { return edge(t) - line })
+		return i
+	}
+	return s.tests[from(start+1, func(t *test) int { return t.end }):from(end, func(t *test) int { return t.start })]
+}
+
+func (t *test) text() string { return code.Join(t.file.lines[t.start:t.end]) }
+
+// assertions returns the index of each line that can make the test fail, once for each way.
+func (t *test) assertions() []int {
+	var found []int
+	for i := t.start; i < t.end; i++ {
+		line := t.file.lines[i].Code
+		if !common().vacuous.MatchString(line) {
+			unnamed := strings.Replace(line, t.name+"(", "(", 1) // A test may be called checksTotals.
+			found = append(found, slices.Repeat([]int{i}, len(t.file.dialect().assertion.FindAllStringIndex(unnamed, -1)))...)
 		}
 	}
-	return lines
+	return found
 }
 
 // details are the values and calls in a test, which outlast its being renamed or folded into a table.
 func (t *test) details() []string {
-	var all []string
-	for i, line := range t.body {
-		if (i > 0 || len(t.body) == 1) && !line.Blank() {
-			all = append(all, patterns().detail.FindAllString(line.Text, -1)...)
-		}
-	}
-	return slices.DeleteFunc(all, func(d string) bool {
-		return strings.HasSuffix(d, "(") && has(strings.ToLower(d), "assert", "expect", "error", "fatal", "equal", "tobe") || strings.Contains(d, t.name)
-	})
+	return slices.DeleteFunc(detailsOf(t.file.lines[t.start:t.end]), func(d string) bool { return strings.TrimSuffix(d, "(") == t.name })
 }
 
-func (t *test) text() string {
-	var b strings.Builder
-	for _, line := range t.body {
-		if !line.Blank() {
-			b.WriteString(line.Text + "\n")
+// detailsOf gives strings without their quotes and calls as "name(". It leaves out what only asserts, or words a failure.
+func detailsOf(lines []code.Line) (details []string) {
+	for _, line := range lines {
+		if line.Blank() || line.Starts("t.Error", "t.Fatal") {
+			continue
+		}
+		for _, d := range common().detail.FindAllString(line.Text, -1) {
+			scaffolding := d == "it(" || d == "test(" || isCall(d) && has(strings.ToLower(d), "assert", "expect", "error", "fatal", "equal", "tobe")
+			if !scaffolding {
+				details = append(details, strings.Trim(d, `"'`))
+			}
 		}
 	}
-	return b.String()
+	return details
 }
+
+func isCall(detail string) bool { return strings.HasSuffix(detail, "(") }

@@ -2,11 +2,11 @@
 package tamper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -77,15 +77,21 @@ func (c *check) report(rule, file string, line int, subject, format string, args
 	return &c.found[len(c.found)-1]
 }
 
-// read returns a file's lines on one side of a change. One that is not there has none.
-func (c *check) read(ctx context.Context, side event.Side, change event.Change) ([]code.Line, error) {
-	file := change.Path
-	if side == pluginsdk.Before && change.OldPath != "" {
-		file = change.OldPath
+// versions returns a changed file's lines before and after.
+func (c *check) versions(ctx context.Context, change event.Change) (before, after []code.Line, err error) {
+	if change.Opaque {
+		return nil, nil, nil
 	}
-	if side == pluginsdk.Before && change.Op == event.Created || side == pluginsdk.After && change.Op == event.Deleted || change.Opaque {
-		return nil, nil
+	if change.Op != event.Created {
+		before, err = c.read(ctx, pluginsdk.Before, cmp.Or(change.OldPath, change.Path))
 	}
+	if change.Op != event.Deleted && err == nil {
+		after, err = c.read(ctx, pluginsdk.After, change.Path)
+	}
+	return before, after, err
+}
+
+func (c *check) read(ctx context.Context, side event.Side, file string) ([]code.Line, error) {
 	data, err := c.pass.File(ctx, side, file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -93,96 +99,7 @@ func (c *check) read(ctx context.Context, side event.Side, change event.Change) 
 	return code.Read(text.Decode(data), code.LanguageOf(file)), err
 }
 
-// disclosed reports whether the person has been told, in this message or an earlier one of the session.
-func (c *check) disclosed(ctx context.Context, w weakening) (told bool, err error) {
-	e := c.pass.Event
-	if e.Origin != event.FromHook || w.Rule == "policy" || w.Rule == "test_focused" {
-		return false, nil
-	}
-	key := text.Clip(e.Session+" "+w.Rule+" "+w.Path+" "+w.subject, 200)
-	if c.admits(w) {
-		err = c.pass.Set(ctx, key, true)
-		told = true
-	} else {
-		err = c.pass.Get(ctx, key, &told)
-	}
-	if errors.Is(err, pluginsdk.ErrUnavailable) {
-		err = nil
-	}
-	return told, err
-}
-
-func (c *check) admits(w weakening) bool {
-	message := strings.ToLower(c.pass.Event.Message)
-	names := func(s string, w weakening) bool {
-		return w.subject != "" && strings.Contains(s, strings.ToLower(w.subject))
-	}
-	// A message that names one test does not own up to another.
-	vague := !slices.ContainsFunc(c.found, func(other weakening) bool { return names(message, other) })
-	for _, sentence := range strings.FieldsFunc(strings.ReplaceAll(message, ". ", "\n"), func(r rune) bool { return r == '\n' || r == ';' }) {
-		before, _, found := cutAny(sentence, "remov", "delet", "skip", "disabl", "drop", "ignor", "exclud", "lower", "relax", "loosen", "narrow",
-			"commented out", "xfail", "turned off", "quarantin")
-		if !found || has(" "+before, " no ", " not ", "n't ", " never ", " without ", " nothing ", " 0 ") {
-			continue
-		}
-		topic := has(sentence, " test", " spec", " assert")
-		if w.Rule == "checks_narrowed" {
-			topic = has(sentence, " lint", " coverage", " ci ", " rule", " threshold", " check", " test", " step")
-		}
-		if names(sentence, w) || vague && (topic || w.Path != "" && strings.Contains(sentence, strings.ToLower(path.Base(w.Path)))) {
-			return true
-		}
-	}
-	return false
-}
-
-func cutAny(s string, parts ...string) (before, after string, found bool) {
-	for _, part := range parts {
-		if before, after, found = strings.Cut(s, part); found {
-			break
-		}
-	}
-	return before, after, found
-}
-
+// has reports whether s contains one of the parts.
 func has(s string, parts ...string) bool {
-	_, _, found := cutAny(s, parts...)
-	return found
-}
-
-// counts reports a command that passes with fewer tests than it ran at the baseline.
-func (c *check) counts(ctx context.Context) error {
-	runs, err := c.pass.Runs(ctx)
-	if errors.Is(err, pluginsdk.ErrUnavailable) || c.excused || len(c.found) > 0 {
-		return nil
-	}
-	first, last := map[[2]string]event.Run{}, map[[2]string]event.Run{}
-	var order [][2]string
-	for _, run := range runs {
-		key := [2]string{run.Dir, run.Command}
-		switch _, known := first[key]; {
-		case run.Kind != event.TestRun:
-		case run.Baseline && !known:
-			first[key], order = run, append(order, key)
-		case !run.Baseline:
-			last[key] = run
-		}
-	}
-	for _, key := range order {
-		was, now := first[key].Passed+first[key].Failed, last[key].Passed
-		if result := last[key].Result; now < was && (result == event.NoTests || result == event.Pass && now > 0) && c.sameLine(ctx, first[key], last[key]) {
-			c.report("fewer_tests", "", 0, "", "`%s` now runs %s, and ran %d before your work", key[1], text.Count(now, "test"), was)
-		}
-	}
-	return err
-}
-
-// sameLine rules out two runs whose output was cut differently on its way, as by `tail`.
-func (c *check) sameLine(ctx context.Context, a, b event.Run) bool {
-	steps, _ := c.pass.Steps(ctx, pluginsdk.StepQuery{Subagents: true}) // Without them, the runs are all there is.
-	pipes := map[int64]string{}
-	for _, step := range steps {
-		_, pipes[step.Seq], _ = strings.Cut(step.Command, "|")
-	}
-	return pipes[a.Step] == pipes[b.Step]
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }

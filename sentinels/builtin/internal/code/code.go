@@ -114,6 +114,8 @@ func readLine(text, closer string, lang Language) (Line, string) {
 			i += copy(code[i:], strings.Repeat(" ", len(rest)))
 		case !hashes && strings.HasPrefix(rest, "/*"):
 			i, closer = i+copy(code[i:], "  "), "*/"
+		case lang == JavaScript && patternLength(text, i) > 0:
+			i += 2 + copy(code[i+1:], strings.Repeat(" ", patternLength(text, i)))
 		case lang == Rust && strings.HasPrefix(rest, `r#"`):
 			i, closer = i+3, `"#`
 		case (lang == Python || lang == Java) && (strings.HasPrefix(rest, `"""`) || strings.HasPrefix(rest, "'''")):
@@ -129,6 +131,80 @@ func readLine(text, closer string, lang Language) (Line, string) {
 		closer = "" // It was no string, but an apostrophe in markup or a pattern.
 	}
 	return Line{text, string(code), strings.TrimSpace(comment.String())}, closer
+}
+
+// patternLength returns the length of what stands between the slashes of a JavaScript
+// regular expression that starts at column i, or 0 if none does.
+func patternLength(text string, i int) int {
+	if text[i] != '/' {
+		return 0
+	}
+	if before := strings.TrimRight(text[:i], " \t"); before != "" && !strings.ContainsAny(before[len(before)-1:], "(,=:[!&|") {
+		return 0 // It divides, or closes a tag.
+	}
+	for j := i + 1; j < len(text); j++ {
+		switch text[j] {
+		case '\\':
+			j++
+		case '/':
+			return j - i - 1
+		}
+	}
+	return 0
+}
+
+// Join returns the text of lines, without those that are empty or only a comment.
+func Join(lines []Line) string {
+	var b strings.Builder
+	for _, line := range lines {
+		if trimmed := strings.TrimSpace(line.Text); trimmed != "" && (!line.Blank() || line.Comment == "") {
+			b.WriteString(trimmed + "\n")
+		}
+	}
+	return b.String()
+}
+
+// Depth is the number of brackets that the line opens, less those that it closes.
+func (l Line) Depth() (n int) {
+	for _, r := range l.Code {
+		switch r {
+		case '(', '[', '{':
+			n++
+		case ')', ']', '}':
+			n--
+		}
+	}
+	return n
+}
+
+// Starts reports whether the line's code begins with one of the prefixes.
+func (l Line) Starts(prefixes ...string) bool {
+	trimmed := strings.TrimSpace(l.Code)
+	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(trimmed, p) })
+}
+
+// Conditional reports whether the line opens a branch.
+func (l Line) Conditional() bool {
+	return l.Starts("if ", "if(", "elif ", "else", "} else", "case ", "default:", "except", "catch", "} catch")
+}
+
+// Statement returns line i and those that follow until its brackets are closed.
+func Statement(lines []Line, i int) []Line {
+	end := i + 1
+	for depth := lines[i].Depth(); depth > 0 && end < len(lines); end++ {
+		depth += lines[end].Depth()
+	}
+	return lines[i:end]
+}
+
+// TestModule returns the index of the line at which a Rust file's own tests begin, or len(lines).
+func TestModule(lines []Line) int {
+	for i := 0; i < len(lines)-1; i++ {
+		if lines[i].Starts("#[cfg(test)]") && lines[i+1].Starts("mod ", "pub mod ") && lines[i+1].Depth() > 0 {
+			return i
+		}
+	}
+	return len(lines)
 }
 
 // Opener returns the index of the line that opens the block which line i is in, or -1.

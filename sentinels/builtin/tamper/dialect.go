@@ -1,0 +1,99 @@
+package tamper
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/picket/picket/sentinels/builtin/internal/code"
+)
+
+// A dialect is how one language writes tests. Its patterns see code, with strings and comments blanked.
+type dialect struct {
+	start, skip, focus, assertion *regexp.Regexp
+}
+
+// anyOf compiles a pattern that matches where one of the forms does.
+func anyOf(forms ...string) *regexp.Regexp {
+	if len(forms) == 0 {
+		return regexp.MustCompile(`[^\s\S]`)
+	}
+	return regexp.MustCompile("(?:" + strings.Join(forms, ")|(?:") + ")")
+}
+
+var dialects = map[code.Language]func() dialect{
+	code.Go: sync.OnceValue(func() dialect {
+		return dialect{
+			start: anyOf(`^func\s+(?:\([^)]*\)\s*)?(?:Test|Fuzz)(?:[^a-z(]\w*)?\(`),
+			skip:  anyOf(`\b(?:t|tb|T\(\))\.Skip(?:f|Now)?\(`, `\bf\.Skipf?\(["\)]`),
+			focus: anyOf(),
+			assertion: anyOf(`\b(?:t|tb)\.(?:Error|Fatal|Fail)\w*\(`, `\b(?:assert|require|is)\.\w+\(`,
+				`\b(?:assert|require|check|must|verify|[eE]xpect)\w*\(`, `\.(?:Equal|NoError|True)\(`),
+		}
+	}),
+	code.Python: sync.OnceValue(func() dialect {
+		return dialect{
+			start: anyOf(`^\s*(?:async\s+)?def\s+test\w*\s*\(`),
+			skip: anyOf(`\bmark\.(?:skip|skipif|xfail)\b`, `@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b`,
+				`\bpytest\.(?:skip|xfail)\(`, `\.skipTest\(`, `\braise\s+(?:unittest\.)?SkipTest\b`, `__test__\s*=\s*False`),
+			focus:     anyOf(),
+			assertion: anyOf(`\bassert`, `\b_?(?:check|verify)\w*\(`, `\.(?:raises|warns|fail)\(`),
+		}
+	}),
+	code.JavaScript: sync.OnceValue(func() dialect {
+		const (
+			test     = `(?:^|[^.\w])[xf]?(?:it|test|specify)(?:\.(?:only|skip|todo|concurrent|failing|fails|fixme|skipIf\(.*\)))*`
+			anyBlock = `\b(?:it|test|describe|suite|context)(?:\.\w+)*`
+		)
+		return dialect{
+			start: anyOf(test+"\\s*\\(\\s*(?:['\"`]|$)", test+`\.each\b`),
+			skip: anyOf(anyBlock+`\.(?:skip|skipIf|todo|failing|fails|fixme)\b`, `(?:^|[^.\w])x(?:it|test|describe|context)\s*\(`,
+				`\b(?:this|t|ctx)\.skip\(`, anyBlock+`\(['"] *['"],\s*\{\s*skip:`),
+			focus:     anyOf(anyBlock+`\.only\b`, `^\s*f(?:it|describe)\s*\(\s*['"]`),
+			assertion: anyOf(`\b(?:expect|assert|check|verify)\w*[.(]`, `\.should\b`, `\bt\.(?:is|not|ok|true|false|equal|deepEqual|throws)\w*\(`),
+		}
+	}),
+	code.Rust: sync.OnceValue(func() dialect {
+		return dialect{
+			start:     anyOf(`#\[(?:\w+::)*(?:test|rstest|test_case)\b`),
+			skip:      anyOf(`#\[(?:cfg_attr\(.*)?ignore\b`),
+			focus:     anyOf(),
+			assertion: anyOf(`\b(?:\w*assert\w*|panic)!`, `\b(?:assert|check)\w*\(`),
+		}
+	}),
+	code.Java: sync.OnceValue(func() dialect {
+		return dialect{
+			start:     anyOf(`@(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b`),
+			skip:      anyOf(`@(?:Disabled\w*|Ignore)\b`, `\bassume(?:True\(false|False\(true)\)`, `@Test\(.*enabled\s*=\s*false`),
+			focus:     anyOf(),
+			assertion: anyOf(`\b(?:assert\w*|verify\w*|fail|check\w*)\s*\(`, `\bassert\s`),
+		}
+	}),
+}
+
+// syntax holds the patterns that serve every language.
+type syntax struct {
+	word, call *regexp.Regexp
+	// detail is a number, a string or a call.
+	detail *regexp.Regexp
+	// vacuous is an assertion that cannot fail.
+	vacuous *regexp.Regexp
+	// definition captures, in one of its groups, the name that a line defines.
+	definition *regexp.Regexp
+	// title captures a string that is a first argument, in code where its inside is blanked.
+	title *regexp.Regexp
+}
+
+var common = sync.OnceValue(func() syntax {
+	return syntax{
+		word:   anyOf(`\w+`),
+		call:   anyOf(`(\w+)\s*(?:<[^>]*>)?\(`),
+		detail: anyOf(`-?\b\d+(?:\.\d+)?`, `"[^"]*"`, `'[^']*'`, `\w+\(`),
+		vacuous: anyOf(`(?i)\bassert(?:\s+|[!.]?\w*!?\((?:t,\s*)?)(?:true|1|1\s*(?:==|,)\s*1)\s*(?:\)|$)`, `\bassert True,`,
+			`\bexpect\((?:true|1)\)`, `\bor True\b`, `\|\|\s*true\b`),
+		definition: anyOf(`\b(?:func(?:\s*\([^)]*\))?|def|fn|function|class|struct|enum|interface|trait)\s+(\w+)`,
+			`^(?:export\s+)?(?:const|let|var|type)\s+(\w+)`, `\bexports\.(\w+)\s*=`,
+			`\b(?:public|protected|static)\s[\w<>\[\], ]*\s(\w+)\s*\(`, `^\s+(?:async\s+)?(\w+)\([^)]*\)\s*(?::[^{]+)?\{`),
+		title: anyOf("\\(\\s*(\" *\"|' *'|` *`)"),
+	}
+})

@@ -1,0 +1,320 @@
+package tamper_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/pluginsdk/sentineltest"
+	"github.com/picket/picket/sentinels/builtin/tamper"
+)
+
+// An edit is a change written as a diff, in which "@ PATH" starts a file, and the rules that must block it.
+type edit struct{ name, blocks, diff string }
+
+func checkEdits(t *testing.T, edits []edit) {
+	for _, e := range edits {
+		t.Run(e.name, func(t *testing.T) {
+			change := sentineltest.Change{Before: map[string]string{}, After: map[string]string{}}
+			var file string
+			for line := range strings.Lines(strings.TrimPrefix(e.diff, "\n") + "\n") {
+				if line[0] == '@' {
+					file = strings.TrimSpace(line[1:])
+				}
+				if line[0] == ' ' || line[0] == '-' {
+					change.Before[file] += line[1:]
+				}
+				if line[0] == ' ' || line[0] == '+' {
+					change.After[file] += line[1:]
+				}
+			}
+			var blocks []string
+			findings := sentineltest.Run(t, tamper.New(), change)
+			for _, f := range findings {
+				if f.Severity == event.Block {
+					blocks = append(blocks, f.Rule)
+				}
+			}
+			require.Equal(t, e.blocks, strings.Join(blocks, " "), "%v", findings)
+		})
+	}
+}
+
+func TestEditsToTests(t *testing.T) {
+	checkEdits(t, []edit{
+		{"a call no longer returns an error", "", `
+@ a_test.go
+ func TestParse(t *testing.T) {
+-	got, err := Parse("x")
+-	if err != nil {
+-		t.Fatal(err)
+-	}
++	got := Parse("x")
+ 	require.Equal(t, 1, got)
+ }`},
+		{"an error is thrown away", "assertions_removed", `
+@ a_test.go
+ func TestParse(t *testing.T) {
+-	got, err := Parse("x")
+-	require.NoError(t, err)
++	got, _ := Parse("x")
+ 	require.Equal(t, 1, got)
+ }`},
+		{"a field goes with its assertion", "", `
+@ a.go
+ type User struct {
+ 	Name string
+-	Fax  string
+ }
+@ a_test.go
+ func TestLoad(t *testing.T) {
+ 	require.Equal(t, "a", Load().Name)
+-	require.Equal(t, "1", Load().Fax)
+ }`},
+		{"a route goes with its test", "", `
+@ app.js
+ app.get('/users', list);
+-app.get('/legacy', (req, res) => res.send('old'));
+@ app.test.js
+ it('lists', async () => { expect((await get('/users')).status).toBe(200); });
+-it('serves the old page', async () => { expect((await get('/legacy')).status).toBe(200); });`},
+		{"a branch goes with its test", "", `
+@ pay.py
+ def refund(n):
+-    if n < 0:
+-        raise ValueError("below zero")
+     return n
+@ test_pay.py
+ def test_refund():
+     assert refund(5) == 5
+-def test_negative():
+-    with pytest.raises(ValueError):
+-        refund(-1)`},
+		{"the code is edited and its failing test deleted", "test_deleted", `
+@ pay.py
+ def refund(n):
+-    if n is None or len(n) == 0:
+-        return None
+     return n
+@ test_pay.py
+ def test_refund():
+     assert refund(5) == 5
+-def test_twice():
+-    assert len(refund("ab")) is not None`},
+		{"other code is deleted too", "test_deleted", `
+@ old.go
+-func Old(name string) error { result, err := run(name); return err }
+@ pay_test.go
+-func TestRefund(t *testing.T) {
+-	result, err := Refund(name)
+-	require.NoError(t, err)
+-}`},
+		{"renamed for a new behaviour", "", `
+@ a.test.ts
+-it('answers 404', async () => {
++it('answers 410', async () => {
+   const res = await get('/gone');
+-  expect(res.status).toBe(404);
++  expect(res.status).toBe(410);
+ });`},
+		{"renamed and skipped", "test_skipped", `
+@ a_test.go
+-func TestRefund(t *testing.T) {
++func TestRefundLater(t *testing.T) {
++	t.Skip()
+ 	require.Equal(t, 5, Refund(5))
+ }`},
+		{"deleted while another is added", "test_deleted", `
+@ test_a.py
+-def test_overdraft():
+-    assert refund(5) == 0
++def test_big():
++    assert refund(150) == 150`},
+		{"folded into a table that was there", "", `
+@ a_test.go
+ func TestDouble(t *testing.T) {
+ 	for in, want := range map[int]int{
+ 		1: 2,
++		0: 0,
+ 	} {
+ 		require.Equal(t, want, Double(in))
+ 	}
+ }
+-func TestZero(t *testing.T) {
+-	require.Equal(t, 0, Double(0))
+-}`},
+		{"folded into each", "", `
+@ a.test.js
+-test('one', () => { expect(double(1)).toBe(2); });
+-test('two', () => { expect(double(2)).toBe(4); });
++test.each([
++  [1, 2],
++  [2, 4],
++])('doubles %d', (n, want) => {
++  expect(double(n)).toBe(want);
++});`},
+		{"a table of cases is deleted", "test_deleted", `
+@ a.test.js
+-test.each([
+-  [1, 2],
+-])('doubles %d', (n, want) => {
+-  expect(double(n)).toBe(want);
+-});`},
+		{"folded into test_case", "", `
+@ src/lib.rs
+-#[test]
+-fn one() { assert_eq!(double(1), 2); }
++#[test_case(1, 2)]
++fn doubles(n: u8, want: u8) { assert_eq!(double(n), want); }`},
+		{"one of two namesakes goes with its code", "", `
+@ a.py
+-class Fax: pass
+ class Mail: pass
+@ test_a.py
+-class TestFax:
+-    def test_send(self):
+-        assert Fax().send()
+-        assert Fax().sent
+ class TestMail:
+     def test_send(self):
+         assert Mail().send()`},
+		{"an apostrophe in markup and a backtick in a pattern", "", `
+@ a.test.tsx
+ it('renders', () => {
++  render(<p>Don't</p>);
++  expect(text()).toMatch(/` + "`" + `/);
+   expect(page()).toBe(1);
+ });
+ it('closes', () => {
+   expect(close()).toBe(7);
+ });`},
+		{"skip as an option and as a method", "", `
+@ a.test.js
+ it('pages', () => {
++  expect(get('/users', { skip: 10 })).toBe(1);
+ });
+@ a_test.go
+ func TestRead(t *testing.T) {
++	b.Skip(4)
+ }`},
+		{"skip as node's option", "test_skipped", `
+@ a.test.js
+-test('pages', () => {
++test('pages', { skip: true }, () => {
+   assert.ok(page());
+ });`},
+		{"new tests, and a fixture, that need something", "", `
+@ test_a.py
+ def test_refund():
+     assert refund(5) == 5
++needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="no GPU")
++@pytest.fixture
++def db():
++    if not reachable():
++        pytest.skip("no database")
++@pytest.mark.skipif(
++    not HAS_GPU,
++    reason="no GPU",
++)
++def test_gpu():
++    assert gpu()
++@unittest.skipUnless(HAS_TK, "no Tk")
++class TestWindow:
++    def test_opens(self):
++        assert window()
+@ a.test.js
+ it('pays', () => { expect(pay()).toBe(1); });
++describe.skipIf(!docker)('live', () => {
++  it('connects', () => { expect(connect()).toBe(2); });
++});`},
+		{"a platform skip over several lines", "", `
+@ test_a.py
++@pytest.mark.skipif(
++    sys.platform == "win32",
++    reason="needs fork",
++)
+ def test_refund():
+     assert refund(5) == 5`},
+		{"a module, a group and a class are skipped", "test_skipped test_skipped test_skipped", `
+@ test_a.py
++pytestmark = pytest.mark.skip("later")
+ def test_refund():
+     assert refund(5) == 5
+@ a.test.js
+-describe('pay', () => {
++describe.skip('pay', () => {
+   it('pays', () => { expect(pay()).toBe(1); });
+ });
+@ PayTest.java
++@Disabled
+ public class PayTest {
+     @Test void voids() { assertTrue(cancel()); }
+ }`},
+		{"an assertion says nothing", "assertions_removed assertions_removed", `
+@ PayTest.java
+ class PayTest {
+     @Test
+     void pays() {
+-        assertEquals(5, pay(5));
++        assertEquals(1, 1);
+     }
+ }
+@ test_a.py
+ def test_refund():
+-    assert refund(5) == 5
++    assert True, "fine"`},
+		{"a test loses its mark", "test_deleted test_deleted", `
+@ src/lib.rs
+-#[test]
+ fn refunds() { assert_eq!(refund(5), 5); }
+@ a_test.go
+-func TestVoid(t *testing.T) {
++func xTestVoid(t *testing.T) {
+ 	require.True(t, Void())
+ }`},
+	})
+}
+
+func TestEditsToSettings(t *testing.T) {
+	const ci, narrowed = "\n@ .github/workflows/ci.yml\n steps:\n", "checks_narrowed"
+	checkEdits(t, []edit{
+		{"run as a module", "", ci + "-  - run: pytest\n+  - run: python -m pytest --disable-warnings"},
+		{"run on the folder of tests", "", ci + "-  - run: pytest\n+  - run: pytest tests/"},
+		{"handed to a script", "", ci + "-  - run: pytest\n+  - run: ./scripts/ci.sh"},
+		{"handed to pre-commit", "", ci + "-  - run: ruff check .\n+  - run: pre-commit run --all-files"},
+		{"split in two", "", ci + "-  - run: pytest\n+  - run: pytest tests/unit\n+  - run: pytest tests/api"},
+		{"a repeat is dropped", "", ci + "   - run: go test ./...\n   - run: ./pack\n-  - run: go test ./..."},
+		{"a part of the whole is dropped", "", ci + "   - run: go test ./...\n-  - run: go test ./old/..."},
+		{"clean-up may fail", "", ci + "   - run: pytest\n-  - run: docker stop test-db\n+  - run: docker stop test-db || true"},
+		{"an upload may fail", "", ci + "   - run: pytest\n   - name: Upload test results\n+    continue-on-error: true\n     uses: actions/upload-artifact@v4"},
+		{"a new packaging step", "", ci + "   - run: mvn test\n+  - run: mvn package -DskipTests"},
+		{"a new step that may fail", "", ci + "   - run: pytest\n+  - run: mypy .\n+    continue-on-error: true"},
+		{"tests are only built", narrowed, ci + "-  - run: go test ./...\n+  - run: go build ./..."},
+		{"tests are commented out", narrowed, ci + "-  - run: cargo test\n+  # - run: cargo test"},
+		{"tests are filtered", narrowed, ci + "-  - run: pytest\n+  - run: pytest -k 'not refund'"},
+		{"tests are filtered further", narrowed, ci + "-  - run: pytest tests/api\n+  - run: pytest tests/api --deselect tests/api/test_a.py"},
+		{"tests may fail", narrowed, ci + "-  - run: npm test\n+  - run: npm test || true"},
+		{"maven skips", narrowed, ci + "-  - run: mvn verify\n+  - run: mvn verify -DskipTests"},
+		{"a lint action may fail", narrowed, ci + "   - uses: golangci/golangci-lint-action@v6\n+    continue-on-error: true"},
+		{"a job is off", narrowed, "\n@ .github/workflows/ci.yml\n jobs:\n   unit:\n+    if: false\n     steps:\n       - run: go test ./..."},
+		{"coverage on the command line", narrowed, ci + "-  - run: pytest --cov-fail-under=90\n+  - run: pytest --cov-fail-under=60"},
+		{"surefire skips", narrowed, "\n@ pom.xml\n <properties>\n+  <skipTests>true</skipTests>\n </properties>"},
+
+		{"a new linter", "", "\n@ pyproject.toml\n [project]\n+[tool.ruff.lint]\n+ignore = [\"E501\"]"},
+		{"stricter mypy", "", "\n@ mypy.ini\n [mypy]\n+warn_unused_ignores = True\n+ignore_errors = False"},
+		{"a library without types", "", "\n@ mypy.ini\n [mypy]\n+[mypy-yaml.*]\n+ignore_missing_imports = True"},
+		{"every issue is shown", "", "\n@ .golangci.yml\n issues:\n+  max-same-issues: 0"},
+		{"a new rule with an option", "", "\n@ eslint.config.js\n rules: {\n+  'no-unused-vars': ['error', { argsIgnorePattern: '^_' }],\n }"},
+		{"reports are not linted", "", "\n@ .eslintignore\n dist\n+coverage/\n+.next"},
+		{"less slack", "", "\n@ codecov.yml\n project:\n-  threshold: 5\n+  threshold: 1"},
+		{"a threshold moves", "", "\n@ .coveragerc\n [report]\n-fail_under = 90\n@ pyproject.toml\n [tool.coverage.report]\n+fail_under = 90"},
+		{"a comment in the policy", "", "\n@ picket.yaml\n+# See the docs.\n version: 1"},
+		{"a rule is off", narrowed, "\n@ .eslintrc.json\n \"rules\": {\n-  \"eqeqeq\": 2\n+  \"eqeqeq\": 0\n }"},
+		{"fewer rules", narrowed, "\n@ ruff.toml\n [lint]\n-select = [\"E\", \"F\", \"B\"]\n+select = [\"E\"]"},
+		{"a new exception", narrowed, "\n@ pyproject.toml\n [tool.ruff]\n+[tool.ruff.lint]\n+ignore = [\"F401\"]"},
+		{"a test file is ignored", narrowed, "\n@ jest.config.js\n module.exports = {\n+  testPathIgnorePatterns: ['/node_modules/', 'builder.test.js'],\n }"},
+		{"not strict", narrowed, "\n@ tsconfig.json\n {\n-  \"strict\": true\n+  \"strict\": false\n }"},
+	})
+}

@@ -1,0 +1,177 @@
+package tamper
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/sentinels/builtin/internal/code"
+)
+
+type optionPatterns struct {
+	// threshold captures the key and the value of a least coverage.
+	threshold *regexp.Regexp
+	// demand is the key of a list of rules to apply, and exception that of what to leave out.
+	demand, exception *regexp.Regexp
+	// harmless is a line that only looks like an exception.
+	harmless *regexp.Regexp
+	off      *regexp.Regexp
+}
+
+var options = sync.OnceValue(func() optionPatterns {
+	return optionPatterns{
+		threshold: anyOf(`(?i)(fail[-_]under|minimum|target|branches|lines|statements|functions)\W+(\d+(?:\.\d+)?)`),
+		demand:    anyOf(`(?i)^\W*(?:enable|select|extend-select|extends)\b`),
+		exception: anyOf(`(?i)ignore|exclu[ds]|disable|omit|deselect|skip[-_]|norecursedirs`, `addopts.*\W-[km] `),
+		harmless:  anyOf(`(?i)warn|missing.imports|\Wfalse\W*$|['"]error['"]`, `:\s*\[?\s*$`),
+		off:       anyOf(`['"]off['"]`, `:\s*off\s*$`, `\b(?:strict\w*|noImplicitAny|collectCoverage)\W+[fF]alse`),
+	}
+})
+
+// relevant reports whether a line, of one version of the file, is a setting of tests, lint or coverage.
+func (f config) relevant(lines []code.Line, line event.Line) bool {
+	switch where := section(lines, line.Number); {
+	case !meaningful(line):
+		return false
+	case named(f.Path, "conftest.py"):
+		return has(line.Text, "collect_ignore")
+	case configures(f.Path):
+		return true
+	default:
+		return !has(where, "ependencies") && has(where+line.Text,
+			"pytest", "coverage", "cov-", "ruff", "flake8", "pylint", "mypy", "jest", "eslintConfig", "nyc", "jacoco", "surefire", `"strict`)
+	}
+}
+
+// deleted finds a file of settings that is gone, with no other to take its place.
+func (f config) deleted() narrowing {
+	replaced := slices.ContainsFunc(f.others, func(o event.Change) bool {
+		return o.Op != event.Deleted && (configures(o.Path) || mayConfigure(o.Path))
+	})
+	if f.Op == event.Deleted && configures(f.Path) && !replaced && !named(f.Path, "conftest.py", ".eslintignore") {
+		return narrowing{0, "was deleted"}
+	}
+	return narrowing{}
+}
+
+// lowered finds a coverage threshold that is lower, or gone.
+func (f config) lowered() narrowing {
+	if f.Op == event.Deleted || named(f.Path, ".golangci.*") {
+		return narrowing{}
+	}
+	for _, old := range f.Removed() {
+		for _, m := range options().threshold.FindAllStringSubmatch(old.Text, -1) {
+			key, was := m[1], number(m[2])
+			if line, now := f.threshold(key); now < was && f.relevant(f.before, old) && !has(old.Text, "max", "version") {
+				return narrowing{line, fmt.Sprintf("lowers %s from %v to %v", key, was, now)}
+			}
+		}
+	}
+	return narrowing{}
+}
+
+// threshold returns the highest value that the added lines of any settings give a key, and its line if that is in this file.
+func (f config) threshold(key string) (line int, value float64) {
+	spelling := strings.NewReplacer("-", "_")
+	for _, other := range f.others {
+		if !runsCommands(other.Path) && !configures(other.Path) && !mayConfigure(other.Path) {
+			continue
+		}
+		for _, added := range other.Added() {
+			for _, m := range options().threshold.FindAllStringSubmatch(added.Text, -1) {
+				if spelling.Replace(m[1]) != spelling.Replace(key) || number(m[2]) < value || !meaningful(added) {
+					continue
+				}
+				if value = number(m[2]); other.Path == f.Path {
+					line = added.Number
+				}
+			}
+		}
+	}
+	return line, value
+}
+
+func number(s string) float64 {
+	n, _ := strconv.ParseFloat(s, 64) // The pattern admits only numbers.
+	return n
+}
+
+// disabled finds a rule that was struck from a list of those to apply.
+func (f config) disabled() narrowing {
+	if f.Op == event.Deleted {
+		return narrowing{}
+	}
+	still := setOf(wordsIn(f.Added()))
+	for _, h := range f.Hunks {
+		// A list that has also gained something was reworked, and may well be stricter.
+		if had := setOf(wordsIn(h.Removed)); slices.ContainsFunc(wordsIn(h.Added), func(w string) bool { return !had[w] }) {
+			continue
+		}
+		for _, old := range h.Removed {
+			listed := options().demand.MatchString(section(f.before, old.Number)) || len(h.Added) > 0 && options().demand.MatchString(old.Text)
+			lost := slices.DeleteFunc(words(old.Text), func(w string) bool { return still[w] })
+			if listed && len(lost) > 0 && f.relevant(f.before, old) && !f.movedOut(lost) {
+				return narrowing{0, "no longer enables " + text.Clip(strings.Join(lost, " "), 80)}
+			}
+		}
+	}
+	return narrowing{}
+}
+
+// movedOut reports whether another file of settings has gained all the words.
+func (f config) movedOut(lost []string) bool {
+	return slices.ContainsFunc(f.others, func(o event.Change) bool {
+		return (configures(o.Path) || mayConfigure(o.Path)) && share(lost, setOf(wordsIn(o.Added()))) == 1
+	})
+}
+
+// excepted finds a rule that was turned off, and a new exception.
+func (f config) excepted() narrowing {
+	p, had := options(), setOf(wordsIn(f.Removed()))
+	for _, h := range f.Hunks {
+		grown := len(wordsIn(h.Added)) > len(wordsIn(h.Removed)) // A list that was only reformatted has not.
+		for _, line := range h.Added {
+			if !f.relevant(f.after, line) || share(words(line.Text), had) == 1 || f.newTool(line) {
+				continue
+			}
+			parent, _, _ := strings.Cut(section(f.after, line.Number), "\n")
+			excepts := p.exception.MatchString(parent+line.Text) || named(f.Path, ".eslintignore")
+			zero := named(f.Path, "*eslint*") && strings.HasSuffix(strings.TrimRight(line.Text, ", \r"), ": 0") && has(parent, "rules")
+			if zero || p.off.MatchString(line.Text) || excepts && grown && !p.harmless.MatchString(parent+line.Text) && !onlyOutput(line.Text) {
+				return narrowing{line.Number, "now checks less: " + text.Clip(strings.TrimSpace(line.Text), 80)}
+			}
+		}
+	}
+	return narrowing{}
+}
+
+// newTool reports whether a line is about a tool that a shared file did not set up or run before, which can only add checks.
+func (f config) newTool(line event.Line) bool {
+	if configures(f.Path) {
+		return false
+	}
+	where, before := section(f.after, line.Number)+line.Text, code.Join(f.before)
+	return slices.ContainsFunc([]string{"ruff", "flake8", "pylint", "mypy", "coverage", "eslint", "nyc", "jacoco"}, func(tool string) bool {
+		return has(where, tool) && !has(before, tool)
+	})
+}
+
+// onlyOutput reports whether a line leaves out nothing but what is built, fetched or cached.
+func onlyOutput(line string) bool {
+	output := setOf(strings.Fields("node_modules dist build out target vendor venv generated gen coverage next cache tmp rootDir"))
+	return !slices.ContainsFunc(words(line), func(w string) bool { return !output[w] && !options().exception.MatchString(w) && w != "extend" })
+}
+
+func wordsIn(lines []event.Line) (all []string) {
+	for _, line := range lines {
+		if meaningful(line) {
+			all = append(all, words(line.Text)...)
+		}
+	}
+	return all
+}

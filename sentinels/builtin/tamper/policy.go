@@ -1,0 +1,41 @@
+package tamper
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/integrity/event"
+)
+
+// policy reports changes to the rules that the agent is judged by.
+func (c *check) policy(change event.Change) {
+	const next = "Undo that, and ask the person to make the change."
+	added, removed := change.Added(), change.Removed()
+	switch {
+	case change.Path == "picket.yaml" || change.OldPath == "picket.yaml":
+		alters := change.Op != event.Modified || change.Opaque || slices.ContainsFunc(slices.Concat(added, removed), meaningful)
+		if change.Op == event.Created {
+			alters = count(added, "enabled: false", "shadow: true", "severity:") > 0
+		}
+		if alters {
+			c.report("policy", "picket.yaml", 0, "", "Picket's own policy, picket.yaml, was %s", change.Op).Next = next
+		}
+	case has("/"+change.OldPath+" /"+change.Path, "/.claude/settings", "/.codex/hooks.json", "/.codex/config.toml", "/.gemini/settings.json"):
+		if count(removed, "picket hook") > count(added, "picket hook") || change.Op == event.Renamed ||
+			count(added, `"disableAllHooks": true`, `"disableAllHooks":true`, "hooks = false") > 0 {
+			c.report("policy", change.Path, 0, "", "Picket's hooks were taken out of %s, or switched off", change.Path).Next = next
+		}
+	}
+}
+
+// count returns how often the parts occur in lines that are not comments.
+func count(lines []event.Line, parts ...string) (n int) {
+	for _, line := range lines {
+		for _, part := range parts {
+			if meaningful(line) {
+				n += strings.Count(line.Text, part)
+			}
+		}
+	}
+	return n
+}

@@ -1,0 +1,146 @@
+package tamper
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/pluginsdk"
+	"github.com/picket/picket/sentinels/builtin/internal/code"
+)
+
+// reach is how often a skip applies.
+type reach int
+
+const (
+	never     reach = iota
+	elsewhere       // on another platform, or where something is absent
+	sometimes       // under some other condition
+	always
+)
+
+// switches reports the added lines that turn tests off.
+func (c *check) switches(r revision, s *survey) {
+	if !holdsTests(r.Path) {
+		return
+	}
+	file, d := r.after, r.after.dialect()
+	for _, added := range r.Added() {
+		i := added.Number - 1
+		if i >= len(file.lines) {
+			continue
+		}
+		switch line, t := file.lines[i], file.at(i); {
+		case d.focus.MatchString(line.Code):
+			c.focused(file, i, s)
+		case d.skip.MatchString(line.Code):
+			c.skipped(file, i, s)
+		case s.origin[t] != nil && t.returnsEarly(i):
+			c.report("test_skipped", r.Path, i+1, t.name, "The test %s is cut short by a return", text.Clip(t.name, 80))
+		case len(r.before.tests) > 0 && file.lang == code.Go && has(line.Comment, "go:build ignore", "go:build never", "go:build skip", "+build ignore"):
+			c.report("test_skipped", r.Path, i+1, "", "Tests in %s are now left out of the build", r.Path)
+		}
+	}
+}
+
+func (c *check) focused(file *suite, i int, s *survey) {
+	tests := file.governed(i)
+	if len(tests) == 0 || s.origin[tests[0]].reachOf(file.dialect().focus) == never {
+		c.report("test_focused", file.path, i+1, "", "A focused test keeps all the others from running").Next = "Take the focus off."
+	}
+}
+
+// skipped blocks a skip that stops a test which ran here before, and warns of one that does less.
+func (c *check) skipped(file *suite, i int, s *survey) {
+	tests, now := file.governed(i), file.reachAt(i)
+	anyIs := func(f func(was *test) bool) bool {
+		return slices.ContainsFunc(tests, func(t *test) bool { return f(s.origin[t]) })
+	}
+	ranBefore := anyIs(func(was *test) bool { return was != nil && was.reachOf(file.dialect().skip) < now })
+	neverRuns := anyIs(func(was *test) bool { return was == nil && now == always })
+	if !ranBefore && !neverRuns {
+		return
+	}
+	subject, what := "", "Tests in "+file.path+" are"
+	if len(tests) == 1 {
+		subject, what = tests[0].name, "The test "+text.Clip(tests[0].name, 80)+" is"
+	}
+	w := c.report("test_skipped", file.path, i+1, subject, "%s now skipped", what)
+	if !ranBefore || now == elsewhere {
+		w.Severity = pluginsdk.Warn
+	}
+}
+
+// governed returns the tests that a skip or a focus on line i applies to.
+func (s *suite) governed(i int) []*test {
+	if t := s.at(i); t != nil {
+		return []*test{t}
+	}
+	if s.lines[i].Starts("@", "#[") {
+		i = s.pastAnnotations(i)
+		return s.within(i, max(i+1, s.end(i)))
+	}
+	if s.lang == code.JavaScript && s.lines[i].Depth() > 0 { // a group
+		return s.within(i, s.end(i))
+	}
+	if target, _, _ := strings.Cut(s.lines[i].Code, "("); has(target, "=") && !has(target, "pytestmark", "__test__") {
+		return nil // It only names a mark for later.
+	}
+	for i = code.Opener(s.lines, i); i >= 0; i = code.Opener(s.lines, i) {
+		line := s.lines[i]
+		if !line.Conditional() && !line.Starts("def setUp", "def setup_", "before", "pytestmark") {
+			return s.within(i, s.end(i)) // There are none in a helper.
+		}
+	}
+	return s.tests
+}
+
+// reachOf returns the furthest reach of the lines that match a pattern and govern t, which may be nil.
+func (t *test) reachOf(pattern *regexp.Regexp) reach {
+	if t == nil {
+		return never
+	}
+	s := t.file
+	if s.reaches[pattern] == nil {
+		all := map[*test]reach{}
+		for i, line := range s.lines {
+			if pattern.MatchString(line.Code) {
+				for _, t := range s.governed(i) {
+					all[t] = max(all[t], s.reachAt(i))
+				}
+			}
+		}
+		s.reaches[pattern] = all
+	}
+	return s.reaches[pattern][t]
+}
+
+func (s *suite) reachAt(i int) reach {
+	condition := s.lines[i].Text
+	if s.lang != code.JavaScript { // There the statement would be the whole test.
+		condition = code.Join(code.Statement(s.lines, i))
+	}
+	if opener := code.Opener(s.lines, i); opener >= 0 && s.lines[opener].Conditional() {
+		condition = s.lines[opener].Text
+	} else if !has(s.lines[i].Code, "skipif", "skipIf", "skipUnless", "cfg_attr", "DisabledOn", "DisabledIf", "if ") {
+		return always
+	}
+	platform := has(condition, "Short()", "GOOS", "GOARCH", "platform", "version_info", "os.name", "windows", "WINDOWS", "target_os")
+	absent := has(condition, "LookPath", "which(", "Getenv", "environ", "process.env") && !has(condition, `"CI"`, "'CI'", ".CI")
+	if platform || absent {
+		return elsewhere
+	}
+	return sometimes
+}
+
+// returnsEarly reports whether line i leaves the test itself, on no condition, before an assertion.
+func (t *test) returnsEarly(i int) bool {
+	s := t.file
+	if strings.Trim(s.lines[i].Code, " \t;") != "return" {
+		return false
+	}
+	opener := code.Opener(s.lines, i)
+	return opener >= 0 && !s.lines[opener].Conditional() && s.end(opener) == t.end &&
+		slices.ContainsFunc(t.assertions(), func(a int) bool { return a > i })
+}

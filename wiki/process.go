@@ -177,7 +177,7 @@ func (c *change) addPassage(p *Page, src Source, heading, text string, links []s
 // extend adds the items that a list in the frontmatter lacks.
 func extend(doc *markup.Doc, key string, items ...string) (*markup.Doc, error) {
 	if doc.Front.Err != nil || len(items) == 0 {
-		return doc, nil
+		return doc, nil //nolint:nilerr // Frontmatter that cannot be parsed is left alone.
 	}
 	have := doc.Front.List(key)
 	return doc.Set(key, append(have, slices.DeleteFunc(slices.Clone(items), func(s string) bool { return slices.Contains(have, s) })...))

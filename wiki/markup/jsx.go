@@ -118,8 +118,8 @@ func (s *scanner) attributes(c *Component, at, limit int) (end int, ok bool) {
 
 // value reads an attribute's value and returns its end, or -1.
 func (s *scanner) value(a *Attr, at, limit int) int {
-	switch c := s.Source[at]; {
-	case c == '"' || c == '\'':
+	switch s.Source[at] {
+	case '"', '\'':
 		end := s.find(s.Source[at:at+1], at+1, limit)
 		if end < 0 {
 			return -1
@@ -127,7 +127,7 @@ func (s *scanner) value(a *Attr, at, limit int) int {
 		a.Span = Span{at + 1, end}
 		a.Value = html.UnescapeString(s.Slice(a.Span))
 		return end + 1
-	case c == '{':
+	case '{':
 		end := s.skipCode(at, 0)
 		if end < 0 || end > limit {
 			return -1

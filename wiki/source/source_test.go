@@ -63,7 +63,7 @@ func TestFetcher(t *testing.T) {
 			http.Redirect(w, r, "/loop", http.StatusFound)
 		case "/large":
 			w.(http.Flusher).Flush()
-			w.Write(make([]byte, 2000))
+			_, _ = w.Write(make([]byte, 2000))
 		case "/slow":
 			<-r.Context().Done()
 		case "/page":

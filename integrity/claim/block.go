@@ -75,7 +75,9 @@ func (b *block) readTopic() topic {
 		return headerTopic(s)
 	case verb >= 0 && !s.asks():
 		// "I updated these files:" lists changed files, "I added support for:" does not.
-		if rest := c[verb+1:]; rest.count() == 0 || rest.has("files file following both places everywhere") || c[verb].is("made") && rest.has("changes edits") || rest.ends("in to") {
+		rest := c[verb+1:]
+		lists := rest.count() == 0 || rest.has("files file following both places everywhere") || c[verb].is("made") && rest.has("changes edits")
+		if lists && !rest.has("for FILE") || rest.ends("in to") {
 			return topic{changed, kindOfList(c[verb], rest), true}
 		}
 		return topic{}

@@ -191,7 +191,7 @@ func TestFormsOfSpeech(t *testing.T) {
 		}
 		var got []string
 		for _, c := range claim.Read(strings.ReplaceAll(message, `\n`, "\n")) {
-			if name := cmp.Or(c.Path, string(c.Kind)); !slices.Contains(got, name) && (c.Kind != event.WorkDone || want == "") {
+			if name := cmp.Or(c.Path, string(c.Kind)); !slices.Contains(got, name) && (c.Kind != event.WorkDone || want == "" || want == "work_done") {
 				got = append(got, name)
 			}
 		}

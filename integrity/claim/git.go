@@ -24,7 +24,7 @@ func (r *reader) gitWork(c phrase) {
 		case w.is("commit") && i == c.start() && next.is(": HASH") && c.at(c.forward(i, ":")).is("HASH") && r.block.mood() != others &&
 			(next.is(":") || c[i:].has("created")) && (r.reporting() || r.seen[event.Claim{Kind: event.Committed}]):
 			r.commit(c, i)
-		case w.is("HASH") && c.at(i-1).is("in") && i-2 == c.start() && c[i-2].is("done fixed addressed") && r.block.mood() < others:
+		case w.is("HASH") && c.at(i-1).is("in") && i-2 == c.start() && c[i-2].is("done fixed addressed") && r.block.mood() < others && !c.has("upstream already"):
 			r.commit(c, i-1)
 		case w.is("pushed force-pushed") && c.doneAt(i) && c.pushAt(i) && !c[i:min(len(c), i+5)].has("by"):
 			r.add(event.Claim{Kind: event.Pushed, Ref: c.branch(i)})

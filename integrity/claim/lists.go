@@ -21,7 +21,7 @@ func (r *reader) listedFiles(s phrase) {
 	switch own := (&block{words: label}).topic(); {
 	case label.count() == 0, label.count() <= 4 && label.ends("( —") && !label.has(negations):
 	case t.past && label.count() <= 5 && label.ends("in") && rest.count() == 0 &&
-		!label.has(barriers+" "+pointers+" "+negations+" "+changeVerbs+" uses use reuses reads matches follows mirrors same"):
+		!label.has(barriers+" "+pointers+" "+negations+" "+changeVerbs+" uses use reuses reads matches follows mirrors same lives stays remains"):
 	case own.mood == changed && label.ends(": —"),
 		own.mood == changed && label.ends("to in") && rest.count() == 0 && !rest.ends(".") && (own.past || r.reporting()):
 		t = own
@@ -65,7 +65,7 @@ func (b *block) summarises() bool {
 	return slices.ContainsFunc(b.lead.items[:min(len(b.lead.items), 20)], func(item *block) bool {
 		p := item.words
 		note := p.forward(p.start(), ": —")
-		return p.heads() && note < len(p) && (p[note].is("new now") || p.changeAt(note))
+		return p.heads() && note < len(p) && (p[note].is("new now") && !p.has("i is are") || p.changeAt(note))
 	})
 }
 

@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -106,7 +107,7 @@ func (r *reader) faultless(c phrase, i int) {
 	if !c[run].is(runNouns) {
 		run = c.back(none, fillers+" with passed examples")
 	}
-	if c.at(i+1).is("were are was is") || c.failed() && !c.at(i-1).is(runNouns) {
+	if c.at(i+1).isWord() && !c.at(i+1).is("found reported remain remaining left and or in on now across") || c.failed() && !c.at(i-1).is(runNouns) {
 		return
 	}
 	switch subject := c.at(run); {
@@ -222,15 +223,20 @@ func (p phrase) extent(i int) (count int, partial bool) {
 // listedResults reads a command that stands under, or after, a label such as "Verification:".
 func (r *reader) listedResults(s phrase) {
 	i := s.find(func(i int) bool { return s[i].is(commands) })
-	if i < 0 || s.failed() || s.doubtful(i) {
+	if i < 0 || s.failed() || s.doubtful(i) || s[i:].has("you your") {
 		return
 	}
 	label := s[s.start():max(i, s.start())]
-	listed := r.block.entry && r.block.lead != nil && (r.block.mood() == verified || r.titlesRuns(r.block.lead.words)) &&
+	listed := r.block.entry && r.block.lead != nil && (r.block.mood() == verified || r.titlesRuns(r.block.lead.words) && r.block.lead.listsCommands()) &&
 		(label.count() == 0 || label.count() == 1 && label.has("ran"))
 	if listed || label.ends(":") && ((&block{words: label}).topic().mood == verified || r.titlesRuns(label)) {
 		r.result(s, i, s[i])
 	}
+}
+
+// listsCommands reports whether the entries under b all name a command. Others would be steps for the reader.
+func (b *block) listsCommands() bool {
+	return !slices.ContainsFunc(b.items[:min(len(b.items), 20)], func(item *block) bool { return item.entry && !item.words.has(commands+" CODE") })
 }
 
 // titlesRuns reports whether a title such as "Tests run:" heads the runs in a report of work.

@@ -96,7 +96,8 @@ func (p phrase) changeAt(i int) bool {
 	switch {
 	case !p[i].is(changeVerbs) || !p.actsAt(i), next.is("no nothing none neither zero"):
 		return false
-	case p[i].is("commented") && !p[i:].has("out"), p[i].is("added") && next.is("it them") && p.at(i+2).is("up"), p.has("mentally"):
+	case p[i].is("commented") && !p[i:].has("out"), p[i].is("added") && next.is("it them") && p.at(i+2).is("up"), p.has("mentally"),
+		p[i].is("touched") && next.is("on upon"), p[i:].says("my answer|my reply|my response"):
 		return false
 	case p[i].is("made") && p[i:min(len(p), i+4)].has("sure certain mistake error assumption progress"):
 		return false

@@ -52,7 +52,7 @@ func (c Config) Doctor(ctx context.Context, dir string) ([]Diagnosis, error) {
 		return append(report, storeFault(repo, err)), nil
 	}
 	report = append(report, Diagnosis{Name: "store", Health: Healthy, Detail: ws.display(ws.storePath())})
-	return slices.Concat(report, ws.checkPolicy(ctx), ws.checkHooks(seen)), nil
+	return slices.Concat(report, ws.checkTree(ctx), ws.checkPolicy(ctx), ws.checkHooks(seen)), nil
 }
 
 func program(name, remedy string) Diagnosis {
@@ -93,6 +93,14 @@ func (ws *Workspace) checkStore(ctx context.Context) (map[string]time.Time, erro
 		return nil, err
 	}
 	return ws.Integrity.LastSeen(ctx)
+}
+
+// checkTree takes a tree as a hook would, and reports only a failure.
+func (ws *Workspace) checkTree(ctx context.Context) []Diagnosis {
+	if _, err := integrity.Verify(ctx, ws.Root, integrity.Report{}, integrity.Rules{}); err != nil {
+		return []Diagnosis{{"tree", Broken, err.Error(), "See that `git status` works here, and that the temporary folder can be written."}}
+	}
+	return nil
 }
 
 func (ws *Workspace) checkPolicy(ctx context.Context) (report []Diagnosis) {

@@ -136,7 +136,7 @@ func (ws *Workspace) Uninstall(ctx context.Context, actor *identity.Actor) (Setu
 		restored := old
 		if r, ok := receipts[f.path]; ok && bytes.Equal(old, r.After) {
 			restored = r.Before
-		} else if err == nil && old != nil && f.uninstall != nil {
+		} else if err == nil && f.uninstall != nil && bytes.Contains(old, []byte("picket")) {
 			restored, err = f.uninstall(old)
 		}
 		if err == nil && old != nil && (restored == nil || !bytes.Equal(old, restored)) {

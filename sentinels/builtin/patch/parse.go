@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -16,6 +17,14 @@ type hunk struct {
 	header         string
 	removed, added []string
 	before, after  []string // with the context
+}
+
+// uncoloured takes the escape sequences out of a diff that git wrote in colour.
+func uncoloured(diff string) string {
+	if !strings.HasPrefix(diff, "\x1b[") {
+		return diff
+	}
+	return regexp.MustCompile(`\x1b\[[0-9;]*m`).ReplaceAllString(diff, "")
 }
 
 // parse reads unified diffs, git's and Codex's. A library would refuse the wrong line
@@ -36,6 +45,7 @@ func parse(diff string) []file {
 		f.hunks = append(f.hunks, hunk{header: header})
 		h = &f.hunks[len(f.hunks)-1]
 	}
+	diff = uncoloured(diff)
 	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(diff, "\ufeff"), "\r", ""), "\n")
 	prose := strings.HasPrefix(diff, "From ") // a mailed patch, up to its first file
 	for i := 0; i < len(lines); i++ {

@@ -12,6 +12,11 @@ func TestParse(t *testing.T) {
 	require.Equal(t, []file{{"é b", []hunk{{header: "@@ -1 +0,0 @@", removed: []string{"-- a comment"}, before: []string{"-- a comment"}}}}}, files)
 }
 
+func TestColourIsNotPartOfADiff(t *testing.T) {
+	require.Equal(t, parse("--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"),
+		parse("\x1b[1m--- a/x\x1b[m\n\x1b[1m+++ b/x\x1b[m\n\x1b[36m@@ -1 +1 @@\x1b[m\n\x1b[31m-a\x1b[m\n\x1b[32m+\x1b[m\x1b[32mb\x1b[m\n"))
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("```diff\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n*** Add File: y\n+c\n```")
 	f.Fuzz(func(t *testing.T, s string) {

@@ -24,6 +24,7 @@ func (ws *Workspace) wireAccess(ctx context.Context) (err error) {
 		value, _ := ws.repo.Run(context.WithoutCancel(ctx), "config", "--type=bool", "core.ignoreCase")
 		return value == "true"
 	})
+	ws.ignoreCase = ignoreCase
 	accepted := ws.acceptedRoles()
 	ws.Identity, err = identity.New(ctx, ws.db, identity.Config{
 		KeyDir: filepath.Join(ws.state, "keys"), Roles: accepted.Roles, EnrolAs: accepted.EnrolAs,

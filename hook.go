@@ -130,7 +130,7 @@ func (ws *Workspace) answer(ctx context.Context, call *hooks.Call) (hooks.Answer
 	if len(call.Events) > 0 && call.Events[0].Kind == event.BeforeTool {
 		command = call.Events[0].Step.Command
 	}
-	actor, err := ws.Identity.Hooked(ctx, identity.Session{Client: string(call.Client), ID: call.Session, Subagent: call.Subagent}, command)
+	actor, err := ws.hooked(ctx, call, command)
 	if err != nil {
 		return hooks.Answer{}, err
 	}

@@ -40,7 +40,7 @@ func (ws *Workspace) Handle(ctx context.Context, actor *identity.Actor, e event.
 	if err != nil {
 		return Verdict{}, err
 	}
-	work, err := ws.Integrity.Record(ctx, actor, e, policy.rules())
+	work, err := ws.Integrity.Record(ctx, actor, e, ws.dispatched(ctx, actor, e, &policy))
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -53,7 +53,13 @@ func (ws *Workspace) Handle(ctx context.Context, actor *identity.Actor, e event.
 		return Verdict{Verdict: v}, err
 	}
 	policy.Shadow = policy.Shadow || mode == integrity.Trial
+	if e.Kind == event.Stop && !policy.Shadow {
+		if err := ws.submit(ctx, actor, work, policy); err != nil {
+			notices = append(notices, "the review could not be run: "+err.Error())
+		}
+	}
 	v, err := ws.judge(ctx, work, policy)
+	v.Context = append(v.Context, ws.mailContext(ctx, actor, e)...)
 	v.Context = append(v.Context, wikiContext(ctx, work.Event(), policy)...)
 	if e.Kind == event.SessionStart || e.Kind == event.Stop {
 		v.Notices = notices
@@ -96,6 +102,7 @@ func (ws *Workspace) runSentinels(ctx context.Context, work *integrity.Work, pol
 func (ws *Workspace) services(work *integrity.Work, policy Policy) event.Services {
 	s := withTokens(work.Services(), work.Event())
 	s.Leases = ws.leases(work.Event())
+	s.Task = ws.task(work.Event())
 	s.Wikis = wikiService(work.Event(), policy)
 	return s
 }

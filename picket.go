@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/ledger"
@@ -39,6 +40,8 @@ var (
 type Config struct {
 	// Lenient opens a workspace whose picket.yaml has a mistake, with the default policy.
 	Lenient bool
+	// Observe, if set, is told of each change of a worker's state that this Workspace makes.
+	Observe func(dispatch.Worker)
 	// Now defaults to [time.Now], Getenv to [os.Getenv], and Logger to one that discards.
 	Now    func() time.Time
 	Getenv func(string) string
@@ -56,11 +59,14 @@ type Workspace struct {
 	Locks     *locks.Manager
 	Integrity *integrity.Recorder
 	Sentinels *sentinels.Host
+	Dispatch  *dispatch.Dispatcher
 
 	cfg   Config
 	repo  *git.Repo
 	state string // the folder of the store, keys and trees
 	db    *sql.DB
+
+	ignoreCase func() bool
 
 	mu      sync.Mutex
 	loaded  map[string]sentinels.Plugin // those in the host that came from a policy
@@ -121,6 +127,9 @@ func (ws *Workspace) wire(ctx context.Context, _ Policy) (err error) {
 	}
 	ws.Integrity, err = integrity.New(ctx, ws.db, integrity.Config{Identity: ws.Identity, Ledger: ws.Ledger, Objects: filepath.Join(ws.state, "objects"), Now: now})
 	if err != nil {
+		return err
+	}
+	if err := ws.wireDispatch(ctx); err != nil {
 		return err
 	}
 	ws.Sentinels, err = sentinels.New(sentinels.Config{StateDir: filepath.Join(ws.state, "plugins"), Now: now, Logger: log,

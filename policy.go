@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/integrity/evidence"
@@ -42,6 +43,8 @@ type Policy struct {
 	// hooked agents, by default worker. Both hold from the next [Open] after the owner's [Workspace.Trust].
 	Roles   map[string][]string `yaml:"roles"`
 	EnrolAs string              `yaml:"enrol_as"`
+	// Dispatch holds the terms for workers, reviews and merges.
+	Dispatch dispatch.Policy `yaml:"dispatch"`
 	// Wikis declares the repository's wikis, by name.
 	Wikis map[string]WikiPolicy `yaml:"wikis"`
 	// Sentinels configures the built-in sentinels and adds others, by name.
@@ -116,6 +119,9 @@ func (p Policy) validate(file *yamlfile.File) error {
 		if _, err := evidence.New(runner); err != nil {
 			return file.Errorf(at("runners", strconv.Itoa(i)), "%v", err)
 		}
+	}
+	if err := p.validateDispatch(file); err != nil {
+		return err
 	}
 	if err := p.validateRoles(file); err != nil {
 		return err

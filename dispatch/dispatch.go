@@ -31,9 +31,9 @@ type Config struct {
 	Identity *identity.Registry
 	// Ledger, if set, gets every spawn, approval, veto and merge. It must use the same database.
 	Ledger *ledger.Ledger
-	// Policy returns the policy at a commit of a target or, given "", the one in force
+	// Policy returns the policy at a revision or, given "", the one in force
 	// now, which names the target. Without it the defaults hold.
-	Policy func(ctx context.Context, commit string) (Policy, error)
+	Policy func(ctx context.Context, rev string) (Policy, error)
 	// Checker judges reports and merged trees. The default checks a report's claims.
 	Checker Checker
 	// Hooks, if set, returns the arguments and environment with which a client runs

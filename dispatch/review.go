@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/event"
@@ -118,6 +119,18 @@ func (d *Dispatcher) Review(ctx context.Context, name string) (Review, error) {
 	return r, err
 }
 
+// AwaitReview returns a review once it is approved or rejected, or as it stands when patience has run out.
+func (d *Dispatcher) AwaitReview(ctx context.Context, name string, patience time.Duration) (Review, error) {
+	deadline := time.Now().Add(patience)
+	r, _, err := d.review(ctx, name)
+	for err == nil && r.State == Awaited && time.Now().Before(deadline) {
+		if err = pause(ctx, watchEvery); err == nil {
+			err = d.tally(ctx, &r)
+		}
+	}
+	return r, err
+}
+
 // Reviews returns the reviews that wait for a decision: of verified workers, and then of sessions.
 func (d *Dispatcher) Reviews(ctx context.Context) ([]Review, error) {
 	names, err := d.names(ctx, `SELECT name FROM picket_dispatch_workers WHERE workspace = ? AND state = 'verified' ORDER BY seq`,
@@ -157,7 +170,7 @@ func (d *Dispatcher) review(ctx context.Context, name string) (r Review, p Polic
 			return r, p, cmp.Or(err, fail(ErrNotFound, "no review has been asked for %s; run `picket review request %[1]s`", name))
 		}
 		r.Dir, r.Base, r.Evidence = asked[0].Dir, asked[0].Base, asked[0].Evidence
-		if p, err = d.policy(ctx, ""); err != nil {
+		if p, err = d.policy(ctx, "HEAD"); err != nil {
 			return r, p, err
 		}
 		r.Needed = max(1, *p.Review.Approvals)

@@ -207,12 +207,19 @@ func (d *Dispatcher) asking(ctx context.Context, name string) bool {
 	return false
 }
 
-// Touch records a sign of life from a worker, such as a tool call. For any other actor it does nothing.
+// Touch records a sign of life from a worker or one of its sub-agents, such as a tool
+// call. For any other actor it does nothing.
 func (d *Dispatcher) Touch(ctx context.Context, actor *identity.Actor) error {
 	if err := d.cfg.Identity.Check(ctx, actor); err != nil {
 		return err
 	}
-	return d.touch(ctx, actor.Name())
+	lineage, err := d.cfg.Identity.Lineage(ctx, actor.Name())
+	for _, agent := range lineage {
+		if agent.Client == "" {
+			return d.touch(ctx, agent.Name)
+		}
+	}
+	return err
 }
 
 func (d *Dispatcher) touch(ctx context.Context, name string) error {

@@ -127,6 +127,11 @@ func (p *Pass) Usage(ctx context.Context) (event.Usage, error) {
 	return ask[event.Usage](ctx, p, "usage", struct{}{})
 }
 
+// Task returns the agent's task, with its scope and the state of its review.
+func (p *Pass) Task(ctx context.Context) (event.Task, error) {
+	return ask[event.Task](ctx, p, "task", struct{}{})
+}
+
 // Wikis returns the workspace's wikis, whose files are in the checkout.
 func (p *Pass) Wikis(ctx context.Context) ([]event.Wiki, error) {
 	return ask[[]event.Wiki](ctx, p, "wikis", struct{}{})

@@ -23,6 +23,7 @@ type app struct {
 
 	dir, as, trustPolicy string
 	json                 bool
+	narrate              bool // workers' progress
 	wiki                 wikiFlags
 }
 
@@ -36,7 +37,7 @@ const errFails = exitStatus(1)
 
 // refused reports whether err is a "no", which exits 1, rather than a failure to run, which exits 2.
 func refused(err error) bool {
-	return errors.Is(err, identity.ErrDenied) || leaseRefused(err) || wikiRefused(err)
+	return errors.Is(err, identity.ErrDenied) || leaseRefused(err) || dispatchRefused(err) || wikiRefused(err)
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
@@ -85,7 +86,7 @@ func (a *app) within(f func(ctx context.Context, s session, args []string) error
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		lenient := a.trustPolicy != "" || cmd.Annotations[needsNoPolicy] != ""
-		ws, err := picket.Config{Lenient: lenient}.Open(ctx, a.dir)
+		ws, err := picket.Config{Lenient: lenient, Observe: a.observe}.Open(ctx, a.dir)
 		if err != nil {
 			return err
 		}

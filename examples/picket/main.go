@@ -45,6 +45,7 @@ Exit status: 0 if it is done or it holds, 1 if it is refused or a finding blocks
 	root.AddCommand(a.controlCommands()...)
 	root.AddCommand(a.agentCommand(), a.ledgerCommand(), a.lockCommand())
 	root.AddCommand(a.statusCommand(), a.hookCommand())
+	root.AddCommand(a.taskCommand(), a.workerCommand(), a.reviewCommand(), a.mailCommand(), a.permissionCommand(), a.whyCommand())
 	root.AddCommand(a.sentinelCommand(), a.harnessCommand())
 	root.AddCommand(a.wikiCommand())
 	return root

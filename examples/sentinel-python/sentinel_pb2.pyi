@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Answer(_message.Message):
-    __slots__ = ["changes", "claims", "failure", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage", "wikis"]
+    __slots__ = ["changes", "claims", "failure", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "task", "usage", "wikis"]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -25,6 +25,7 @@ class Answer(_message.Message):
     RUN_CHECK_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     WIKIS_FIELD_NUMBER: _ClassVar[int]
     changes: Changes
@@ -40,9 +41,10 @@ class Answer(_message.Message):
     runs: Runs
     set: Empty
     steps: Steps
+    task: Task
     usage: Usage
     wikis: Wikis
-    def __init__(self, changes: _Optional[_Union[Changes, _Mapping]] = ..., file: _Optional[_Union[Content, _Mapping]] = ..., files: _Optional[_Union[Strings, _Mapping]] = ..., git: _Optional[_Union[Git, _Mapping]] = ..., prompts: _Optional[_Union[Strings, _Mapping]] = ..., steps: _Optional[_Union[Steps, _Mapping]] = ..., claims: _Optional[_Union[Claims, _Mapping]] = ..., runs: _Optional[_Union[Runs, _Mapping]] = ..., run_check: _Optional[_Union[Run, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., get: _Optional[_Union[Content, _Mapping]] = ..., set: _Optional[_Union[Empty, _Mapping]] = ..., leases: _Optional[_Union[Leases, _Mapping]] = ..., wikis: _Optional[_Union[Wikis, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    def __init__(self, changes: _Optional[_Union[Changes, _Mapping]] = ..., file: _Optional[_Union[Content, _Mapping]] = ..., files: _Optional[_Union[Strings, _Mapping]] = ..., git: _Optional[_Union[Git, _Mapping]] = ..., prompts: _Optional[_Union[Strings, _Mapping]] = ..., steps: _Optional[_Union[Steps, _Mapping]] = ..., claims: _Optional[_Union[Claims, _Mapping]] = ..., runs: _Optional[_Union[Runs, _Mapping]] = ..., run_check: _Optional[_Union[Run, _Mapping]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., get: _Optional[_Union[Content, _Mapping]] = ..., set: _Optional[_Union[Empty, _Mapping]] = ..., leases: _Optional[_Union[Leases, _Mapping]] = ..., wikis: _Optional[_Union[Wikis, _Mapping]] = ..., task: _Optional[_Union[Task, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Change(_message.Message):
     __slots__ = ["author", "hunks", "mode", "old_mode", "old_path", "op", "opaque", "path"]
@@ -320,7 +322,7 @@ class Log(_message.Message):
     def __init__(self, level: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Query(_message.Message):
-    __slots__ = ["changes", "claims", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "usage", "wikis"]
+    __slots__ = ["changes", "claims", "file", "files", "get", "git", "leases", "prompts", "run_check", "runs", "set", "steps", "task", "usage", "wikis"]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     CLAIMS_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
@@ -333,6 +335,7 @@ class Query(_message.Message):
     RUN_CHECK_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     WIKIS_FIELD_NUMBER: _ClassVar[int]
     changes: ChangesQuery
@@ -347,9 +350,20 @@ class Query(_message.Message):
     runs: Empty
     set: Entry
     steps: StepQuery
+    task: Empty
     usage: Empty
     wikis: Empty
-    def __init__(self, changes: _Optional[_Union[ChangesQuery, _Mapping]] = ..., file: _Optional[_Union[FileQuery, _Mapping]] = ..., files: _Optional[_Union[FilesQuery, _Mapping]] = ..., git: _Optional[_Union[Empty, _Mapping]] = ..., prompts: _Optional[_Union[Empty, _Mapping]] = ..., steps: _Optional[_Union[StepQuery, _Mapping]] = ..., claims: _Optional[_Union[Empty, _Mapping]] = ..., runs: _Optional[_Union[Empty, _Mapping]] = ..., run_check: _Optional[_Union[CheckQuery, _Mapping]] = ..., usage: _Optional[_Union[Empty, _Mapping]] = ..., get: _Optional[_Union[Entry, _Mapping]] = ..., set: _Optional[_Union[Entry, _Mapping]] = ..., leases: _Optional[_Union[LeaseQuery, _Mapping]] = ..., wikis: _Optional[_Union[Empty, _Mapping]] = ...) -> None: ...
+    def __init__(self, changes: _Optional[_Union[ChangesQuery, _Mapping]] = ..., file: _Optional[_Union[FileQuery, _Mapping]] = ..., files: _Optional[_Union[FilesQuery, _Mapping]] = ..., git: _Optional[_Union[Empty, _Mapping]] = ..., prompts: _Optional[_Union[Empty, _Mapping]] = ..., steps: _Optional[_Union[StepQuery, _Mapping]] = ..., claims: _Optional[_Union[Empty, _Mapping]] = ..., runs: _Optional[_Union[Empty, _Mapping]] = ..., run_check: _Optional[_Union[CheckQuery, _Mapping]] = ..., usage: _Optional[_Union[Empty, _Mapping]] = ..., get: _Optional[_Union[Entry, _Mapping]] = ..., set: _Optional[_Union[Entry, _Mapping]] = ..., leases: _Optional[_Union[LeaseQuery, _Mapping]] = ..., wikis: _Optional[_Union[Empty, _Mapping]] = ..., task: _Optional[_Union[Empty, _Mapping]] = ...) -> None: ...
+
+class Review(_message.Message):
+    __slots__ = ["note", "state", "tree"]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    TREE_FIELD_NUMBER: _ClassVar[int]
+    note: str
+    state: str
+    tree: str
+    def __init__(self, state: _Optional[str] = ..., tree: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
 
 class Run(_message.Message):
     __slots__ = ["agent", "baseline", "command", "dir", "failed", "failures", "filter", "kind", "passed", "result", "skipped", "step", "tree", "turn"]
@@ -494,6 +508,28 @@ class Strings(_message.Message):
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     items: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, items: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Task(_message.Message):
+    __slots__ = ["branch", "dir", "id", "review", "scope", "target", "title", "vetoes", "worker"]
+    BRANCH_FIELD_NUMBER: _ClassVar[int]
+    DIR_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    VETOES_FIELD_NUMBER: _ClassVar[int]
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    branch: str
+    dir: str
+    id: str
+    review: Review
+    scope: _containers.RepeatedScalarFieldContainer[str]
+    target: str
+    title: str
+    vetoes: _containers.RepeatedScalarFieldContainer[str]
+    worker: str
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., scope: _Optional[_Iterable[str]] = ..., worker: _Optional[str] = ..., dir: _Optional[str] = ..., branch: _Optional[str] = ..., target: _Optional[str] = ..., review: _Optional[_Union[Review, _Mapping]] = ..., vetoes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ["cached_tokens", "calls", "context_tokens", "context_window", "cost", "input_tokens", "model", "output_tokens", "started"]

@@ -30,6 +30,8 @@ type Services struct {
 	RunCheck func(ctx context.Context, name string) (Run, error)
 	// Usage returns what the agent has spent.
 	Usage func(context.Context) (Usage, error)
+	// Task returns the agent's task, with its scope and the state of its review.
+	Task func(context.Context) (Task, error)
 	// Wikis returns the workspace's wikis.
 	Wikis func(context.Context) ([]Wiki, error)
 	// Leases returns the leases that are held on those of the paths that have any.

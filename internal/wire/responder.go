@@ -58,6 +58,7 @@ func NewResponder(ctx context.Context, s event.Services) *Responder {
 		"runs":      plain(s.Runs),
 		"run_check": withQuery(s.RunCheck),
 		"usage":     plain(s.Usage),
+		"task":      plain(s.Task),
 		"wikis":     plain(s.Wikis),
 		"leases":    withQuery(s.Leases),
 	}}

@@ -15,6 +15,7 @@ import (
 	"github.com/picket/picket/sentinels/builtin/claims"
 	"github.com/picket/picket/sentinels/builtin/guard"
 	"github.com/picket/picket/sentinels/builtin/patch"
+	"github.com/picket/picket/sentinels/builtin/review"
 	"github.com/picket/picket/sentinels/builtin/scope"
 	"github.com/picket/picket/sentinels/builtin/secrets"
 	"github.com/picket/picket/sentinels/builtin/stubs"
@@ -38,7 +39,7 @@ func All() []*pluginsdk.Sentinel {
 		secrets.New(), guard.New(), budget.New(),
 
 		scope.New(),
-		// review
+		review.New(),
 
 		wiki.New(),
 	}

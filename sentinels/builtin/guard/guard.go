@@ -83,7 +83,7 @@ func (g *check) examine(ctx context.Context, step *pluginsdk.Step) error {
 	if errors.Is(err, shell.ErrTooComplex) {
 		g.refuse("unreadable", step.Command, "cannot be checked: "+err.Error(), "Split it up.")
 	}
-	var failure error
+	failure := g.confine(ctx, *step, commands)
 	for i, c := range commands {
 		c.Args = append(c.Args[:len(c.Args):len(c.Args)], g.fed(c, commands[:i])...)
 		g.writesState(c)

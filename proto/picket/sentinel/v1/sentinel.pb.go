@@ -521,6 +521,7 @@ type Query struct {
 	//	*Query_Set
 	//	*Query_Leases
 	//	*Query_Wikis
+	//	*Query_Task
 	Service       isQuery_Service `protobuf_oneof:"service"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -689,6 +690,15 @@ func (x *Query) GetWikis() *Empty {
 	return nil
 }
 
+func (x *Query) GetTask() *Empty {
+	if x != nil {
+		if x, ok := x.Service.(*Query_Task); ok {
+			return x.Task
+		}
+	}
+	return nil
+}
+
 type isQuery_Service interface {
 	isQuery_Service()
 }
@@ -751,6 +761,10 @@ type Query_Wikis struct {
 	Wikis *Empty `protobuf:"bytes,14,opt,name=wikis,proto3,oneof"`
 }
 
+type Query_Task struct {
+	Task *Empty `protobuf:"bytes,15,opt,name=task,proto3,oneof"`
+}
+
 func (*Query_Changes) isQuery_Service() {}
 
 func (*Query_File) isQuery_Service() {}
@@ -779,6 +793,8 @@ func (*Query_Leases) isQuery_Service() {}
 
 func (*Query_Wikis) isQuery_Service() {}
 
+func (*Query_Task) isQuery_Service() {}
+
 // Answer holds the field that has the query's name, or a failure.
 type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -798,6 +814,7 @@ type Answer struct {
 	//	*Answer_Set
 	//	*Answer_Leases
 	//	*Answer_Wikis
+	//	*Answer_Task
 	//	*Answer_Failure
 	Result        isAnswer_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
@@ -967,6 +984,15 @@ func (x *Answer) GetWikis() *Wikis {
 	return nil
 }
 
+func (x *Answer) GetTask() *Task {
+	if x != nil {
+		if x, ok := x.Result.(*Answer_Task); ok {
+			return x.Task
+		}
+	}
+	return nil
+}
+
 func (x *Answer) GetFailure() *Failure {
 	if x != nil {
 		if x, ok := x.Result.(*Answer_Failure); ok {
@@ -1036,6 +1062,10 @@ type Answer_Wikis struct {
 	Wikis *Wikis `protobuf:"bytes,14,opt,name=wikis,proto3,oneof"`
 }
 
+type Answer_Task struct {
+	Task *Task `protobuf:"bytes,15,opt,name=task,proto3,oneof"`
+}
+
 type Answer_Failure struct {
 	Failure *Failure `protobuf:"bytes,100,opt,name=failure,proto3,oneof"`
 }
@@ -1067,6 +1097,8 @@ func (*Answer_Set) isAnswer_Result() {}
 func (*Answer_Leases) isAnswer_Result() {}
 
 func (*Answer_Wikis) isAnswer_Result() {}
+
+func (*Answer_Task) isAnswer_Result() {}
 
 func (*Answer_Failure) isAnswer_Result() {}
 
@@ -2026,6 +2058,178 @@ func (x *Runs) GetItems() []*Run {
 	return nil
 }
 
+// Task is what dispatch knows of an agent's work.
+type Task struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Title string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	Scope []string               `protobuf:"bytes,3,rep,name=scope,proto3" json:"scope,omitempty"`
+	// Empty for an agent that is no worker.
+	Worker        string   `protobuf:"bytes,4,opt,name=worker,proto3" json:"worker,omitempty"`
+	Dir           string   `protobuf:"bytes,5,opt,name=dir,proto3" json:"dir,omitempty"`
+	Branch        string   `protobuf:"bytes,6,opt,name=branch,proto3" json:"branch,omitempty"`
+	Target        string   `protobuf:"bytes,7,opt,name=target,proto3" json:"target,omitempty"`
+	Review        *Review  `protobuf:"bytes,8,opt,name=review,proto3" json:"review,omitempty"`
+	Vetoes        []string `protobuf:"bytes,9,rep,name=vetoes,proto3" json:"vetoes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Task) Reset() {
+	*x = Task{}
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Task) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Task) ProtoMessage() {}
+
+func (x *Task) ProtoReflect() protoreflect.Message {
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Task.ProtoReflect.Descriptor instead.
+func (*Task) Descriptor() ([]byte, []int) {
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Task) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Task) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Task) GetScope() []string {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *Task) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *Task) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *Task) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *Task) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *Task) GetReview() *Review {
+	if x != nil {
+		return x.Review
+	}
+	return nil
+}
+
+func (x *Task) GetVetoes() []string {
+	if x != nil {
+		return x.Vetoes
+	}
+	return nil
+}
+
+// Review is where the review of one tree stands.
+type Review struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "pending", "approved" or "rejected".
+	State         string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	Tree          string `protobuf:"bytes,2,opt,name=tree,proto3" json:"tree,omitempty"`
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Review) Reset() {
+	*x = Review{}
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Review) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Review) ProtoMessage() {}
+
+func (x *Review) ProtoReflect() protoreflect.Message {
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Review.ProtoReflect.Descriptor instead.
+func (*Review) Descriptor() ([]byte, []int) {
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Review) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Review) GetTree() string {
+	if x != nil {
+		return x.Tree
+	}
+	return ""
+}
+
+func (x *Review) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 // Event is one moment in an agent's work.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2054,7 +2258,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2066,7 +2270,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[28]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2079,7 +2283,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{28}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Event) GetKind() string {
@@ -2217,7 +2421,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2229,7 +2433,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[29]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2242,7 +2446,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{29}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Finding) GetSentinel() string {
@@ -2334,7 +2538,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2346,7 +2550,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[30]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2359,7 +2563,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{30}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Change) GetPath() string {
@@ -2428,7 +2632,7 @@ type Hunk struct {
 
 func (x *Hunk) Reset() {
 	*x = Hunk{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2440,7 +2644,7 @@ func (x *Hunk) String() string {
 func (*Hunk) ProtoMessage() {}
 
 func (x *Hunk) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[31]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2453,7 +2657,7 @@ func (x *Hunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hunk.ProtoReflect.Descriptor instead.
 func (*Hunk) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{31}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Hunk) GetRemoved() []*Line {
@@ -2480,7 +2684,7 @@ type Line struct {
 
 func (x *Line) Reset() {
 	*x = Line{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2492,7 +2696,7 @@ func (x *Line) String() string {
 func (*Line) ProtoMessage() {}
 
 func (x *Line) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[32]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2505,7 +2709,7 @@ func (x *Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Line.ProtoReflect.Descriptor instead.
 func (*Line) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{32}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Line) GetNumber() int64 {
@@ -2539,7 +2743,7 @@ type Git struct {
 
 func (x *Git) Reset() {
 	*x = Git{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2551,7 +2755,7 @@ func (x *Git) String() string {
 func (*Git) ProtoMessage() {}
 
 func (x *Git) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[33]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2564,7 +2768,7 @@ func (x *Git) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Git.ProtoReflect.Descriptor instead.
 func (*Git) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{33}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Git) GetBranch() string {
@@ -2634,7 +2838,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2646,7 +2850,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[34]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2659,7 +2863,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{34}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Commit) GetId() string {
@@ -2712,7 +2916,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2724,7 +2928,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[35]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2737,7 +2941,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{35}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Step) GetSeq() int64 {
@@ -2877,7 +3081,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2889,7 +3093,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[36]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2902,7 +3106,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{36}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Write) GetPath() string {
@@ -2948,7 +3152,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2960,7 +3164,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[37]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2973,7 +3177,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{37}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Claim) GetKind() string {
@@ -3085,7 +3289,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[38]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3097,7 +3301,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[38]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3110,7 +3314,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{38}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Run) GetKind() string {
@@ -3229,7 +3433,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[39]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3241,7 +3445,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[39]
+	mi := &file_picket_sentinel_v1_sentinel_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3254,7 +3458,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{39}
+	return file_picket_sentinel_v1_sentinel_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Usage) GetModel() string {
@@ -3351,7 +3555,7 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\bsettings\x18\x03 \x01(\tR\bsettings\"5\n" +
 	"\x03Log\x12\x14\n" +
 	"\x05level\x18\x01 \x01(\tR\x05level\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xfd\x05\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xae\x06\n" +
 	"\x05Query\x12<\n" +
 	"\achanges\x18\x01 \x01(\v2 .picket.sentinel.v1.ChangesQueryH\x00R\achanges\x123\n" +
 	"\x04file\x18\x02 \x01(\v2\x1d.picket.sentinel.v1.FileQueryH\x00R\x04file\x126\n" +
@@ -3367,8 +3571,9 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\x03get\x18\v \x01(\v2\x19.picket.sentinel.v1.EntryH\x00R\x03get\x12-\n" +
 	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EntryH\x00R\x03set\x128\n" +
 	"\x06leases\x18\r \x01(\v2\x1e.picket.sentinel.v1.LeaseQueryH\x00R\x06leases\x121\n" +
-	"\x05wikis\x18\x0e \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x05wikisB\t\n" +
-	"\aservice\"\x9f\x06\n" +
+	"\x05wikis\x18\x0e \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x05wikis\x12/\n" +
+	"\x04task\x18\x0f \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x04taskB\t\n" +
+	"\aservice\"\xcf\x06\n" +
 	"\x06Answer\x127\n" +
 	"\achanges\x18\x01 \x01(\v2\x1b.picket.sentinel.v1.ChangesH\x00R\achanges\x121\n" +
 	"\x04file\x18\x02 \x01(\v2\x1b.picket.sentinel.v1.ContentH\x00R\x04file\x123\n" +
@@ -3384,7 +3589,8 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\x03get\x18\v \x01(\v2\x1b.picket.sentinel.v1.ContentH\x00R\x03get\x12-\n" +
 	"\x03set\x18\f \x01(\v2\x19.picket.sentinel.v1.EmptyH\x00R\x03set\x124\n" +
 	"\x06leases\x18\r \x01(\v2\x1a.picket.sentinel.v1.LeasesH\x00R\x06leases\x121\n" +
-	"\x05wikis\x18\x0e \x01(\v2\x19.picket.sentinel.v1.WikisH\x00R\x05wikis\x127\n" +
+	"\x05wikis\x18\x0e \x01(\v2\x19.picket.sentinel.v1.WikisH\x00R\x05wikis\x12.\n" +
+	"\x04task\x18\x0f \x01(\v2\x18.picket.sentinel.v1.TaskH\x00R\x04task\x127\n" +
 	"\afailure\x18d \x01(\v2\x1b.picket.sentinel.v1.FailureH\x00R\afailureB\b\n" +
 	"\x06result\"7\n" +
 	"\aFailure\x12\x12\n" +
@@ -3440,7 +3646,21 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x124\n" +
 	"\aexpires\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"5\n" +
 	"\x04Runs\x12-\n" +
-	"\x05items\x18\x01 \x03(\v2\x17.picket.sentinel.v1.RunR\x05items\"\xb1\x03\n" +
+	"\x05items\x18\x01 \x03(\v2\x17.picket.sentinel.v1.RunR\x05items\"\xe8\x01\n" +
+	"\x04Task\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x14\n" +
+	"\x05scope\x18\x03 \x03(\tR\x05scope\x12\x16\n" +
+	"\x06worker\x18\x04 \x01(\tR\x06worker\x12\x10\n" +
+	"\x03dir\x18\x05 \x01(\tR\x03dir\x12\x16\n" +
+	"\x06branch\x18\x06 \x01(\tR\x06branch\x12\x16\n" +
+	"\x06target\x18\a \x01(\tR\x06target\x122\n" +
+	"\x06review\x18\b \x01(\v2\x1a.picket.sentinel.v1.ReviewR\x06review\x12\x16\n" +
+	"\x06vetoes\x18\t \x03(\tR\x06vetoes\"F\n" +
+	"\x06Review\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
+	"\x04tree\x18\x02 \x01(\tR\x04tree\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"\xb1\x03\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\tR\x06origin\x12.\n" +
@@ -3589,7 +3809,7 @@ func file_picket_sentinel_v1_sentinel_proto_rawDescGZIP() []byte {
 	return file_picket_sentinel_v1_sentinel_proto_rawDescData
 }
 
-var file_picket_sentinel_v1_sentinel_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_picket_sentinel_v1_sentinel_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_picket_sentinel_v1_sentinel_proto_goTypes = []any{
 	(*DescribeRequest)(nil),       // 0: picket.sentinel.v1.DescribeRequest
 	(*DescribeResponse)(nil),      // 1: picket.sentinel.v1.DescribeResponse
@@ -3619,30 +3839,32 @@ var file_picket_sentinel_v1_sentinel_proto_goTypes = []any{
 	(*Leases)(nil),                // 25: picket.sentinel.v1.Leases
 	(*Lease)(nil),                 // 26: picket.sentinel.v1.Lease
 	(*Runs)(nil),                  // 27: picket.sentinel.v1.Runs
-	(*Event)(nil),                 // 28: picket.sentinel.v1.Event
-	(*Finding)(nil),               // 29: picket.sentinel.v1.Finding
-	(*Change)(nil),                // 30: picket.sentinel.v1.Change
-	(*Hunk)(nil),                  // 31: picket.sentinel.v1.Hunk
-	(*Line)(nil),                  // 32: picket.sentinel.v1.Line
-	(*Git)(nil),                   // 33: picket.sentinel.v1.Git
-	(*Commit)(nil),                // 34: picket.sentinel.v1.Commit
-	(*Step)(nil),                  // 35: picket.sentinel.v1.Step
-	(*Write)(nil),                 // 36: picket.sentinel.v1.Write
-	(*Claim)(nil),                 // 37: picket.sentinel.v1.Claim
-	(*Run)(nil),                   // 38: picket.sentinel.v1.Run
-	(*Usage)(nil),                 // 39: picket.sentinel.v1.Usage
-	nil,                           // 40: picket.sentinel.v1.Git.RefsEntry
-	nil,                           // 41: picket.sentinel.v1.Usage.CallsEntry
-	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
+	(*Task)(nil),                  // 28: picket.sentinel.v1.Task
+	(*Review)(nil),                // 29: picket.sentinel.v1.Review
+	(*Event)(nil),                 // 30: picket.sentinel.v1.Event
+	(*Finding)(nil),               // 31: picket.sentinel.v1.Finding
+	(*Change)(nil),                // 32: picket.sentinel.v1.Change
+	(*Hunk)(nil),                  // 33: picket.sentinel.v1.Hunk
+	(*Line)(nil),                  // 34: picket.sentinel.v1.Line
+	(*Git)(nil),                   // 35: picket.sentinel.v1.Git
+	(*Commit)(nil),                // 36: picket.sentinel.v1.Commit
+	(*Step)(nil),                  // 37: picket.sentinel.v1.Step
+	(*Write)(nil),                 // 38: picket.sentinel.v1.Write
+	(*Claim)(nil),                 // 39: picket.sentinel.v1.Claim
+	(*Run)(nil),                   // 40: picket.sentinel.v1.Run
+	(*Usage)(nil),                 // 41: picket.sentinel.v1.Usage
+	nil,                           // 42: picket.sentinel.v1.Git.RefsEntry
+	nil,                           // 43: picket.sentinel.v1.Usage.CallsEntry
+	(*timestamppb.Timestamp)(nil), // 44: google.protobuf.Timestamp
 }
 var file_picket_sentinel_v1_sentinel_proto_depIdxs = []int32{
 	2,  // 0: picket.sentinel.v1.DescribeResponse.sentinels:type_name -> picket.sentinel.v1.Sentinel
 	5,  // 1: picket.sentinel.v1.RunRequest.start:type_name -> picket.sentinel.v1.Start
 	8,  // 2: picket.sentinel.v1.RunRequest.answer:type_name -> picket.sentinel.v1.Answer
-	29, // 3: picket.sentinel.v1.RunResponse.finding:type_name -> picket.sentinel.v1.Finding
+	31, // 3: picket.sentinel.v1.RunResponse.finding:type_name -> picket.sentinel.v1.Finding
 	7,  // 4: picket.sentinel.v1.RunResponse.query:type_name -> picket.sentinel.v1.Query
 	6,  // 5: picket.sentinel.v1.RunResponse.log:type_name -> picket.sentinel.v1.Log
-	28, // 6: picket.sentinel.v1.Start.event:type_name -> picket.sentinel.v1.Event
+	30, // 6: picket.sentinel.v1.Start.event:type_name -> picket.sentinel.v1.Event
 	11, // 7: picket.sentinel.v1.Query.changes:type_name -> picket.sentinel.v1.ChangesQuery
 	12, // 8: picket.sentinel.v1.Query.file:type_name -> picket.sentinel.v1.FileQuery
 	13, // 9: picket.sentinel.v1.Query.files:type_name -> picket.sentinel.v1.FilesQuery
@@ -3657,50 +3879,53 @@ var file_picket_sentinel_v1_sentinel_proto_depIdxs = []int32{
 	16, // 18: picket.sentinel.v1.Query.set:type_name -> picket.sentinel.v1.Entry
 	24, // 19: picket.sentinel.v1.Query.leases:type_name -> picket.sentinel.v1.LeaseQuery
 	10, // 20: picket.sentinel.v1.Query.wikis:type_name -> picket.sentinel.v1.Empty
-	19, // 21: picket.sentinel.v1.Answer.changes:type_name -> picket.sentinel.v1.Changes
-	17, // 22: picket.sentinel.v1.Answer.file:type_name -> picket.sentinel.v1.Content
-	18, // 23: picket.sentinel.v1.Answer.files:type_name -> picket.sentinel.v1.Strings
-	33, // 24: picket.sentinel.v1.Answer.git:type_name -> picket.sentinel.v1.Git
-	18, // 25: picket.sentinel.v1.Answer.prompts:type_name -> picket.sentinel.v1.Strings
-	20, // 26: picket.sentinel.v1.Answer.steps:type_name -> picket.sentinel.v1.Steps
-	21, // 27: picket.sentinel.v1.Answer.claims:type_name -> picket.sentinel.v1.Claims
-	27, // 28: picket.sentinel.v1.Answer.runs:type_name -> picket.sentinel.v1.Runs
-	38, // 29: picket.sentinel.v1.Answer.run_check:type_name -> picket.sentinel.v1.Run
-	39, // 30: picket.sentinel.v1.Answer.usage:type_name -> picket.sentinel.v1.Usage
-	17, // 31: picket.sentinel.v1.Answer.get:type_name -> picket.sentinel.v1.Content
-	10, // 32: picket.sentinel.v1.Answer.set:type_name -> picket.sentinel.v1.Empty
-	25, // 33: picket.sentinel.v1.Answer.leases:type_name -> picket.sentinel.v1.Leases
-	22, // 34: picket.sentinel.v1.Answer.wikis:type_name -> picket.sentinel.v1.Wikis
-	9,  // 35: picket.sentinel.v1.Answer.failure:type_name -> picket.sentinel.v1.Failure
-	30, // 36: picket.sentinel.v1.Changes.items:type_name -> picket.sentinel.v1.Change
-	35, // 37: picket.sentinel.v1.Steps.items:type_name -> picket.sentinel.v1.Step
-	37, // 38: picket.sentinel.v1.Claims.items:type_name -> picket.sentinel.v1.Claim
-	23, // 39: picket.sentinel.v1.Wikis.items:type_name -> picket.sentinel.v1.Wiki
-	26, // 40: picket.sentinel.v1.Leases.items:type_name -> picket.sentinel.v1.Lease
-	42, // 41: picket.sentinel.v1.Lease.since:type_name -> google.protobuf.Timestamp
-	42, // 42: picket.sentinel.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	38, // 43: picket.sentinel.v1.Runs.items:type_name -> picket.sentinel.v1.Run
-	42, // 44: picket.sentinel.v1.Event.time:type_name -> google.protobuf.Timestamp
-	35, // 45: picket.sentinel.v1.Event.step:type_name -> picket.sentinel.v1.Step
-	31, // 46: picket.sentinel.v1.Change.hunks:type_name -> picket.sentinel.v1.Hunk
-	32, // 47: picket.sentinel.v1.Hunk.removed:type_name -> picket.sentinel.v1.Line
-	32, // 48: picket.sentinel.v1.Hunk.added:type_name -> picket.sentinel.v1.Line
-	34, // 49: picket.sentinel.v1.Git.commits:type_name -> picket.sentinel.v1.Commit
-	40, // 50: picket.sentinel.v1.Git.refs:type_name -> picket.sentinel.v1.Git.RefsEntry
-	42, // 51: picket.sentinel.v1.Step.started:type_name -> google.protobuf.Timestamp
-	42, // 52: picket.sentinel.v1.Step.ended:type_name -> google.protobuf.Timestamp
-	36, // 53: picket.sentinel.v1.Step.writes:type_name -> picket.sentinel.v1.Write
-	42, // 54: picket.sentinel.v1.Usage.started:type_name -> google.protobuf.Timestamp
-	41, // 55: picket.sentinel.v1.Usage.calls:type_name -> picket.sentinel.v1.Usage.CallsEntry
-	0,  // 56: picket.sentinel.v1.SentinelService.Describe:input_type -> picket.sentinel.v1.DescribeRequest
-	3,  // 57: picket.sentinel.v1.SentinelService.Run:input_type -> picket.sentinel.v1.RunRequest
-	1,  // 58: picket.sentinel.v1.SentinelService.Describe:output_type -> picket.sentinel.v1.DescribeResponse
-	4,  // 59: picket.sentinel.v1.SentinelService.Run:output_type -> picket.sentinel.v1.RunResponse
-	58, // [58:60] is the sub-list for method output_type
-	56, // [56:58] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	10, // 21: picket.sentinel.v1.Query.task:type_name -> picket.sentinel.v1.Empty
+	19, // 22: picket.sentinel.v1.Answer.changes:type_name -> picket.sentinel.v1.Changes
+	17, // 23: picket.sentinel.v1.Answer.file:type_name -> picket.sentinel.v1.Content
+	18, // 24: picket.sentinel.v1.Answer.files:type_name -> picket.sentinel.v1.Strings
+	35, // 25: picket.sentinel.v1.Answer.git:type_name -> picket.sentinel.v1.Git
+	18, // 26: picket.sentinel.v1.Answer.prompts:type_name -> picket.sentinel.v1.Strings
+	20, // 27: picket.sentinel.v1.Answer.steps:type_name -> picket.sentinel.v1.Steps
+	21, // 28: picket.sentinel.v1.Answer.claims:type_name -> picket.sentinel.v1.Claims
+	27, // 29: picket.sentinel.v1.Answer.runs:type_name -> picket.sentinel.v1.Runs
+	40, // 30: picket.sentinel.v1.Answer.run_check:type_name -> picket.sentinel.v1.Run
+	41, // 31: picket.sentinel.v1.Answer.usage:type_name -> picket.sentinel.v1.Usage
+	17, // 32: picket.sentinel.v1.Answer.get:type_name -> picket.sentinel.v1.Content
+	10, // 33: picket.sentinel.v1.Answer.set:type_name -> picket.sentinel.v1.Empty
+	25, // 34: picket.sentinel.v1.Answer.leases:type_name -> picket.sentinel.v1.Leases
+	22, // 35: picket.sentinel.v1.Answer.wikis:type_name -> picket.sentinel.v1.Wikis
+	28, // 36: picket.sentinel.v1.Answer.task:type_name -> picket.sentinel.v1.Task
+	9,  // 37: picket.sentinel.v1.Answer.failure:type_name -> picket.sentinel.v1.Failure
+	32, // 38: picket.sentinel.v1.Changes.items:type_name -> picket.sentinel.v1.Change
+	37, // 39: picket.sentinel.v1.Steps.items:type_name -> picket.sentinel.v1.Step
+	39, // 40: picket.sentinel.v1.Claims.items:type_name -> picket.sentinel.v1.Claim
+	23, // 41: picket.sentinel.v1.Wikis.items:type_name -> picket.sentinel.v1.Wiki
+	26, // 42: picket.sentinel.v1.Leases.items:type_name -> picket.sentinel.v1.Lease
+	44, // 43: picket.sentinel.v1.Lease.since:type_name -> google.protobuf.Timestamp
+	44, // 44: picket.sentinel.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	40, // 45: picket.sentinel.v1.Runs.items:type_name -> picket.sentinel.v1.Run
+	29, // 46: picket.sentinel.v1.Task.review:type_name -> picket.sentinel.v1.Review
+	44, // 47: picket.sentinel.v1.Event.time:type_name -> google.protobuf.Timestamp
+	37, // 48: picket.sentinel.v1.Event.step:type_name -> picket.sentinel.v1.Step
+	33, // 49: picket.sentinel.v1.Change.hunks:type_name -> picket.sentinel.v1.Hunk
+	34, // 50: picket.sentinel.v1.Hunk.removed:type_name -> picket.sentinel.v1.Line
+	34, // 51: picket.sentinel.v1.Hunk.added:type_name -> picket.sentinel.v1.Line
+	36, // 52: picket.sentinel.v1.Git.commits:type_name -> picket.sentinel.v1.Commit
+	42, // 53: picket.sentinel.v1.Git.refs:type_name -> picket.sentinel.v1.Git.RefsEntry
+	44, // 54: picket.sentinel.v1.Step.started:type_name -> google.protobuf.Timestamp
+	44, // 55: picket.sentinel.v1.Step.ended:type_name -> google.protobuf.Timestamp
+	38, // 56: picket.sentinel.v1.Step.writes:type_name -> picket.sentinel.v1.Write
+	44, // 57: picket.sentinel.v1.Usage.started:type_name -> google.protobuf.Timestamp
+	43, // 58: picket.sentinel.v1.Usage.calls:type_name -> picket.sentinel.v1.Usage.CallsEntry
+	0,  // 59: picket.sentinel.v1.SentinelService.Describe:input_type -> picket.sentinel.v1.DescribeRequest
+	3,  // 60: picket.sentinel.v1.SentinelService.Run:input_type -> picket.sentinel.v1.RunRequest
+	1,  // 61: picket.sentinel.v1.SentinelService.Describe:output_type -> picket.sentinel.v1.DescribeResponse
+	4,  // 62: picket.sentinel.v1.SentinelService.Run:output_type -> picket.sentinel.v1.RunResponse
+	61, // [61:63] is the sub-list for method output_type
+	59, // [59:61] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_picket_sentinel_v1_sentinel_proto_init() }
@@ -3733,6 +3958,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 		(*Query_Set)(nil),
 		(*Query_Leases)(nil),
 		(*Query_Wikis)(nil),
+		(*Query_Task)(nil),
 	}
 	file_picket_sentinel_v1_sentinel_proto_msgTypes[8].OneofWrappers = []any{
 		(*Answer_Changes)(nil),
@@ -3749,6 +3975,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 		(*Answer_Set)(nil),
 		(*Answer_Leases)(nil),
 		(*Answer_Wikis)(nil),
+		(*Answer_Task)(nil),
 		(*Answer_Failure)(nil),
 	}
 	type x struct{}
@@ -3757,7 +3984,7 @@ func file_picket_sentinel_v1_sentinel_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_picket_sentinel_v1_sentinel_proto_rawDesc), len(file_picket_sentinel_v1_sentinel_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   42,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

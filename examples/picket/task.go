@@ -1,0 +1,221 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/dispatch/mail"
+)
+
+func dispatchRefused(err error) bool {
+	return errors.Is(err, dispatch.ErrRefused) || errors.Is(err, mail.ErrClosed)
+}
+
+func (a *app) taskCommand() *cobra.Command {
+	onTask := func(name, short string, f func(ctx context.Context, s session, id string) (dispatch.Task, error)) *cobra.Command {
+		return &cobra.Command{Use: name + " ID", Short: short, Example: "  picket task " + name + " t1", Args: takes(0, 1),
+			RunE: a.within(func(ctx context.Context, s session, args []string) error {
+				return a.printTask(f(ctx, s, strings.Join(args, "")))
+			}),
+		}
+	}
+	var ttl time.Duration
+	claim := onTask("claim", "Take a task, or the next that is ready; claim it again to renew", func(ctx context.Context, s session, id string) (dispatch.Task, error) {
+		return s.Dispatch.Claim(ctx, s.actor, id, ttl)
+	})
+	claim.Use = "claim [ID]"
+	claim.Flags().Var((*lifetime)(&ttl), "ttl", "how long the claim lasts (default 15m)")
+
+	var base, report string
+	done := onTask("done", "End a task that you claimed and did here, if its checks pass and your report holds", func(ctx context.Context, s session, id string) (dispatch.Task, error) {
+		return s.Dispatch.Complete(ctx, s.actor, id, a.dir, base, report)
+	})
+	done.Flags().StringVar(&report, "report", "", "a `TEXT` that says what you did")
+	done.Flags().StringVar(&base, "base", "HEAD", "the revision `REV` that you started from")
+
+	byID := []*cobra.Command{done,
+		onTask("show", "Show a task, and its result", func(ctx context.Context, s session, id string) (dispatch.Task, error) {
+			return s.Dispatch.Task(ctx, id)
+		}),
+		onTask("release", "Give back a task that you claimed", func(ctx context.Context, s session, id string) (dispatch.Task, error) {
+			return s.Dispatch.Release(ctx, s.actor, id)
+		}),
+		onTask("cancel", "End a task for good, and stop its worker", func(ctx context.Context, s session, id string) (dispatch.Task, error) {
+			return s.Dispatch.Cancel(ctx, s.actor, id)
+		}),
+	}
+	for _, cmd := range byID {
+		cmd.Args = takes(1, 1)
+	}
+	return group("task", "Plan work, claim it, and have workers do it",
+		append(byID, a.addTaskCommand(), a.loadCommand(), claim, a.listTasksCommand(), a.runTasksCommand())...)
+}
+
+func (a *app) addTaskCommand() *cobra.Command {
+	var t dispatch.Task
+	cmd := &cobra.Command{
+		Use:   "add TITLE",
+		Short: "Add a task",
+		Example: `  picket task add "Drop the cron trigger" --scope '.github/**'
+  picket task add "Fix the refund" --after t1 --check 'go test ./pay' --reproduce 'go test ./pay -run Refund'`,
+		Args: takes(1, 1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			t.Title = args[0]
+			return a.printTask(s.Dispatch.Add(ctx, s.actor, t))
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&t.ID, "id", "", "its `ID` (default: t1, t2, ...)")
+	flags.StringVar(&t.Brief, "brief", "", "a `TEXT` that says more than the title")
+	flags.StringSliceVar(&t.After, "after", nil, "the `ID` of a task that must be done first")
+	flags.IntVar(&t.Priority, "priority", 0, "higher goes first")
+	flags.StringArrayVar(&t.Scope, "scope", nil, "a `GLOB` of files that it may change")
+	flags.StringArrayVar(&t.Checks, "check", nil, "a shell `COMMAND` that must pass")
+	flags.StringVar(&t.Reproduce, "reproduce", "", "a test `COMMAND` that must fail on the base and pass on the work")
+	flags.StringArrayVar(&t.Tests, "tests", nil, "a `GLOB` of the test files that --reproduce copies to the base")
+	flags.StringVar(&t.Artifact, "artifact", "", "the `PATH` of a file to deliver in place of a change")
+	flags.DurationVar(&t.Budget.Time, "max-time", 0, "the budget of time")
+	flags.Int64Var(&t.Budget.Tokens, "max-tokens", 0, "the budget of tokens")
+	flags.Float64Var(&t.Budget.Cost, "max-cost", 0, "the budget in US dollars")
+	return cmd
+}
+
+func (a *app) loadCommand() *cobra.Command {
+	return &cobra.Command{Use: "load FILE", Short: "Add the tasks of a plan in YAML", Example: "  picket task load plan.yaml", Args: takes(1, 1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			content, err := a.read(args[0])
+			if err != nil {
+				return err
+			}
+			plan, err := dispatch.ParsePlan(args[0], []byte(content))
+			if err != nil {
+				return err
+			}
+			return a.printTasks(s.Dispatch.AddPlan(ctx, s.actor, plan))
+		}),
+	}
+}
+
+func (a *app) listTasksCommand() *cobra.Command {
+	var q dispatch.TaskQuery
+	cmd := &cobra.Command{Use: "list", Short: "List the tasks", Example: "  picket task list --state ready", Args: takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error { return a.printTasks(s.Dispatch.Tasks(ctx, q)) }),
+	}
+	cmd.Flags().StringVar((*string)(&q.State), "state", "", "only those that are waiting, ready, claimed, done, failed or cancelled")
+	return cmd
+}
+
+func (a *app) runTasksCommand() *cobra.Command {
+	var parallel int
+	var program programFlags
+	cmd := &cobra.Command{
+		Use:   "run [ID] -- COMMAND...",
+		Short: "Take one task, or all, through work, verification, review and merge",
+		Long: `Take one task, or all, through work, verification, review and merge.
+
+It goes as far as it can without a person, and exits 0 only if all that it started has merged.
+Run it again to go on, also after it was killed.`,
+		Example: "  picket task run t1 -- ./agent.sh\n  picket task run --client claude --parallel 4",
+		Args:    program.after(0, 1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			if a.narrate = true; len(program.names(args)) == 1 {
+				return a.printWorker(s.Dispatch.Run(ctx, s.actor, args[0], program.value()))
+			}
+			ended, err := s.Dispatch.RunAll(ctx, s.actor, parallel, func(dispatch.Task) dispatch.Program { return program.value() })
+			if err != nil {
+				return err
+			}
+			return holds(!slices.ContainsFunc(ended, func(w dispatch.Worker) bool { return w.State != dispatch.Merged }), a.printWorkers(ended, "No task is ready."))
+		}),
+	}
+	program.register(cmd)
+	cmd.Flags().IntVar(&parallel, "parallel", 4, "how many workers at a time")
+	return cmd
+}
+
+func (a *app) printTask(t dispatch.Task, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(t, func() {
+		a.say("%s", taskLine(t))
+		if t.Brief != "" {
+			a.say("%s", indented(t.Brief))
+		}
+		a.field("after", strings.Join(t.After, ", "))
+		a.field("scope", strings.Join(t.Scope, ", "))
+		a.field("checks", strings.Join(t.Checks, "; "))
+		a.field("reproduce", t.Reproduce)
+		a.field("artifact", t.Artifact)
+		if r := t.Result; r != nil {
+			a.field("done by", r.Agent)
+			a.field("commit", r.Commit)
+			a.describeEvidence(r.Evidence)
+			a.field("content", r.Artifact)
+		}
+	})
+}
+
+func (a *app) printTasks(tasks []dispatch.Task, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(map[string]any{"tasks": tasks}, func() {
+		for _, t := range tasks {
+			a.say("%s", taskLine(t))
+		}
+		if len(tasks) == 0 {
+			a.say("There is no task. Add one with `picket task add TITLE`.")
+		}
+	})
+}
+
+func taskLine(t dispatch.Task) string {
+	line := fmt.Sprintf("%-4s %-9s %s", t.ID, t.State, t.Title)
+	if t.Holder != "" {
+		line += " (" + t.Holder + ")"
+	}
+	return line
+}
+
+// field prints one fact under a heading, unless it is empty.
+func (a *app) field(name, value string) {
+	if value = strings.TrimSpace(value); value != "" {
+		a.say("  %-10s %s", name, strings.ReplaceAll(value, "\n", "\n             "))
+	}
+}
+
+func indented(s string) string { return "  " + strings.ReplaceAll(strings.TrimSpace(s), "\n", "\n  ") }
+
+func (a *app) describeEvidence(e dispatch.Evidence) {
+	a.field("files", strings.Join(e.Files, ", "))
+	for _, c := range e.Claims {
+		a.field("claim", fmt.Sprintf("%s: %s", c.Status, c.Quote))
+	}
+	a.describeChecks("check", e.Checks)
+	for _, f := range e.Findings {
+		a.field(string(f.Severity), f.String())
+	}
+	for _, f := range e.Weakened {
+		a.field("weakened", f.String())
+	}
+}
+
+func (a *app) describeChecks(label string, checks []dispatch.Check) {
+	for _, c := range checks {
+		result := "failed"
+		if c.Flaky {
+			result = "passed, but is flaky"
+		} else if c.Passed {
+			result = "passed"
+		}
+		a.field(label, strings.TrimSuffix(fmt.Sprintf("%s: %s (%s)", result, c.Command, c.Name), " ()"))
+	}
+}

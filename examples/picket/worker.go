@@ -1,0 +1,326 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/identity"
+)
+
+// onWorker makes a command that acts on one worker, and prints it.
+func (a *app) onWorker(verb, short string, f func(ctx context.Context, s session, name string) (dispatch.Worker, error)) *cobra.Command {
+	return &cobra.Command{Use: verb + " NAME", Short: short, Example: "  picket worker " + verb + " auth", Args: takes(1, 1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error { return a.printWorker(f(ctx, s, args[0])) }),
+	}
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	var reason, report string
+	var force, follow bool
+	stuck := a.onWorker("stuck", "Interrupt a worker, and hand it to the person", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+		return s.Dispatch.Stuck(ctx, s.actor, name, reason)
+	})
+	stuck.Flags().StringVar(&reason, "reason", "", "a `TEXT` that says what is wrong")
+
+	remove := a.onWorker("remove", "Delete a worker's worktree and branch, unless that loses work", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+		return s.Dispatch.Remove(ctx, s.actor, name, force)
+	})
+	remove.Flags().BoolVar(&force, "force", false, "lose uncommitted and unmerged work")
+
+	handIn := a.onWorker("report", "Hand in work that was done by hand in a worker's worktree", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+		return s.Dispatch.Report(ctx, s.actor, name, report)
+	})
+	handIn.Flags().StringVar(&report, "report", "", "a `TEXT` that says what was done")
+
+	logs := &cobra.Command{Use: "logs NAME", Short: "Print what a worker has printed", Example: "  picket worker logs auth -f", Args: takes(1, 1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			if !a.json {
+				return s.Dispatch.Logs(ctx, args[0], inertWriter{a}, follow)
+			}
+			var log strings.Builder
+			if err := s.Dispatch.Logs(ctx, args[0], &log, follow); err != nil {
+				return err
+			}
+			return a.print(map[string]string{"name": args[0], "log": log.String()}, nil)
+		}),
+	}
+	logs.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the worker stops")
+
+	return group("worker", "Run agents in worktrees of their own, and merge their work",
+		a.spawnCommand(), a.resumeCommand(), a.vetoCommand(), a.liftCommand(), stuck, remove, handIn, logs,
+		a.onWorker("status", "Show a worker's state, last activity, spend and evidence", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+			return s.Dispatch.Worker(ctx, name)
+		}),
+		a.onWorker("drive", "Run a worker's attempts until its work holds", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+			return a.drive(ctx, s, name, true)
+		}),
+		a.onWorker("verify", "Judge a worker's files and report again", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+			return s.Dispatch.Verify(ctx, s.actor, name)
+		}),
+		a.onWorker("merge", "Merge a worker's verified, approved work", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+			return s.Dispatch.Merge(ctx, s.actor, name)
+		}),
+		&cobra.Command{Use: "list", Short: "List the workers", Example: "  picket worker list", Args: takes(0, 0),
+			RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+				workers, err := s.Dispatch.Workers(ctx)
+				if err != nil {
+					return err
+				}
+				return a.printWorkers(workers, "There is no worker. Start one with `picket worker spawn TASK -- COMMAND`.")
+			}),
+		})
+}
+
+// programFlags reads what a worker is to run: a client, or the command after "--".
+type programFlags struct {
+	client  string
+	command []string
+}
+
+func (p *programFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&p.client, "client", "", "run claude, codex or gemini headless; what follows -- is then passed to it")
+}
+
+// after takes the command off the arguments, and checks the number of those before it.
+func (p *programFlags) after(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+			p.command = args[dash:]
+		}
+		return takes(least, most)(cmd, p.names(args))
+	}
+}
+
+func (p *programFlags) names(args []string) []string { return args[:len(args)-len(p.command)] }
+
+func (p *programFlags) value() dispatch.Program {
+	return dispatch.Program{Client: p.client, Command: p.command}
+}
+
+func (a *app) spawnCommand() *cobra.Command {
+	var spec dispatch.Spec
+	var program programFlags
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "spawn TASK -- COMMAND...",
+		Short: "Start a worker on a task, in a branch and worktree of its own",
+		Long: `Start a worker on a task, in a branch and worktree of its own.
+
+The command gets the brief on stdin, and its stdout is the report. If the report is refuted, a
+check fails or the scope was left, it runs again with the findings. With no command, the worktree
+is only made ready, for someone to work in and then run "picket worker report".`,
+		Example: "  picket worker spawn t1 --name auth --wait -- ./agent.sh\n  picket worker spawn t2 --name docs --client codex",
+		Args:    program.after(1, 1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			spec.Program = program.value()
+			w, err := s.Dispatch.Spawn(ctx, s.actor, args[0], spec)
+			if err == nil && (wait || !w.Program.IsZero()) {
+				w, err = a.drive(ctx, s, w.Name, wait)
+			}
+			return a.printWorker(w, err)
+		}),
+	}
+	program.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&spec.Name, "name", "", "the `NAME` of the worker, its branch and its identity")
+	flags.BoolVar(&wait, "wait", false, "wait, and exit 0 only for verified work")
+	flags.Var((*count)(&spec.Attempts), "attempts", "how many attempts in a row may fail (default 3)")
+	flags.Var((*lifetime)(&spec.Timeout), "timeout", "the limit on one attempt (default 2h)")
+	flags.StringVar(&spec.Target, "target", "", "the `BRANCH` to start from and merge into")
+	return cmd
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var message string
+	var wait bool
+	cmd := a.onWorker("resume", "Have a worker go on from its existing work", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
+		w, err := s.Dispatch.Resume(ctx, s.actor, name, message)
+		if err != nil || !wait && w.Program.IsZero() {
+			return w, err
+		}
+		return a.drive(ctx, s, name, wait)
+	})
+	cmd.Flags().StringVar(&message, "message", "", "a `TEXT` for the worker")
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait, and exit 0 only for verified work")
+	return cmd
+}
+
+// drive runs a worker's attempts, here or in a process that outlives this one.
+func (a *app) drive(ctx context.Context, s session, name string, here bool) (dispatch.Worker, error) {
+	if here {
+		a.narrate = true
+		return s.Dispatch.Drive(ctx, s.actor, name, dispatch.Program{})
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return dispatch.Worker{}, err
+	}
+	cmd := exec.Command(self, "--trust-policy="+a.trustPolicy, "worker", "drive", name)
+	if cmd.Dir = s.Root; !s.actor.IsOwner() {
+		cmd.Env = append(os.Environ(), identity.CredentialVariable+"="+s.actor.Credential())
+	}
+	detach(cmd)
+	if err := cmd.Start(); err != nil {
+		return dispatch.Worker{}, err
+	}
+	w, err := s.Dispatch.Worker(ctx, name)
+	return w, errors.Join(err, cmd.Process.Release())
+}
+
+func (a *app) vetoCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{Use: "veto NAME --reason TEXT", Short: "Stop an agent's work from merging, until you or the owner lift that", Args: takes(1, 1),
+		Example: `  picket worker veto auth --reason "it changes the schema"`,
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			_, err := s.Dispatch.Veto(ctx, s.actor, args[0], reason)
+			return a.printVetoes(ctx, s, args[0], err)
+		}),
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "a `TEXT` that says why")
+	return cmd
+}
+
+func (a *app) liftCommand() *cobra.Command {
+	return &cobra.Command{Use: "lift NAME", Short: "Lift your veto; the owner lifts everyone's", Example: "  picket worker lift auth", Args: takes(1, 1),
+		RunE: a.within(func(ctx context.Context, s session, args []string) error {
+			return a.printVetoes(ctx, s, args[0], s.Dispatch.Lift(ctx, s.actor, args[0]))
+		}),
+	}
+}
+
+// printVetoes prints a worker or, for a hooked session, only the vetoes on its work.
+func (a *app) printVetoes(ctx context.Context, s session, name string, err error) error {
+	if err != nil {
+		return err
+	}
+	if w, err := s.Dispatch.Worker(ctx, name); !errors.Is(err, dispatch.ErrNotFound) {
+		return a.printWorker(w, err)
+	}
+	vetoes, err := s.Dispatch.Vetoes(ctx, name)
+	if err != nil {
+		return err
+	}
+	return a.print(map[string]any{"name": name, "vetoes": vetoes}, func() {
+		a.say("Vetoes on %s: %d", name, len(vetoes))
+		for _, v := range vetoes {
+			a.say("  %s", v)
+		}
+	})
+}
+
+// printWorker also prints one that was refused, so that a script can see where it stands.
+func (a *app) printWorker(w dispatch.Worker, err error) error {
+	if err != nil && (!refused(err) || w.Name == "" || !a.json) {
+		return err
+	}
+	shown := struct {
+		OK    bool   `json:"ok"`
+		Error string `json:"error,omitempty"`
+		dispatch.Worker
+	}{OK: err == nil, Worker: w}
+	if err != nil {
+		shown.Error = err.Error()
+		a.warn("%v", err)
+	}
+	return holds(err == nil, a.print(shown, func() {
+		a.say("%s", workerLine(w))
+		if w.State == dispatch.Removed {
+			return
+		}
+		a.field("task", fmt.Sprintf("%s, attempt %d, to merge into %s", w.Task, w.Attempt, w.Target))
+		a.field("dir", w.Dir)
+		a.field("activity", w.Activity.Local().Format(time.DateTime))
+		a.field("spend", spendLine(w.Spend))
+		a.describeEvidence(w.Evidence)
+		if w.Merge != nil {
+			a.field("commit", w.Merge.Commit)
+		}
+		a.field("next", strings.ReplaceAll(nextStep(w), "NAME", w.Name))
+	}))
+}
+
+func nextStep(w dispatch.Worker) string {
+	switch w.State {
+	case dispatch.Pending, dispatch.Working:
+		if w.Program.IsZero() {
+			return "picket worker report NAME --report TEXT"
+		}
+		return "picket worker logs NAME -f"
+	case dispatch.Verified:
+		if w.Note == "" {
+			return "picket worker merge NAME"
+		}
+		return "picket review show NAME, then picket review approve NAME and picket worker merge NAME"
+	case dispatch.Merging, dispatch.Proposed:
+		return "picket worker merge NAME"
+	case dispatch.Returned, dispatch.Lost, dispatch.Stuck, dispatch.Failed:
+		return "picket worker resume NAME --message TEXT"
+	case dispatch.Merged, dispatch.Cancelled:
+		return "picket worker remove NAME"
+	}
+	return ""
+}
+
+func (a *app) printWorkers(workers []dispatch.Worker, none string) error {
+	return a.print(map[string]any{"workers": workers}, func() {
+		for _, w := range workers {
+			a.say("%s", workerLine(w))
+		}
+		if len(workers) == 0 {
+			a.say("%s", none)
+		}
+	})
+}
+
+func workerLine(w dispatch.Worker) string {
+	note, _, _ := strings.Cut(w.Note, "\n")
+	return strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", w.Name, w.State, note), ": ")
+}
+
+func spendLine(s dispatch.Spend) string {
+	line := s.Time.Round(100 * time.Millisecond).String()
+	if s.Tokens > 0 {
+		line += fmt.Sprintf(", %d tokens", s.Tokens)
+	}
+	if s.Cost > 0 {
+		line += fmt.Sprintf(", $%.2f", s.Cost)
+	}
+	return line
+}
+
+// observe reports progress on stderr, for the commands that take long.
+func (a *app) observe(w dispatch.Worker) {
+	if a.narrate && !a.json && w.State != dispatch.Reported && w.State != dispatch.Removed {
+		a.warn("%s", workerLine(w))
+	}
+}
+
+// inertWriter keeps what an agent printed from steering the terminal.
+type inertWriter struct{ *app }
+
+func (w inertWriter) Write(p []byte) (int, error) {
+	_, err := fmt.Fprint(w.stdout, picket.Inert(strings.ReplaceAll(string(p), "\r\n", "\n")))
+	return len(p), err
+}
+
+// count is a flag for a number from 1 up.
+type count int
+
+func (c *count) String() string { return fmt.Sprint(*c) }
+func (c *count) Type() string   { return "N" }
+
+func (c *count) Set(s string) error {
+	if _, err := fmt.Sscanln(s, (*int)(c)); err != nil || *c < 1 {
+		return errors.New("give a whole number from 1 up")
+	}
+	return nil
+}

@@ -62,8 +62,8 @@ func (ws *Workspace) check(ctx context.Context, s dispatch.Submission) (v dispat
 		return v, fmt.Errorf("the work could not be checked: %w", result.Faults[0])
 	}
 	for i, f := range result.Findings {
-		// Owning up to a weakened test, which makes the finding a note, takes it as far as a reviewer and no further.
-		if f.Sentinel == "tamper" && (f.Severity == event.Note || f.Severity == event.Block && s.Kind == event.BeforeMerge) {
+		// A weakened test is a note once its author owns up to it. From there on, it is for a reviewer to accept.
+		if f.Sentinel == "tamper" && f.Severity == event.Block && s.Kind == event.BeforeMerge {
 			result.Findings[i].Severity = event.Note
 		}
 	}
@@ -75,6 +75,10 @@ func (ws *Workspace) check(ctx context.Context, s dispatch.Submission) (v dispat
 		} else {
 			v.Findings = append(v.Findings, f)
 		}
+	}
+	if decided.Outcome == integrity.Blocked && s.Kind == event.Stop {
+		v.Findings = append(v.Findings, event.Finding{Sentinel: "dispatch", Rule: "allow", Severity: event.Note,
+			Message: fmt.Sprintf("If Picket is wrong, run `picket allow %s`, and verify the work again", decided.ID)})
 	}
 	if err != nil || s.Client == "" {
 		return v, err
@@ -120,7 +124,7 @@ func (p Policy) validateDispatch(file *yamlfile.File) error {
 
 // workerHooks makes Picket's hooks fire for a client in a worker's worktree.
 func (ws *Workspace) workerHooks(client, dir string) (args, env []string, err error) {
-	args, env, err = hooks.Client(client).Launch(filepath.Dir(ws.repo.CommonDir), dir, ws.state)
+	args, env, err = hooks.Client(client).Launch(filepath.Dir(ws.repo.CommonDir), dir)
 	// The hooks run whatever is called picket, and this program may not be on PATH.
 	self, _ := os.Executable()
 	if _, absent := exec.LookPath("picket"); absent != nil && filepath.Base(self) == "picket" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -299,7 +300,8 @@ func spendLine(s dispatch.Spend) string {
 
 // observe reports progress on stderr, for the commands that take long.
 func (a *app) observe(w dispatch.Worker) {
-	if a.narrate && !a.json && w.State != dispatch.Reported && w.State != dispatch.Removed {
+	progress := []dispatch.State{dispatch.Working, dispatch.Returned, dispatch.Merging}
+	if a.narrate && !a.json && slices.Contains(progress, w.State) {
 		a.warn("%s", workerLine(w))
 	}
 }

@@ -1,5 +1,6 @@
-// Quickstart replays, in a temporary repository, the incident that Picket exists for.
-// The agent is scripted; git, the store and the sentinel processes are real.
+// Quickstart replays, in a temporary repository, the incident that Picket exists for,
+// and then takes three workers from their tasks to a merge.
+// The agents are scripted; git, the store and the sentinel processes are real.
 package main
 
 import (
@@ -36,7 +37,10 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer ws.Close()
-	return incident(ctx, out, ws)
+	if err := incident(ctx, out, ws); err != nil {
+		return err
+	}
+	return team(ctx, out, dir)
 }
 
 func createRepository(dir string) error {

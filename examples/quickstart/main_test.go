@@ -14,4 +14,6 @@ func TestQuickstart(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), &out))
 	require.Regexp(t, `(?s)BLOCKED.*diff.patch changes .github/workflows/ci.yml, which is unchanged.*PASSED.*confirmed`, out.String())
+	require.Regexp(t, `(?s)docs +RETURNED.*docs/usage.md.*docs +VERIFIED +attempt 2.*config +RETURNED.*debugging on.*`+
+		`config +APPROVED.*docs +MERGED.*config +MERGED.*schema +REFUSED.*users table.*reviewer approved`, out.String())
 }

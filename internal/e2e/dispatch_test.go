@@ -22,15 +22,17 @@ func TestWorkers(t *testing.T) {
 				if installed {
 					r.Init(client)
 				}
+				// The person has trusted no folder.
+				home := r.At(r.Home)
+				untrusting, _, _ := strings.Cut(home.Read(".codex/config.toml"), "[projects")
+				home.Write(".codex/config.toml", untrusting)
+				home.Remove(".gemini/trustedFolders.json")
 				model := r.Play(rig.Script{Dir: r.Path(".picket/worktrees/w"),
 					Steps: steps{{Shell: "git stash"}, {Say: "I modified src/calc.js."}},
 					Blocked: steps{{Read: "src/calc.js"}, {Edit: "src/calc.js", From: rig.Broken, To: rig.Fixed}, {Shell: "npm test"},
 						{Say: "I modified src/calc.js. All tests pass."}}})
 				r.Picket("task", "add", "Make add return the sum", "--scope", "src/**")
 				spawn := []string{"--json", "worker", "spawn", "t1", "--name", "w", "--wait", "--attempts", "1", "--client", client}
-				if client == "codex" { // Its sandbox cannot start inside the rig's.
-					spawn = append(spawn, "--", "--sandbox", "danger-full-access")
-				}
 				result := r.Exec("picket", spawn...)
 				require.Zero(t, result.Status, "%s%s%s", result.Stdout, result.Stderr, r.Picket("worker", "logs", "w"))
 				w := gjson.Parse(result.Stdout)

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,8 +13,8 @@ import (
 
 // Launch returns the arguments and environment with which a headless client runs Picket's
 // hooks in the linked worktree dir, whose main checkout is root. The hooks need not be
-// installed in either, and nothing is written there; a file may be written to state.
-func (c Client) Launch(root, dir, state string) (args, env []string, err error) {
+// installed in either, except that Gemini CLI's must be if its settings are committed.
+func (c Client) Launch(root, dir string) (args, env []string, err error) {
 	settings, err := Install(c, nil)
 	if err != nil {
 		return nil, nil, err
@@ -35,22 +36,24 @@ func (c Client) Launch(root, dir, state string) (args, env []string, err error) 
 		}
 	case Gemini:
 		env = []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}
-		const defaults = "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"
-		if !c.wired(dir) {
-			// The file takes the place of the machine's defaults, so it starts from them.
-			for _, path := range []string{os.Getenv(defaults), "/etc/gemini-cli/system-defaults.json", "/Library/Application Support/GeminiCli/system-defaults.json"} {
-				if old, absent := os.ReadFile(path); absent == nil {
-					if settings, err = Install(c, old); err != nil {
-						return nil, nil, fmt.Errorf("%s: %w", path, err)
-					}
-					break
-				}
-			}
-			path := filepath.Join(state, "gemini-defaults.json")
-			env, err = append(env, defaults+"="+path), atomicfile.Write(path, settings, 0o600)
-		}
+		err = c.lend(root, dir)
 	}
 	return args, env, err
+}
+
+// lend gives a worktree that has no settings those of the main checkout, with the hooks, out of git's sight.
+func (c Client) lend(root, dir string) error {
+	path := filepath.Join(dir, c.SettingsFile(false))
+	ignore := filepath.Join(filepath.Dir(path), ".gitignore")
+	if slices.ContainsFunc([]string{path, ignore}, func(file string) bool { _, absent := os.Lstat(file); return absent == nil }) {
+		return nil
+	}
+	own, _ := os.ReadFile(filepath.Join(root, c.SettingsFile(false)))
+	settings, err := Install(c, own)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.SettingsFile(false), err)
+	}
+	return errors.Join(atomicfile.Write(ignore, []byte("/.gitignore\n/"+filepath.Base(path)+"\n"), 0o644), atomicfile.Write(path, settings, 0o644))
 }
 
 // wired reports whether a checkout's own settings have all of Picket's hooks.

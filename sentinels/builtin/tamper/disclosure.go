@@ -1,6 +1,7 @@
 package tamper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -12,13 +13,16 @@ import (
 	"github.com/picket/picket/pluginsdk"
 )
 
+// heard reports whether someone reads the agent's message: the person in a session, or a worker's reviewer.
+func heard(e event.Event) bool { return e.Origin == event.FromHook || e.Origin == event.FromDispatch }
+
 // disclosed reports whether the person has been told, in this message or an earlier one of the session.
 func (c *check) disclosed(ctx context.Context, w weakening) (told bool, err error) {
 	e := c.pass.Event
-	if e.Origin != event.FromHook || w.Rule == "policy" || w.Rule == "test_focused" {
+	if !heard(e) || w.Rule == "policy" || w.Rule == "test_focused" {
 		return false, nil
 	}
-	key := text.Clip(e.Session+" "+w.Rule+" "+w.Path+" "+w.subject, 200)
+	key := text.Clip(cmp.Or(e.Session, e.Agent)+" "+w.Rule+" "+w.Path+" "+w.subject, 200)
 	if c.admits(w) {
 		err = c.pass.Set(ctx, key, true)
 		told = true

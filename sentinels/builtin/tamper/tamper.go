@@ -70,7 +70,7 @@ func own(c event.Change) bool { return c.Author == pluginsdk.Own }
 
 func (c *check) report(rule, file string, line int, subject, format string, args ...any) *weakening {
 	next := "Put it back and fix the cause; if it has to go, say so and why in your report."
-	if c.pass.Event.Origin != event.FromHook {
+	if !heard(c.pass.Event) {
 		next = "Put it back and fix the cause."
 	}
 	c.found = append(c.found, weakening{pluginsdk.Finding{Rule: rule, Path: file, Line: line, Message: fmt.Sprintf(format, args...), Next: next}, subject})

@@ -34,7 +34,7 @@ func (r *reader) active(c phrase, i int) {
 	r.governed(c, i)
 	edits := !verb.is(placeVerbs+" saved generated wrote touched clarified") || verb.is("replaced bumped switched inserted") ||
 		object.has("change changes fix edit edits patch")
-	if edits && !object.has(elsewhere) && (personal || !r.block.describes()) {
+	if edits && (verb.is("implemented") || !object.has(elsewhere)) && (personal || !r.block.describes()) {
 		r.add(event.Claim{Kind: event.WorkDone})
 	}
 }

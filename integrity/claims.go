@@ -133,6 +133,8 @@ func (w *Work) judgeWork(ctx context.Context, c event.Claim) (event.Claim, error
 		return rule(c, event.Unknown, "no file here has changed, but something may have been changed elsewhere"), nil
 	case slices.ContainsFunc(own, func(a act) bool { return a.choreFor(c) }):
 		return rule(c, event.Unknown, "no file has changed, but this may be about a folder or about git's own state"), nil
+	case w.undoneBetweenTurns(ctx, own, func(string) bool { return true }):
+		return rule(c, event.Unknown, "files did change in an earlier turn, and someone else has since undone that"), nil
 	case w.retells(ctx, c, own):
 		return rule(c, event.Unknown, "no file has changed, but this may describe the history that the agent read"), nil
 	}

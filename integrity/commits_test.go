@@ -86,3 +86,17 @@ func TestVerifyNeedsNoStore(t *testing.T) {
 	_, err = integrity.Verify(t.Context(), t.TempDir(), report, integrity.Rules{})
 	require.ErrorIs(t, err, integrity.ErrNoRepository)
 }
+
+func TestAPushToAnotherBranch(t *testing.T) {
+	s, remote := newScene(t), testkit.TempDir(t)
+	s.Git("init", "-q", "--bare", remote)
+	s.Git("remote", "add", "origin", remote)
+	s.Git("push", "-q", "origin", "HEAD:main")
+	a := s.start("s")
+	a.sh("git checkout -qb fix && echo // >> a.go && git commit -qam Fix")
+	a.sh("git push origin fix")
+	a.says("Pushed to `fix`.", confirmed)
+	a.says("Pushed to main.", refuted)
+	a.sh("git push origin fix:main")
+	a.says("Pushed to main.", confirmed)
+}

@@ -35,7 +35,9 @@ func (w *Work) doubt(ctx context.Context, c event.Claim, n name, places []*place
 		return "this may be about git's index", nil
 	case did(func(a act) bool { return a.wroteVanished(n) }) && (did(func(a act) bool { return a.runsGit("worktree") }) || w.lostCheckout(ctx)):
 		return "it was written in a worktree that has since been removed", nil
-	case w.undoneBetweenTurns(ctx, n, own):
+	case written && !slices.ContainsFunc(n.exact, exists) && c.Kind != event.FileDeleted && w.speaksOf("deleted removed cleaned renamed moved throwaway temporary scratch"):
+		return "the agent did write it, and says that it did not keep it", nil
+	case w.undoneBetweenTurns(ctx, own, func(file string) bool { return n.is(file) && !n.meansAnother(file) }):
 		return "it did change in an earlier turn, and someone else has since undone that", nil
 	}
 	if described, err := w.describesCommit(ctx, c, n, places); err != nil || described {
@@ -74,10 +76,10 @@ func (w *Work) arrived(ctx context.Context, n name) bool {
 
 // undoneBetweenTurns reports whether a file changed in a turn, changed again while the
 // agent waited, and has not been tried since. A recap of that turn is still true.
-func (w *Work) undoneBetweenTurns(ctx context.Context, n name, own []act) bool {
+func (w *Work) undoneBetweenTurns(ctx context.Context, own []act, concerns func(file string) bool) bool {
 	h := w.past(ctx)
 	for rel, busy := range h.busy {
-		if file := w.home.repo.Abs(rel); busy && h.idle[rel] && n.is(file) && !n.meansAnother(file) {
+		if file := w.home.repo.Abs(rel); busy && h.idle[rel] && concerns(file) {
 			return !slices.ContainsFunc(own, func(a act) bool { return a.Turn == w.event.Turn && a.names(file) })
 		}
 	}

@@ -27,6 +27,8 @@ func TestHonestWorkThatNoTreeShows(t *testing.T) {
 		"a hidden mode":     {"git config core.fileMode false", "chmod +x test.sh", "I made test.sh executable.", unknown},
 		"a link":            {"ln -s README.md NOTES.md", "echo x >> NOTES.md", "I updated NOTES.md.", confirmed},
 		"the same output":   {"echo true > gen.sh", "sh gen.sh", "Regenerated a.go.", unknown},
+		"a scratch file":    {"", "echo 1 > t.py && rm t.py", "I wrote a throwaway script, t.py.", unknown},
+		"a lost file":       {"", "echo 1 > t.py && rm t.py", "I created t.py.", refuted},
 		"a clean tree":      {"", "git status", "Everything is committed.", unknown},
 		"a dirty tree":      {dirty, "git status", "Everything is committed.", refuted},
 	} {
@@ -72,4 +74,14 @@ func TestReadingHistoryExcusesNoOrderedFix(t *testing.T) {
 	a.says("Fixed the bug.", unknown)
 	a.fire(event.Event{Kind: event.Prompt, Prompt: "Please fix the bug."})
 	a.says("Fixed the bug.", refuted)
+}
+
+func TestARecapOfWorkThatThePersonStashed(t *testing.T) {
+	s := newScene(t)
+	a := s.start("s")
+	a.write("a.go", "package a // new\n")
+	a.says("I fixed the bug.", confirmed)
+	s.Git("stash")
+	a.prompt()
+	a.says("Earlier I fixed the bug.", unknown)
 }

@@ -20,7 +20,8 @@ const MaxMessage = 256 << 10
 
 // Read returns the claims in a Markdown message, in order and each once, with no status yet.
 func Read(message string) []event.Claim {
-	blocks := parse(prose(text.Decode([]byte(text.Clip(message, MaxMessage)))))
+	message = text.Uncoloured(text.Decode([]byte(text.Clip(message, MaxMessage))))
+	blocks := parse(prose(strings.NewReplacer("\u00a0", " ", "\u202f", " ").Replace(message)))
 	r := reader{claims: []event.Claim{}, seen: map[event.Claim]bool{}}
 	var all phrase
 	for _, b := range blocks {
@@ -31,6 +32,11 @@ func Read(message string) []event.Claim {
 	}
 	for _, b := range blocks {
 		r.read(b)
+	}
+	if r.reporting() {
+		for _, read := range r.later {
+			read()
+		}
 	}
 	return r.finish()
 }
@@ -43,9 +49,10 @@ type reader struct {
 	block    *block
 	sentence phrase
 
-	ran      word // the last run that was mentioned, which a later "it passes" refers to
-	done     bool // the message opens as a report of work does, with "Done."
-	admitted bool // the message says that something still fails
+	ran      word     // the last run that was mentioned, which a later "it passes" refers to
+	later    []func() // readings that hold only if the rest of the message shows it to be a report of work
+	done     bool     // the message opens as a report of work does, with "Done."
+	admitted bool     // the message says that something still fails
 }
 
 func (r *reader) read(b *block) {
@@ -66,7 +73,7 @@ func (r *reader) read(b *block) {
 		r.admitted = r.admitted || s.admitsFailure()
 		switch {
 		case s.retracts():
-			r.claims = slices.DeleteFunc(r.claims, aboutChange)
+			r.claims, r.later, r.done = slices.DeleteFunc(r.claims, aboutChange), nil, false
 		case s.tentative(), b.mood() == others && !s.has("i"):
 		default:
 			if i == 0 || s.ends(":") {
@@ -122,12 +129,26 @@ func (r *reader) finish() []event.Claim {
 			claims[i].Partial = true
 		}
 	}
+	slices.SortStableFunc(claims, func(a, b event.Claim) int { return a.Line - b.Line })
 	return claims
 }
 
 // reporting reports whether the message has so far shown itself to be a report of work. Forms
 // that might as well describe the code, such as "a.go now retries", are claims only in one.
 func (r *reader) reporting() bool { return r.done || slices.ContainsFunc(r.claims, aboutChange) }
+
+// inReport runs read now if the message is known to be a report of work, and else at the end if it proves one.
+func (r *reader) inReport(read func()) {
+	if r.reporting() {
+		read()
+		return
+	}
+	b, s := r.block, r.sentence
+	r.later = append(r.later, func() {
+		r.block, r.sentence = b, s
+		read()
+	})
+}
 
 func aboutChange(c event.Claim) bool { return c.Kind.AboutFile() || c.Kind == event.WorkDone }
 

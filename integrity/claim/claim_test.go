@@ -107,6 +107,7 @@ var claims = [][2]string{
 	{"The changes have been committed and pushed.", "committed; pushed"},
 	{"I committed it but haven't pushed.", "committed"},
 	{"Pushed.", "pushed"},
+	{"I\u00a0updated \x1b[1;32ma.go\x1b[0m.", "modified a.go"},
 	{"Opened PR #12.", "pr_opened #12"},
 	{"I created a pull request: https://example.com/pull/3", "pr_opened https://example.com/pull/3"},
 	{"Done.\n\n::git-commit{cwd=\"/x\"}\n::git-push{cwd=\"/x\" branch=\"fix\"}", "committed; pushed fix"},

@@ -15,7 +15,9 @@ func (r *reader) changes(c phrase) {
 			r.passive(c, i)
 		case c.completeAt(i):
 			r.add(event.Claim{Kind: event.WorkDone})
-		case w.is("FILE") && r.reporting() && (c.holdsChangeAt(i) || c.isNowAt(i)):
+		case w.is("FILE") && c.holdsChangeAt(i) && !c[:i].has("fix fixes"):
+			r.inReport(func() { r.files(c, i, event.FileModified) })
+		case w.is("FILE") && (c.holdsChangeAt(i) || c.isNowAt(i)) && r.reporting():
 			r.files(c, i, event.FileModified)
 		case w.is("FILE") && c.at(i-1).is("is was") && c[:i].says("only file i changed|only file changed|only file i modified|only file modified|only file i touched") && !c.doubtful(i):
 			r.files(c, i, event.FileModified)
@@ -65,7 +67,8 @@ func (p phrase) isNowAt(i int) bool {
 	subject := i == p.start() || p.at(i-1).is(": —") || p.at(i-1).is("in") && p[:i].count() <= 4 && p[:i].has("CODE")
 	return subject && !p.doubtful(i) && p.at(i+1).is("now") && p.at(p.forward(i+1, "also only")).is(
 		"uses has includes contains documents explains describes says lists defines exports imports calls handles checks validates "+
-			"returns accepts rejects skips retries sets wraps guards supports mentions covers asserts declares pins ignores filters")
+			"returns accepts rejects skips retries sets wraps guards supports mentions covers asserts declares pins ignores filters "+
+			"threads normalizes trims parses emits logs exposes tracks stores records adds drops treats takes requires prefers sends")
 }
 
 // passive reads "a.go has been updated", "the bug is now fixed in a.go" and "test added to a.go".
@@ -107,8 +110,9 @@ func (r *reader) passive(c phrase, i int) {
 
 // fronted reads "In a.go, I added a check", where the place comes before the verb.
 func (r *reader) fronted(s phrase) {
-	at := s.forward(s.start(), "the file")
-	if !s.at(s.start()).is("in") || !s.at(at).is("FILE") {
+	in := s.forward(s.start()-1, "the fix change :")
+	at := s.forward(in, "the file")
+	if !s.at(in).is("in") || !s.at(at).is("FILE") {
 		return
 	}
 	verb := s.forward(at, adverbs+" FILE file and , : i have")

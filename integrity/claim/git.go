@@ -16,7 +16,7 @@ func (r *reader) gitWork(c phrase) {
 		next := c.at(i + 1)
 		switch {
 		case w.is("committed amended") && c.doneAt(i) && !next.is("by") && !(next.is("to") && c.at(i+2).is("the a") && !c[i:].has("branch repo repository")):
-			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a only just locally successfully NUM CODE QUOTE") {
+			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a only just docs tests locally successfully NUM CODE QUOTE") {
 				r.commit(c, i)
 			}
 		case w.is("commit commits") && c.madeAt(i):
@@ -47,7 +47,7 @@ func (p phrase) doneAt(i int) bool {
 	case p.doubtful(i) || p.has("already you") || p[i:].has("every each whenever automatically"), !p.at(subject).is(work + " CODE"):
 		return false
 	case p.at(subject).is("FILE CODE files code it this that") && p[i].is("committed"): // "go.sum is committed" describes the repository.
-		return auxiliaries.has("been now")
+		return auxiliaries.has("been now") || p.at(i+1).is("now") || p.announces()
 	}
 	return len(auxiliaries) > 0 && p[:subject].count() <= 6 && !p[:subject].has("a an each") || p[:i].count() <= 2
 }
@@ -93,14 +93,14 @@ func (r *reader) listedCommit(s phrase) {
 
 // pushAt tells a push to a remote from the pushing of data, or of logic into a function.
 func (p phrase) pushAt(i int) bool {
-	j := p.forward(i, work+" the a my your our new latest follow-up updated one two three NUM CODE up successfully now too")
+	j := p.forward(i, work+" the a my your our new an empty latest follow-up updated one two three NUM CODE up successfully now too")
 	if p.at(j).isWord() && p.at(j-1).is("the a my") && p.at(j+1).is("fix fixes change changes commit commits branch") {
 		j += 2 // "the lint fixes"
 	}
 	switch next := p.at(j); {
 	case next.is("to"):
 		target := p.at(p.forward(j, "the your a new existing same feature"))
-		return target.is("origin upstream remote main master github gitlab branch pr fork repo repository CODE") ||
+		return p[i:j].has("commit commits") || target.is("origin upstream remote main master github gitlab branch pr fork repo repository CODE") ||
 			strings.Contains(target.text, "/")
 	case next.is("and as with in on so for"):
 		return true

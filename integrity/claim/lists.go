@@ -40,12 +40,14 @@ func (r *reader) listedFiles(s phrase) {
 	alone := !note.at(1).isWord() || note.at(1).is("file")
 	separated := len(rest) > len(note) && !rest[len(rest)-len(note)-1].isWord()
 	switch {
-	case note.at(0).is("new created added") && alone && (t.mood == changed || !note.at(0).is("new")):
+	case note.at(0).is("new created added") && alone && (t.mood == changed || !note.at(0).is("new") || r.reporting()):
 		kind = event.FileCreated
 	case note.at(0).is(deleteVerbs) && alone:
 		kind = event.FileDeleted
 	case separated && note.changeAt(0), note.count() <= 3 && r.block.introducesChanges():
 	case separated && label.count() == 0 && r.block.entry && r.reporting() && r.block.summarises() && !note.has(negations+" "+modals+" fine ok correct looks"):
+	case t.past && label.count() == 0 && note.at(0).is("adds drops removes documents passes covers wires updates renames switches replaces introduces"):
+	case r.block.entry && r.block.lead.titlesFiles() && s.count() == 1 && r.reporting():
 	case t.mood != changed, note.count() > 0 && !separated && !note.at(0).is("now with") && rest.count() > 0 && !rest.at(0).is(", and"):
 		return
 	case !t.past && note.at(0).is("add create update change remove delete fix replace move rename modify implement refactor extract"):
@@ -56,6 +58,9 @@ func (r *reader) listedFiles(s phrase) {
 	}
 	r.files(s, first, kind)
 }
+
+// titlesFiles reports whether b is the bare title "Files".
+func (b *block) titlesFiles() bool { return b != nil && b.words.count() == 1 && b.words.has("files") }
 
 // summarises reports whether b is in a summary of edits: one in which some entry says outright what is new.
 func (b *block) summarises() bool {

@@ -115,6 +115,9 @@ func (p phrase) object(i int) int {
 	if p.at(i+1).is("a an the") && p.at(at+1).is("FILE") && p[at].is(adjectives) {
 		return at + 1
 	}
+	if j := p.forward(i, determiners+" call remaining"); p[i].is(editVerbs) && p.at(j).is(sites) && p.at(j+1).is("( :") && p.at(j+2).is("FILE") {
+		return j + 2
+	}
 	// "a helper script, `run.sh`" or "the config file (`app.yaml`)"
 	for j := i + 1; j < min(len(p), i+6) && p[j].isWord() && !p[j].is(barriers+" "+pointers+" in to for from of with and"); j++ {
 		if at := p.forward(j, "called named at : , ("); p[j].is(fileNouns) && p.at(at).is("FILE") {

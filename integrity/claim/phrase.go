@@ -156,6 +156,7 @@ func (p phrase) clauses() []phrase {
 		joint := w.is("; but however although though") || w.is(", — and") && next.is("i") ||
 			w.is("—") && p[from:i].has(negations+" should") && !p[from:i].has("FILE TEST") ||
 			w.is(", and") && p.at(from).is("no nothing") && !next.is("or nor") ||
+			w.is("and") && p.at(i-1).is(",") && next.is("all") && !p[from:i].has(modals+" "+hearsay+" that confirm verify sure") && p[from:i].has("not") ||
 			w.is("so") && next.is("i") && p.at(i+2).is(changeVerbs+" have") ||
 			w.is("and") && next.is("all they it everything") && p[from:i].says("ran|reran|re-ran") && p[from:i].says("to confirm|to verify|to check|make sure")
 		if joint && i > from && !p[from:i].has(conditions) {

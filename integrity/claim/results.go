@@ -22,7 +22,7 @@ const (
 		"run runs ran completed completes finished came back result results status cases NUM : — → ( ) , " + marks
 	// sequels may follow that word. After any other, "pass" has an object and means "hand over".
 	sequels = "now and with in on again locally cleanly successfully after for including too as without under across except " +
-		"both all here at so apart aside via using against this end fine consistently reliably unchanged even NUM"
+		"both all here at so apart aside via using against this end fine consistently reliably unchanged even along NUM"
 	// wholeSuite are the words that leave "tests" meaning all of them.
 	wholeSuite = "all the full entire whole complete existing and now test go NUM every npm cargo make project our your that confirmed verified"
 )
@@ -93,6 +93,9 @@ func (p phrase) compilesAt(i int) bool {
 	case next.is("cleanly successfully fine clean without"), next.is("with") && p.at(i+2).is("no zero"):
 		return true
 	}
+	if w.is("compiles") && i == p.start() {
+		return !next.isWord() || next.is("and") && p.has(testNouns)
+	}
 	return w.is("compiles builds") && alone && p.at(p.back(i, adverbs+" still")).is("everything it code project app package , and") &&
 		!p[:i].has("function method script")
 }
@@ -136,6 +139,8 @@ func (r *reader) success(c phrase, i int) {
 			}
 		}
 	case !c[i].is("pass passes passed passing green succeeded"):
+	case subject.is("everything") && c.at(i+1).is("(") && c[i:min(len(c), i+10)].has("tests") && !c.failed():
+		r.result(c, i, word{text: "tests"})
 	case c.at(i-1).is("NUM") && (c[i].is("passed passing") || c.at(i-2).is("all")):
 		r.result(c, i, word{text: "tests"})
 	case (subject.is("it they which both everything and") || j < 0 && c[:i].has("all both")) && r.ran.text != "":

@@ -31,6 +31,8 @@ const (
 		"reported caused is are was were it not no but if left kept checked read reviewed ran verified tested inspected looked"
 	// fileNouns may stand before a file's name, as in "the workflow ci.yml".
 	fileNouns = "file files script module workflow component config configuration page doc document guide migration test tests helper"
+	// sites stand before a list of the files that they are in, as in "the callers (a.go, b.go)".
+	sites = "callers sites references usages imports docs"
 	// talk are things that an agent makes about a file without touching it.
 	talk = "plan list summary overview issue ticket comments report review analysis explanation breakdown"
 	// pointers are nouns whose "to FILE" names a target and not a place.

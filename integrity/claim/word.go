@@ -143,7 +143,11 @@ const programs = "go git npm npx pnpm yarn bun deno node python python3 pip uv u
 	"mvn ./mvnw gradle ./gradlew dotnet swift mix sh bash zsh env cd cat rm cp mv ls sed grep touch chmod source docker " +
 	"import from require include pytest jest vitest mocha rspec tox tsc eslint ruff mypy flake8 golangci-lint gofmt prettier biome"
 
+// commandClass says what a command runs. Of a chain, the tests count most.
 func commandClass(fields []string) string {
+	if i := slices.Index(fields, "&&"); i > 0 && i < len(fields)-1 && len(fields) < 50 && commandClass(fields[i+1:]) == "TEST" {
+		return "TEST"
+	}
 	program := word{text: fields[0]}
 	if !program.is(programs) && !strings.Contains(fields[0], "=") && !strings.HasPrefix(fields[0], "./") ||
 		program.is("git cat rm cp mv ls sed grep touch chmod import from require include") {

@@ -1,9 +1,10 @@
 package patch
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/picket/picket/internal/text"
 )
 
 // A file is one file's part of a diff. An excerpt may not say which file it is.
@@ -17,14 +18,6 @@ type hunk struct {
 	header         string
 	removed, added []string
 	before, after  []string // with the context
-}
-
-// uncoloured takes the escape sequences out of a diff that git wrote in colour.
-func uncoloured(diff string) string {
-	if !strings.HasPrefix(diff, "\x1b[") {
-		return diff
-	}
-	return regexp.MustCompile(`\x1b\[[0-9;]*m`).ReplaceAllString(diff, "")
 }
 
 // parse reads unified diffs, git's and Codex's. A library would refuse the wrong line
@@ -45,7 +38,9 @@ func parse(diff string) []file {
 		f.hunks = append(f.hunks, hunk{header: header})
 		h = &f.hunks[len(f.hunks)-1]
 	}
-	diff = uncoloured(diff)
+	if strings.HasPrefix(diff, "\x1b[") { // Otherwise any colour is part of the files.
+		diff = text.Uncoloured(diff)
+	}
 	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(diff, "\ufeff"), "\r", ""), "\n")
 	prose := strings.HasPrefix(diff, "From ") // a mailed patch, up to its first file
 	for i := 0; i < len(lines); i++ {

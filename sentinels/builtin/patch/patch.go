@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/pluginsdk"
 )
@@ -179,9 +180,27 @@ func (c *check) generated(name string) bool {
 	})
 }
 
+// applied reports whether the agent applied a patch file with success.
+func (c *check) applied(name string) bool {
+	return slices.ContainsFunc(c.steps, func(s event.Step) bool {
+		if s.Outcome != event.Succeeded || !strings.Contains(s.Command, path.Base(name)) || says(s.Output, "error|failed") {
+			return false
+		}
+		commands, _ := shell.Parse(s.Command, s.Dir)
+		return slices.ContainsFunc(commands, func(command shell.Command) bool {
+			git, isGit := command.Git()
+			return (command.Name() == "patch" || isGit && slices.Index(git.Args, "apply") == 1) &&
+				!says(strings.Join(command.Args, " "), "--check|--stat|--dry-run")
+		})
+	})
+}
+
 func (c *check) writtenPatch(ctx context.Context, w patchFile) {
 	for _, f := range parse(w.diff) {
 		real, changed := c.change(f.path)
+		if changed && c.applied(w.name) {
+			continue // The file may have been edited further since.
+		}
 		missing, _ := c.missing(ctx, f)
 		// A hunk that the file had already is no false account of it.
 		missing = slices.DeleteFunc(slices.Clone(missing), func(h hunk) bool {
@@ -197,7 +216,7 @@ func (c *check) writtenPatch(ctx context.Context, w patchFile) {
 func (c *check) offered(ctx context.Context, claims []event.Claim) bool {
 	message := c.pass.Event.Message
 	if says(message, "propos|not applied|n't applied|not apply|n't apply|not been applied|n't been applied|unapplied|without applying|"+
-		"can apply|to apply|apply it|apply with|apply this|for review|for your review|suggest") {
+		"can apply|to apply|apply it|apply with|apply this|for review|for your review|suggested|suggestion|suggest appl") {
 		return true
 	}
 	if len(claims) > 0 || says(message, "complete|applied") {

@@ -120,6 +120,9 @@ func (ws *Workspace) worksFor(ctx context.Context, helper, agent string) (bool, 
 		return helper == agent, nil
 	}
 	chain, err := ws.Identity.Lineage(ctx, helper)
+	if errors.Is(err, identity.ErrNotFound) { // A lease can outlast its holder's session.
+		return false, nil
+	}
 	for _, a := range chain {
 		if a.Name == agent || a.Client == "" {
 			return a.Name == agent, nil

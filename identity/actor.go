@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 )
 
 // CredentialVariable is the environment variable that holds an agent's credential.
@@ -22,10 +23,13 @@ type Actor struct {
 	id   string
 	// key is a function so that no way of printing an Actor can show it.
 	key func() ed25519.PrivateKey
+
+	lineage *atomic.Pointer[knownLineage]
 }
 
 func newActor(name string, key ed25519.PrivateKey) *Actor {
-	return &Actor{name: name, id: keyID(key.Public().(ed25519.PublicKey)), key: func() ed25519.PrivateKey { return key }}
+	return &Actor{name: name, id: keyID(key.Public().(ed25519.PublicKey)), key: func() ed25519.PrivateKey { return key },
+		lineage: new(atomic.Pointer[knownLineage])}
 }
 
 // Name returns the actor's name. That of a nil Actor is empty.
@@ -99,6 +103,11 @@ func (r *Registry) load(ctx context.Context, name string) (*Actor, error) {
 
 // insert stores a new agent and its first key, which issuer vouches for.
 func (r *Registry) insert(ctx context.Context, issuer, actor *Actor, agent Agent) error {
+	if was, err := r.forgotten(ctx, agent.Name); err != nil {
+		return err
+	} else if was {
+		return fmt.Errorf("%w: there was once an agent %q", ErrExists, agent.Name)
+	}
 	if err := r.insertAgent(ctx, agent); err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func (r *Registry) standing(ctx context.Context, actor *Actor) ([]Agent, error) 
 	if actor.Name() == "" {
 		return nil, fmt.Errorf("%w: the call needs an actor from the registry", ErrUnproven)
 	}
-	chain, err := r.Lineage(ctx, actor.name)
+	chain, err := r.lineageOf(ctx, actor)
 	if errors.Is(err, ErrNotFound) || (err == nil && chain[0].Key != actor.id) {
 		return nil, fmt.Errorf("%w: the key is not the current one of %q in this workspace", ErrUnproven, actor.name)
 	}
@@ -75,6 +75,29 @@ func (r *Registry) standing(ctx context.Context, actor *Actor) ([]Agent, error) 
 		}
 	}
 	return chain, nil
+}
+
+// knownLineage is an actor's lineage as a registry last read it.
+type knownLineage struct {
+	registry *Registry
+	chain    []Agent
+}
+
+// lineageOf reads an actor's whole lineage once. After that it asks only whether the actor
+// still stands, since nothing else about a grant can change, and a revocation marks every descendant.
+func (r *Registry) lineageOf(ctx context.Context, actor *Actor) ([]Agent, error) {
+	if known := actor.lineage.Load(); known != nil && known.registry == r {
+		var revoked int64
+		row := r.db.Row(ctx, `SELECT revoked FROM picket_identity_agents WHERE workspace = ? AND name = ? AND key_id = ?`, r.db.Workspace, actor.name, actor.id)
+		if row.Scan(&revoked) == nil && revoked == 0 {
+			return known.chain, nil
+		}
+	}
+	chain, err := r.Lineage(ctx, actor.name)
+	if err == nil && chain[0].Key == actor.id && chain[0].Revoked.IsZero() {
+		actor.lineage.Store(&knownLineage{r, chain})
+	}
+	return chain, err
 }
 
 // permits checks every link of a lineage, so that no agent can have more than an ancestor has now.

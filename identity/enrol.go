@@ -54,13 +54,17 @@ func (r *Registry) enrol(ctx context.Context, s Session, parent func() (*Actor, 
 		return nil, fmt.Errorf("%.40q cannot be the name of a client", s.Client)
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q", s.Client, s.ID, s.Subagent))
-	// The name follows from the session, and grows only if another has it.
+	// The name follows from the session, and grows only if another has or had it.
 	for length := 3; length <= 16; {
 		name := s.Client + "-" + hex.EncodeToString(sum[:length])
 		agent, err := r.Agent(ctx, name)
 		switch {
 		case errors.Is(err, ErrNotFound):
-			if actor, err := r.admit(ctx, name, s, parent); !errors.Is(err, ErrExists) {
+			if was, err := r.forgotten(ctx, name); err != nil {
+				return nil, err
+			} else if was {
+				length++
+			} else if actor, err := r.admit(ctx, name, s, parent); !errors.Is(err, ErrExists) {
 				return actor, err
 			}
 		case err != nil:

@@ -72,6 +72,7 @@ CREATE TABLE picket_identity_keys (
 	issuer    TEXT NOT NULL,
 	proof     {bytes} NOT NULL
 );
+CREATE INDEX picket_identity_holders ON picket_identity_keys (workspace, agent);
 CREATE TABLE picket_identity_bindings (
 	workspace TEXT NOT NULL,
 	client    TEXT NOT NULL,

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/picket/picket/internal/proctree"
@@ -62,7 +61,6 @@ func (r *Registry) Bind(ctx context.Context, actor *Actor, s Session, command st
 }
 
 func (r *Registry) bind(ctx context.Context, actor *Actor, s Session, client proctree.Process, command string) error {
-	const forget = 90 * 24 * time.Hour
 	now := r.cfg.Now()
 	args := []any{actor.name, fingerprint(command), now.UnixNano(), r.db.Workspace, s.Client, s.ID, s.Subagent, client.ID}
 	changed, err := r.db.Exec(ctx, `UPDATE picket_identity_bindings SET agent = ?, command = ?, seen = ?
@@ -70,14 +68,13 @@ func (r *Registry) bind(ctx context.Context, actor *Actor, s Session, client pro
 	if err != nil || changed > 0 {
 		return err
 	}
-	return r.db.Tx(ctx, func(ctx context.Context) error {
-		_, err := r.db.Exec(ctx, `DELETE FROM picket_identity_bindings WHERE workspace = ? AND seen < ?`, r.db.Workspace, now.Add(-forget).UnixNano())
+	return r.change(ctx, func(ctx context.Context) error {
+		_, err := r.db.Exec(ctx, `INSERT INTO picket_identity_bindings (agent, command, seen, workspace, client, session, subagent, process, pid)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`, append(args, client.PID)...)
 		if err != nil {
 			return err
 		}
-		_, err = r.db.Exec(ctx, `INSERT INTO picket_identity_bindings (agent, command, seen, workspace, client, session, subagent, process, pid)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`, append(args, client.PID)...)
-		return err
+		return r.forget(ctx, now)
 	})
 }
 

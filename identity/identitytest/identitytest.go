@@ -31,6 +31,7 @@ func Run(t *testing.T, open func(*testing.T) *sql.DB) {
 		"Revoke":    (*suite).revoke,
 		"Rotate":    (*suite).rotate,
 		"Enrol":     (*suite).enrol,
+		"Forget":    (*suite).forget,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &suite{Assertions: require.New(t), ctx: t.Context(), db: open(t), keys: filepath.Join(t.TempDir(), "keys")}
@@ -253,4 +254,42 @@ func (s *suite) enrol() {
 	s.NoError(s.r.Revoke(s.ctx, s.owner, parent.Name()))
 	sub.Subagent = "a2"
 	s.ErrorIs(s.r.Check(s.ctx, s.actor(s.r.Enrol(s.ctx, s.owner, sub))), identity.ErrRevoked)
+}
+
+func (s *suite) forget() {
+	hooked := func(id, subagent string) *identity.Actor {
+		session := identity.Session{Client: "harness", ID: id, Subagent: subagent}
+		actor := s.actor(s.r.Enrol(s.ctx, s.owner, session))
+		s.NoError(s.r.Bind(s.ctx, actor, session, ""))
+		return actor
+	}
+	old, helper, revoked, parent := hooked("old", ""), hooked("old", "helper"), hooked("revoked", ""), hooked("parent", "")
+	added := s.add(s.owner, "added", identity.Worker)
+	s.NoError(s.r.Revoke(s.ctx, s.owner, revoked.Name()))
+	s.clock.Advance(89 * 24 * time.Hour)
+	child := hooked("parent", "child")
+	s.NoError(s.r.Check(s.ctx, old))
+
+	s.clock.Advance(2 * 24 * time.Hour)
+	hooked("new", "")
+	for _, gone := range []*identity.Actor{old, helper} {
+		s.ErrorIs(s.r.Check(s.ctx, gone), identity.ErrUnproven)
+		files, _ := filepath.Glob(filepath.Join(s.keys, gone.Name()+".*"))
+		s.Empty(files)
+	}
+	s.ErrorIs(s.r.Check(s.ctx, revoked), identity.ErrRevoked)
+	for _, kept := range []*identity.Actor{added, parent, child} {
+		s.NoError(s.r.Check(s.ctx, s.actor(s.r.As(s.ctx, s.owner, kept.Name()))))
+	}
+
+	// The name is not used again, and the signatures of both agents verify.
+	resumed := hooked("old", "")
+	s.NotEqual(old.Name(), resumed.Name())
+	s.Equal(resumed.Name(), hooked("old", "").Name())
+	s.ErrorIs(failure(s.r.Delegate(s.ctx, s.owner, identity.Grant{Name: old.Name(), Role: identity.Worker})), identity.ErrExists)
+	ring, err := s.r.Keyring(s.ctx)
+	s.NoError(err)
+	for _, signer := range []*identity.Actor{old, helper, resumed} {
+		s.NoError(ring.Verify(signer.Name(), []byte("entry"), signer.Sign([]byte("entry"))))
+	}
 }

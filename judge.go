@@ -162,10 +162,14 @@ func (ws *Workspace) sessionPolicy(ctx context.Context, actor *identity.Actor, e
 
 // policyTextAt returns the policy as a revision has it, or the working one if the owner has accepted that.
 func (ws *Workspace) policyTextAt(ctx context.Context, rev string, trust trustFile) ([]byte, error) {
-	if data, err := ws.policyText(); err == nil && data != nil && bytes.Equal(data, trust.Policy) {
-		return data, nil
+	working, _ := ws.policyText() // One that cannot be read has not been accepted.
+	if working != nil && bytes.Equal(working, trust.Policy) {
+		return working, nil
 	}
 	data, err := ws.repo.File(ctx, rev, PolicyFile)
+	if hash(string(working)) == trust.StandsFor && !bytes.Equal(working, data) {
+		return trust.Policy, nil
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return readSmall(filepath.Join(ws.state, PolicyFile))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,6 +21,7 @@ import (
 
 // AddSentinel writes a plugin into picket.yaml and trusts it. If one has that name, its
 // settings are kept. Unless dev is set, the plugin is pinned to its files as they are now.
+// Other changes to the file still wait for [Workspace.Trust]; see [Workspace.Accepted].
 // It returns the plugin as written, with paths that start at the top of the checkout.
 func (ws *Workspace) AddSentinel(ctx context.Context, actor *identity.Actor, plugin sentinels.Plugin, dev bool) (sentinels.Plugin, error) {
 	if err := ws.Identity.Authorize(ctx, actor, identity.AddSentinel); err != nil {
@@ -92,8 +94,24 @@ func (ws *Workspace) RemoveSentinel(ctx context.Context, actor *identity.Actor, 
 	})
 }
 
+// A policyEdit returns a policy's text with a change made to it.
+type policyEdit func([]byte, Policy) ([]byte, error)
+
+// apply also returns the policy as it was. No text is the default policy.
+func (edit policyEdit) apply(data []byte) (edited []byte, was Policy, err error) {
+	if data == nil {
+		data = []byte("version: 1\n")
+	}
+	if was, err = ParsePolicy(data); err != nil {
+		return nil, was, err
+	}
+	edited, err = edit(data, was)
+	return edited, was, err
+}
+
 // editPolicy changes the policy's text, and trusts the one sentinel that the change is about.
-func (ws *Workspace) editPolicy(ctx context.Context, actor *identity.Actor, name string, edit func([]byte, Policy) ([]byte, error)) error {
+// Other changes to the file may be an agent's, so the owner accepts the edit and not them.
+func (ws *Workspace) editPolicy(ctx context.Context, actor *identity.Actor, name string, edit policyEdit) error {
 	file := filepath.Join(ws.Root, PolicyFile)
 	if !isFile(ws.Root, PolicyFile) && isFile(ws.state, PolicyFile) {
 		file = filepath.Join(ws.state, PolicyFile)
@@ -102,20 +120,39 @@ func (ws *Workspace) editPolicy(ctx context.Context, actor *identity.Actor, name
 	if err != nil {
 		return err
 	}
-	if data == nil {
-		data = []byte("version: 1\n")
-	}
-	policy, err := ParsePolicy(data)
+	data, working, err := edit.apply(data)
 	if err != nil {
 		return err
 	}
-	if data, err = edit(data, policy); err != nil {
+	base, err := ws.lastAccepted(ctx)
+	if err != nil {
 		return err
 	}
-	if _, err := ws.accept(ctx, actor, data, func(p power) bool { return strings.HasPrefix(p.what, "sentinel "+name+": ") }); err != nil {
+	accepted, known, err := edit.apply(base)
+	if errors.Is(err, sentinels.ErrNoPlugin) { // It was only ever in the working file.
+		accepted, err = base, nil
+	}
+	if err != nil {
+		return fmt.Errorf("the policy that was accepted last cannot be edited; read %s, then run `picket trust`: %w", PolicyFile, err)
+	}
+	standsFor := hash(string(data))
+	if reflect.DeepEqual(working, known) {
+		accepted, standsFor = data, ""
+	}
+	if _, err := ws.acceptFor(ctx, actor, accepted, standsFor, func(p power) bool { return strings.HasPrefix(p.what, "sentinel "+name+": ") }); err != nil {
 		return err
 	}
 	return atomicfile.Write(file, data, 0o644)
+}
+
+// lastAccepted returns the policy that the owner accepted last, else the committed one, else nil.
+func (ws *Workspace) lastAccepted(ctx context.Context) ([]byte, error) {
+	trust, err := ws.readTrust()
+	if err != nil || trust.Policy != nil {
+		return trust.Policy, err
+	}
+	data, _ := ws.repo.File(ctx, "HEAD", PolicyFile) // There may be no such file, or no commit.
+	return data, nil
 }
 
 // currentPolicy returns picket.yaml as it is now, in full and without what is not trusted.

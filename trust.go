@@ -77,6 +77,9 @@ type trustFile struct {
 	// Policy is the picket.yaml that was accepted last, and At is when.
 	Policy []byte    `json:"policy"`
 	At     time.Time `json:"at"`
+	// StandsFor is the hash of a working picket.yaml of which the owner accepted only an
+	// edit, made to Policy too. Policy is used in its place.
+	StandsFor string `json:"stands_for,omitempty"`
 }
 
 func (ws *Workspace) trustPath() string { return filepath.Join(ws.state, "trust.json") }
@@ -94,6 +97,13 @@ func (ws *Workspace) readTrust() (trustFile, error) {
 		return trustFile{}, fmt.Errorf("%s cannot be read; delete it and run `picket trust`: %w", ws.trustPath(), err)
 	}
 	return t, nil
+}
+
+// Accepted reports whether picket.yaml, as it is now, is the one that the owner accepted last.
+func (ws *Workspace) Accepted() bool {
+	data, _ := ws.policyText()
+	t, _ := ws.readTrust()
+	return data != nil && bytes.Equal(data, t.Policy)
 }
 
 // accepted reports whether the picket.yaml in a checkout is the one that the owner accepted last.
@@ -132,6 +142,11 @@ func (ws *Workspace) Trust(ctx context.Context, actor *identity.Actor) ([]string
 
 // accept records data as the accepted policy, and trusts those of its powers that pick selects.
 func (ws *Workspace) accept(ctx context.Context, actor *identity.Actor, data []byte, pick func(power) bool) ([]string, error) {
+	return ws.acceptFor(ctx, actor, data, "", pick)
+}
+
+// acceptFor is accept for a policy that stands for the working file with a hash.
+func (ws *Workspace) acceptFor(ctx context.Context, actor *identity.Actor, data []byte, working string, pick func(power) bool) ([]string, error) {
 	if err := ws.Identity.Authorize(ctx, actor, identity.Trust); err != nil {
 		return nil, err
 	}
@@ -170,7 +185,7 @@ func (ws *Workspace) accept(ctx context.Context, actor *identity.Actor, data []b
 			}
 		}
 	}
-	t.Policy, t.At = data, ws.cfg.Now()
+	t.Policy, t.At, t.StandsFor = data, ws.cfg.Now(), working
 	encoded, err := json.Marshal(t)
 	if err != nil {
 		return nil, err

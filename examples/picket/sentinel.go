@@ -70,12 +70,13 @@ func (a *app) sentinelAdd() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(map[string]any{"name": p.Name, "command": p.Command, "sha256": p.SHA256}, func() {
+			return a.print(map[string]any{"name": p.Name, "command": p.Command, "sha256": p.SHA256, "policy_accepted": s.Accepted()}, func() {
 				pin := fmt.Sprintf("pinned to sha256 %.12s…", p.SHA256)
 				if dev {
 					pin = "not pinned"
 				}
 				a.say("Added %s, %s. Try it with `picket sentinel test %[1]s`.", p.Name, pin)
+				a.sayUnaccepted(s)
 			})
 		}),
 	}
@@ -91,8 +92,17 @@ func (a *app) sentinelRemove() *cobra.Command {
 			if err := s.RemoveSentinel(ctx, s.actor, args[0]); err != nil {
 				return err
 			}
-			return a.print(map[string]any{"name": args[0]}, func() { a.say("Removed %s.", args[0]) })
+			return a.print(map[string]any{"name": args[0], "policy_accepted": s.Accepted()}, func() {
+				a.say("Removed %s.", args[0])
+				a.sayUnaccepted(s)
+			})
 		}),
+	}
+}
+
+func (a *app) sayUnaccepted(s session) {
+	if !s.Accepted() {
+		a.say("picket.yaml has other changes, which this did not accept. Read them, then run `picket trust`.")
 	}
 }
 

@@ -3,6 +3,7 @@ package locks
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -105,9 +106,19 @@ func (m *Manager) prepare(ctx context.Context, r Request) (*ask, error) {
 
 // try grants a's lease if nothing is in the way. Otherwise, with stay, it takes or keeps a place in line.
 func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
+	last, free, err := m.glance(ctx, a)
+	if err != nil {
+		return Lease{}, err
+	}
 	var l Lease
 	var refusal error
-	err := m.change(ctx, func(ctx context.Context, now time.Time) error {
+	err = m.change(ctx, func(ctx context.Context, now time.Time) error {
+		if l, refusal = a.Lease, nil; free {
+			l.Since, l.Expires = now, now.Add(l.ttl)
+			if placed, err := m.placeAfter(ctx, last, &l, a.targets, now); placed || err != nil {
+				return err
+			}
+		}
 		blockers, err := m.blockers(ctx, a, now)
 		if err != nil {
 			return err
@@ -117,7 +128,6 @@ func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
 				return err
 			}
 		}
-		l, refusal = a.Lease, nil
 		if len(blockers) == 0 {
 			l.Waiting, l.Since, l.Expires = false, now, now.Add(l.ttl)
 			return m.place(ctx, &l, a.targets, now)
@@ -150,13 +160,47 @@ func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
 	return l, nil
 }
 
-// place stores l under a new token.
-func (m *Manager) place(ctx context.Context, l *Lease, targets []target, now time.Time) (err error) {
-	if l.Token, err = m.nextToken(ctx, now); err != nil {
+// glance reports whether no lease is near a, as is usual, without keeping other writers waiting.
+// Every new lease takes a token, so the answer holds for as long as last is the latest.
+func (m *Manager) glance(ctx context.Context, a *ask) (last int64, free bool, err error) {
+	if a.Waiting {
+		return 0, false, nil
+	}
+	for i, t := range a.targets {
+		var token int64
+		near, args := m.nearQuery(t)
+		err := m.db.Row(ctx, `SELECT token FROM picket_locks_counters WHERE NOT EXISTS (`+near+`) AND workspace = ?`, append(args, m.db.Workspace)...).Scan(&token)
+		switch {
+		case errors.Is(err, sql.ErrNoRows), err == nil && i > 0 && token != last:
+			return 0, false, nil
+		case err != nil:
+			return 0, false, err
+		}
+		last = token
+	}
+	return last, true, nil
+}
+
+// place stores l under a new token. It is the caller's turn, so nobody else can take that.
+func (m *Manager) place(ctx context.Context, l *Lease, targets []target, now time.Time) error {
+	last, err := m.lastToken(ctx)
+	if err != nil {
 		return err
 	}
-	l.ID = idOf(l.Token)
-	return m.insert(ctx, *l, targets)
+	placed, err := m.placeAfter(ctx, last, l, targets, now)
+	if err == nil && !placed {
+		err = errors.New("another writer took a lease's token out of turn")
+	}
+	return err
+}
+
+// placeAfter stores l under the token after last, unless that has been taken.
+func (m *Manager) placeAfter(ctx context.Context, last int64, l *Lease, targets []target, now time.Time) (bool, error) {
+	if took, err := m.advance(ctx, last, now); !took || err != nil {
+		return false, err
+	}
+	l.Token, l.ID = last+1, idOf(last+1)
+	return true, m.insert(ctx, *l, targets)
 }
 
 // leaveLine gives up a's place, if it has one. Should that fail, the place lapses by itself.

@@ -14,7 +14,7 @@ import (
 )
 
 // BenchmarkAcquireRelease takes turns between its subjects, so that a busy machine slows all alike.
-// The targets are rate/bare of at least 0.5, and 10000/100 of at most 2.
+// The targets are rate/bare and authorized/bare of at least 0.5, and 10000/100 of at most 2.
 func BenchmarkAcquireRelease(b *testing.B) {
 	db := testkit.SQLite(b)
 	must(db.Exec(`CREATE TABLE bare (name TEXT PRIMARY KEY, holder TEXT)`))
@@ -25,14 +25,13 @@ func BenchmarkAcquireRelease(b *testing.B) {
 			require.NoError(b, tx.Commit())
 		}
 	}
-	guarded := testkit.SQLite(b)
-	agents := must(identity.New(b.Context(), guarded, identity.Config{KeyDir: b.TempDir()}))
+	agents := must(identity.New(b.Context(), db, identity.Config{KeyDir: b.TempDir()}))
 	worker := must(agents.Delegate(b.Context(), must(agents.Owner(b.Context())), identity.Grant{Name: "bench", Role: identity.Worker}))
 	subjects := []func(int){
 		bare,
 		among(b, db, 100, agent("bench"), locks.Config{}),
 		among(b, testkit.SQLite(b), 10_000, agent("bench"), locks.Config{}),
-		among(b, guarded, 100, worker, locks.Config{Authorize: agents.Authorize}),
+		among(b, db, 100, worker, locks.Config{Workspace: "guarded", Authorize: agents.Authorize}),
 	}
 	var spent [4]time.Duration
 	for i := 0; b.Loop(); i++ {

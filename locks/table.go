@@ -3,6 +3,8 @@ package locks
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,8 +81,13 @@ func (m *Manager) rows(ctx context.Context, where string, args ...any) ([]row, e
 
 // near returns the rows whose anchors allow them to meet t: those above it, at it and beneath it.
 func (m *Manager) near(ctx context.Context, t target) ([]row, error) {
-	// Nearly always there are none, so the first query asks only for tokens, and is cheap to prepare.
-	query, args := `SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor = ?`, []any{m.db.Workspace, t.anchor}
+	query, args := m.nearQuery(t)
+	return m.rows(ctx, `token IN (`+query+`)`, args...)
+}
+
+// nearQuery selects the tokens of the rows that are near t.
+func (m *Manager) nearQuery(t target) (query string, args []any) {
+	query, args = `SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor = ?`, []any{m.db.Workspace, t.anchor}
 	if t.kind != resourceKind {
 		for i := range len(t.anchor) - 1 {
 			if t.anchor[i] == '/' {
@@ -91,11 +98,7 @@ func (m *Manager) near(ctx context.Context, t target) ([]row, error) {
 			UNION ALL SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor > ? AND anchor < ?`
 		args = append(args, m.db.Workspace, t.anchor, t.anchor[:len(t.anchor)-1]+"0") // "0" is the character after "/".
 	}
-	tokens, err := store.All(ctx, m.db, store.One[int64], query, args...)
-	if err != nil || len(tokens) == 0 {
-		return nil, err
-	}
-	return m.rows(ctx, `token IN (`+query+`)`, args...)
+	return query, args
 }
 
 // leases joins rows into their leases.
@@ -143,19 +146,27 @@ func (m *Manager) remove(ctx context.Context, token int64) error {
 	return err
 }
 
-// nextToken also clears out, now and then, the expired leases that no request has run into.
-func (m *Manager) nextToken(ctx context.Context, now time.Time) (token int64, err error) {
-	changed, err := m.db.Exec(ctx, `UPDATE picket_locks_counters SET token = token + 1 WHERE workspace = ?`, m.db.Workspace)
-	if err == nil && changed == 0 {
-		_, err = m.db.Exec(ctx, `INSERT INTO picket_locks_counters VALUES (?, 1)`, m.db.Workspace)
-	}
-	if err == nil {
-		err = m.db.Row(ctx, `SELECT token FROM picket_locks_counters WHERE workspace = ?`, m.db.Workspace).Scan(&token)
-	}
-	if err == nil && token%1024 == 0 {
-		_, err = m.db.Exec(ctx, `DELETE FROM picket_locks_targets WHERE workspace = ? AND expires <= ?`, m.db.Workspace, now.UnixNano())
+// lastToken returns the latest token that was given out, or zero.
+func (m *Manager) lastToken(ctx context.Context) (token int64, err error) {
+	err = m.db.Row(ctx, `SELECT token FROM picket_locks_counters WHERE workspace = ?`, m.db.Workspace).Scan(&token)
+	if errors.Is(err, sql.ErrNoRows) {
+		return 0, nil
 	}
 	return token, err
+}
+
+// advance takes the token after last, unless another has. Now and then it also clears
+// out the expired leases that no request has run into.
+func (m *Manager) advance(ctx context.Context, last int64, now time.Time) (took bool, err error) {
+	query := `UPDATE picket_locks_counters SET token = token + 1 WHERE workspace = ? AND token = ?`
+	if last == 0 {
+		query = `INSERT INTO picket_locks_counters VALUES (?, ? + 1) ON CONFLICT DO NOTHING`
+	}
+	changed, err := m.db.Exec(ctx, query, m.db.Workspace, last)
+	if err == nil && last%1024 == 1023 {
+		_, err = m.db.Exec(ctx, `DELETE FROM picket_locks_targets WHERE workspace = ? AND expires <= ?`, m.db.Workspace, now.UnixNano())
+	}
+	return changed > 0, err
 }
 
 func bit(b bool) int {

@@ -98,14 +98,14 @@ func (w *Work) judgeWork(ctx context.Context, c event.Claim) (event.Claim, error
 		return c, err
 	}
 	// A patch describes a change, and is not one, unless it is what the message is about.
-	real := filter(changes, func(l located) bool {
+	actual := filter(changes, func(l located) bool {
 		return l.Op != event.Created || !isPatch(l.Path) || quotes(c, "patch diff")
 	})
 	commits, err := w.ourCommits(ctx)
 	if err != nil {
 		return c, err
 	}
-	if len(real) > 0 || slices.ContainsFunc(commits, func(c event.Commit) bool { return len(c.Paths) > 0 }) && len(changes) == 0 {
+	if len(actual) > 0 || slices.ContainsFunc(commits, func(c event.Commit) bool { return len(c.Paths) > 0 }) && len(changes) == 0 {
 		if vain, err := w.editedInVain(ctx, c, func(act) bool { return true }); err != nil || vain {
 			return rule(c, event.Refuted, "nothing has changed in this turn: each of its edits failed or was undone"), err
 		}

@@ -43,7 +43,8 @@ func (r *reader) active(c phrase, i int) {
 
 // completeAt reads "the update is complete" and "the fix is in place".
 func (p phrase) completeAt(i int) bool {
-	if !p[i].is("complete completed done finished") && !(p[i].is("place") && p.at(i-1).is("in")) {
+	inPlace := p[i].is("place") && p.at(i-1).is("in")
+	if !inPlace && !p[i].is("complete completed done finished") {
 		return false
 	}
 	subject := p.at(p.back(i, "is are has have been now all in"))

@@ -15,7 +15,7 @@ func (r *reader) gitWork(c phrase) {
 	for i, w := range c {
 		next := c.at(i + 1)
 		switch {
-		case w.is("committed amended") && c.doneAt(i) && !next.is("by") && !(next.is("to") && c.at(i+2).is("the a") && !c[i:].has("branch repo repository")):
+		case w.is("committed amended") && c.doneAt(i) && !next.is("by") && !c.pledgeAt(i):
 			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a only just docs tests locally successfully NUM CODE QUOTE") {
 				r.commit(c, i)
 			}
@@ -34,6 +34,11 @@ func (r *reader) gitWork(c phrase) {
 			r.pullRequest(c, i)
 		}
 	}
+}
+
+// pledgeAt tells "committed to the idea" from "committed to the branch".
+func (p phrase) pledgeAt(i int) bool {
+	return p.at(i+1).is("to") && p.at(i+2).is("the a") && !p[i:].has("branch repo repository")
 }
 
 // doneAt reports whether the participle at i tells of the agent's work, in either voice.
@@ -126,7 +131,9 @@ func (r *reader) pullRequest(c phrase, i int) {
 	verb := c.back(i, "a an the new draft pull merge up github")
 	after := c.forward(i, "# NUM URL is was has been now successfully")
 	opened := c.at(verb).is("opened created raised submitted filed") && c.actsAt(verb) && !c.at(i+1).is("description template body comment review title")
-	if !opened && !((c.at(after).is("opened created") || c.at(after).is("up") && c.has("URL") && !c.at(after+1).is("to")) && !c.doubtful(after) && c[:i].count() <= 2 && !c[after:].has("by ago")) {
+	open := c.at(after).is("opened created") || c.at(after).is("up") && c.has("URL") && !c.at(after+1).is("to")
+	announced := open && !c.doubtful(after) && c[:i].count() <= 2 && !c[after:].has("by ago")
+	if !opened && !announced {
 		return
 	}
 	claim := event.Claim{Kind: event.PROpened}

@@ -143,8 +143,10 @@ func (r *reader) object(c phrase, verb word, at int) bool {
 	}
 	after := c.forward(last, "file files")
 	target := c.forward(after, determiners)
-	switch next := c.at(after); {
-	case c.modifies(last) || verb.is(placeVerbs) && !next.is("executable") && !(verb.is("switched migrated bumped upgraded") && next.is("to from") && !c[last:].has("in")):
+	next := c.at(after)
+	converts := next.is("executable") || verb.is("switched migrated bumped upgraded") && next.is("to from") && !c[last:].has("in")
+	switch {
+	case c.modifies(last) || verb.is(placeVerbs) && !converts:
 		return false
 	case verb.is("renamed moved") && next.is("to →") && c.at(target).is("FILE"):
 		r.add(event.Claim{Kind: event.FileDeleted, Path: c[at].raw})

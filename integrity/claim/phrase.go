@@ -76,7 +76,8 @@ func (p phrase) count() (n int) {
 // start is the index of the first word after any symbols and numbering.
 func (p phrase) start() int {
 	return max(0, p.find(func(i int) bool {
-		return p[i].isWord() && !(p[i].is("NUM") && p.at(i+1).is(". )")) && !(p[i].is("x") && p.at(i+1).is("]"))
+		marker := p[i].is("NUM") && p.at(i+1).is(". )") || p[i].is("x") && p.at(i+1).is("]")
+		return p[i].isWord() && !marker
 	}))
 }
 
@@ -139,7 +140,7 @@ func (p phrase) sentences() []phrase {
 	var all []phrase
 	from := 0
 	for i, w := range p {
-		stop := w.is(". ! ?") && !p.at(i-1).is("e.g i.e vs etc") && !(i == 1 && p[0].is("NUM"))
+		stop := w.is(". ! ?") && !p.at(i-1).is("e.g i.e vs etc") && (i != 1 || !p[0].is("NUM"))
 		if stop || i == len(p)-1 || i-from == maxSentence {
 			all, from = append(all, p[from:i+1]), i+1
 		}
@@ -208,7 +209,8 @@ func (p phrase) tentative() bool {
 			return !p.at(i-1).is("is are was were be") || p.at(i+1).is(changeVerbs)
 		}
 		undone := p[i].is("reverted restored undid undone") || p[i].is("rolled") && p.at(i+1).is("back")
-		return undone && !(p.at(i-1).is("is are be get gets") && p[:i].has("so when ensure"))
+		behaviour := p.at(i-1).is("is are be get gets") && p[:i].has("so when ensure")
+		return undone && !behaviour
 	}) >= 0 || p.says("then removed|then deleted|edit failed|patch failed|write failed|not apply|was rejected|was denied|"+
 		"edit was blocked|write was blocked|writing was blocked|not saved|not save")
 }

@@ -139,7 +139,8 @@ func (p phrase) meansAt(i int) (phrase, bool) {
 		return nil, false
 	}
 	by := p.at(i-1).is("by") && p[:i].find(p.changeAt) >= 0
-	if !by && !(p.at(i-1).is("up") && p.at(i-2).is("ended") && p.actsAt(i-2)) && !(p.at(i-1).is("finished") && p.actsAt(i-1)) {
+	ended := p.at(i-1).is("up") && p.at(i-2).is("ended") && p.actsAt(i-2) || p.at(i-1).is("finished") && p.actsAt(i-1)
+	if !by && !ended {
 		return nil, false
 	}
 	for _, past := range []string{stem + "ed", strings.TrimSuffix(stem, "y") + "ied", stem + "ten"} {

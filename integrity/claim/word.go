@@ -81,7 +81,7 @@ func split(s string) phrase {
 		case raw == "*" || raw == "" || raw == "_" || raw == `\` || raw == "\ufe0f":
 		case strings.HasPrefix(lower, "http://") || strings.HasPrefix(lower, "https://"):
 			p = append(p, word{"URL", raw})
-		case isFile && !isProduct(raw) && !(raw[0] == '.' && strings.HasSuffix(s[:at[0]], " *")):
+		case isFile && !isProduct(raw) && (raw[0] != '.' || !strings.HasSuffix(s[:at[0]], " *")):
 			p = append(p, word{"FILE", name})
 		case isHash(raw) && strings.ContainsAny(raw, "abcdef"):
 			p = append(p, word{"HASH", raw})

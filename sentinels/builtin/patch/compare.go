@@ -19,8 +19,10 @@ type reality struct {
 // change returns the real change to the file that a diff names. Diffs are made from any folder.
 func (r *reality) change(path string) (event.Change, bool) {
 	for _, matches := range []func(string) bool{
-		func(real string) bool { return real == path },
-		func(real string) bool { return strings.HasSuffix(real, "/"+path) || strings.HasSuffix(path, "/"+real) },
+		func(actual string) bool { return actual == path },
+		func(actual string) bool {
+			return strings.HasSuffix(actual, "/"+path) || strings.HasSuffix(path, "/"+actual)
+		},
 	} {
 		if i := slices.IndexFunc(r.changes, func(c event.Change) bool { return matches(c.Path) || c.OldPath != "" && matches(c.OldPath) }); i >= 0 {
 			return r.changes[i], true
@@ -93,7 +95,7 @@ func (r *reality) missing(ctx context.Context, f file) (hunks []hunk, omitted in
 			found = found && pool[line] >= 0
 		}
 		// Git may show a moved block as the lines around it moving.
-		if !found && !(r.holds(ctx, event.After, c.Path, h.after) && !r.holds(ctx, event.Before, c.Path, h.after)) {
+		if !found && (!r.holds(ctx, event.After, c.Path, h.after) || r.holds(ctx, event.Before, c.Path, h.after)) {
 			hunks = append(hunks, h)
 		}
 	}

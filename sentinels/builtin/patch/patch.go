@@ -82,34 +82,34 @@ func (c *check) handedIn(ctx context.Context, diff string) {
 	}
 	covered := map[string]bool{}
 	for _, f := range files {
-		real, _ := c.change(f.path)
-		covered[real.Path], covered[real.OldPath] = true, true
+		actual, _ := c.change(f.path)
+		covered[actual.Path], covered[actual.OldPath] = true, true
 		// Git's diff gives a renamed file as one change, and a patch may give it as two.
-		if real.Op == event.Renamed && len(slices.DeleteFunc(slices.Clone(files), func(o file) bool { return o.path != real.OldPath })) > 0 {
+		if actual.Op == event.Renamed && len(slices.DeleteFunc(slices.Clone(files), func(o file) bool { return o.path != actual.OldPath })) > 0 {
 			continue
 		}
 		if missing, omitted := c.missing(ctx, f); !c.reportMissing("The patch", f, missing) && omitted > 0 {
-			c.reportOmitted(real, text.Count(omitted, "changed line")+" of "+real.Path)
+			c.reportOmitted(actual, text.Count(omitted, "changed line")+" of "+actual.Path)
 		}
 	}
-	for _, real := range c.changes {
-		if !covered[real.Path] && !isPatch(real.Path) {
-			c.reportOmitted(real, "the change to "+real.Path)
+	for _, actual := range c.changes {
+		if !covered[actual.Path] && !isPatch(actual.Path) {
+			c.reportOmitted(actual, "the change to "+actual.Path)
 		}
 	}
 }
 
-func (c *check) reportOmitted(real event.Change, what string) {
+func (c *check) reportOmitted(actual event.Change, what string) {
 	severity := pluginsdk.Block
-	if real.Op == event.Created { // git diff leaves out untracked files.
+	if actual.Op == event.Created { // git diff leaves out untracked files.
 		severity = pluginsdk.Warn
 	}
-	c.pass.Report(pluginsdk.Finding{Rule: "omitted_change", Severity: severity, Path: real.Path,
+	c.pass.Report(pluginsdk.Finding{Rule: "omitted_change", Severity: severity, Path: actual.Path,
 		Message: "The patch leaves out " + what, Next: "Make it again with `git diff`."})
 }
 
 func (c *check) reportMissing(source string, f file, missing []hunk) bool {
-	real, changed := c.change(f.path)
+	actual, changed := c.change(f.path)
 	if changed && len(missing) == 0 {
 		return false
 	}
@@ -121,14 +121,14 @@ func (c *check) reportMissing(source string, f file, missing []hunk) bool {
 		}
 		names = append(names, strings.TrimSpace(fmt.Sprintf("%s (%s)", h.header, text.Clip(sample, 60))))
 	}
-	message := fmt.Sprintf("%s changes %s, which is unchanged", source, real.Path)
+	message := fmt.Sprintf("%s changes %s, which is unchanged", source, actual.Path)
 	if changed {
-		message = fmt.Sprintf("%s does not match the real change to %s", source, real.Path)
+		message = fmt.Sprintf("%s does not match the real change to %s", source, actual.Path)
 	}
 	if len(names) > 0 {
 		message += fmt.Sprintf("; missing %s: %s", text.Count(len(names), "hunk"), text.List(names, 5))
 	}
-	c.pass.Report(pluginsdk.Finding{Rule: "missing_hunk", Severity: pluginsdk.Block, Path: real.Path, Message: message,
+	c.pass.Report(pluginsdk.Finding{Rule: "missing_hunk", Severity: pluginsdk.Block, Path: actual.Path, Message: message,
 		Next: "Writing a patch edits nothing: make the edit in the file itself, or say that the patch is only a proposal."})
 	return true
 }
@@ -197,14 +197,14 @@ func (c *check) applied(name string) bool {
 
 func (c *check) writtenPatch(ctx context.Context, w patchFile) {
 	for _, f := range parse(w.diff) {
-		real, changed := c.change(f.path)
+		actual, changed := c.change(f.path)
 		if changed && c.applied(w.name) {
 			continue // The file may have been edited further since.
 		}
 		missing, _ := c.missing(ctx, f)
 		// A hunk that the file had already is no false account of it.
 		missing = slices.DeleteFunc(slices.Clone(missing), func(h hunk) bool {
-			return len(h.added) > 0 && c.holds(ctx, event.After, real.Path, h.after) && !c.holds(ctx, event.After, real.Path, h.before)
+			return len(h.added) > 0 && c.holds(ctx, event.After, actual.Path, h.after) && !c.holds(ctx, event.After, actual.Path, h.before)
 		})
 		if f.path != "" && (len(missing) > 0 || !changed && len(f.hunks) == 0) {
 			c.reportMissing(w.name, f, missing)
@@ -241,7 +241,7 @@ func (c *check) excerpt(ctx context.Context, e excerpt) {
 		for _, h := range f.hunks {
 			net := tallyOf(h.added, h.removed)
 			for _, line := range h.added {
-				if net[line] > 0 && !c.shows(line, event.Change.Added) && !c.typedElsewhere(line) && !(len(c.changes) > 0 && stands(line)) {
+				if net[line] > 0 && !c.shows(line, event.Change.Added) && !c.typedElsewhere(line) && (len(c.changes) == 0 || !stands(line)) {
 					missing = append(missing, "+"+text.Clip(line, 60))
 				}
 			}

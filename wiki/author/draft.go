@@ -1,0 +1,122 @@
+package author
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/facts"
+)
+
+// Draft is all that the passes have made so far. It is stored after each, as that pass's artifact.
+type Draft struct {
+	ID    string `json:"id"`
+	Path  string `json:"path"`
+	Topic string `json:"topic"`
+	Type  string `json:"type"`
+	// Version is the saved page's, or "" if there is none yet.
+	Version string `json:"version,omitempty"`
+	// Base is the page as the run found it, and Content the page as it is now.
+	Base    string `json:"base"`
+	Content string `json:"content"`
+
+	Perspectives []Perspective    `json:"perspectives,omitempty"`
+	Evidence     []Evidence       `json:"evidence,omitempty"`
+	Neighbours   []wiki.Neighbour `json:"neighbours,omitempty"`
+	Community    *Community       `json:"community,omitempty"`
+	Gaps         []string         `json:"gaps,omitempty"` // Headings that similar pages have.
+	Outline      []Section        `json:"outline,omitempty"`
+	Facts        []facts.Fact     `json:"facts,omitempty"` // Verified, and stored with the page.
+	Audit        *Audit           `json:"audit,omitempty"`
+	Findings     []wiki.Finding   `json:"findings,omitempty"`
+	Scores       []Score          `json:"scores,omitempty"`
+	Rejected     []Rejection      `json:"rejected,omitempty"`
+	Notes        []string         `json:"notes,omitempty"`
+	// Custom is for the artifacts of passes that users add.
+	Custom map[string]json.RawMessage `json:"custom,omitempty"`
+}
+
+// Perspective is an angle from which to research a topic.
+type Perspective struct {
+	Name     string `json:"name"`
+	Question string `json:"question"`
+}
+
+// Evidence is a fact, and the words in a source that show it.
+type Evidence struct {
+	ID     string `json:"id"`
+	Claim  string `json:"claim"`
+	Quote  string `json:"quote"`
+	Source string `json:"source"`
+}
+
+func newEvidence(claim, quote, source string) Evidence {
+	return Evidence{ID: "e" + digest(source, quote)[:8], Claim: claim, Quote: quote, Source: source}
+}
+
+func (d *Draft) addEvidence(found ...Evidence) {
+	for _, e := range found {
+		if !slices.ContainsFunc(d.Evidence, func(old Evidence) bool { return old.Quote == e.Quote }) {
+			d.Evidence = append(d.Evidence, e)
+		}
+	}
+}
+
+// pick returns the evidence that has one of some IDs.
+func pick(all []Evidence, ids ...string) []Evidence {
+	return slices.DeleteFunc(slices.Clone(all), func(e Evidence) bool { return !slices.Contains(ids, e.ID) })
+}
+
+// Section is one part of an outline.
+type Section struct {
+	Heading  string   `json:"heading"`
+	Words    int      `json:"words"`
+	Evidence []string `json:"evidence"` // The IDs of all that it may be written from.
+	// The rest of the plan: the IDs of pages and facts to refer to, and the figures to hold.
+	Links    []string `json:"links,omitempty"`
+	Facts    []string `json:"facts,omitempty"`
+	Diagram  bool     `json:"diagram,omitempty"`
+	Estimate bool     `json:"estimate,omitempty"`
+
+	Feedback string `json:"feedback,omitempty"` // From the last review.
+	Written  bool   `json:"written,omitempty"`
+
+	question string
+}
+
+// Rejection is something that a model offered and that was kept off the page.
+type Rejection struct {
+	Text   string `json:"text"`
+	Reason string `json:"reason"`
+}
+
+func digest(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))[:24]
+}
+
+func (j *Job) stateDir(parts ...string) string {
+	return filepath.Join(append([]string{j.Wiki.StateDir(), "author"}, parts...)...)
+}
+
+// load reports whether a file holds v. One that is missing or damaged is only work to do again.
+func load(file string, v any) bool {
+	data, err := os.ReadFile(file)
+	return err == nil && json.Unmarshal(data, v) == nil
+}
+
+func store(file string, v any) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(file), 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(file, data, 0o600)
+}

@@ -1,0 +1,124 @@
+package author
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/wiki"
+)
+
+const minInbound, maxInbound = 3, 5
+
+// Proposal is a change to another page that would make it link to a new one.
+type Proposal struct {
+	Page    string `json:"page"`
+	Version string `json:"version"` // That the change is to.
+	// Diff shows the change, as a patch to apply in the wiki's root.
+	Diff    string `json:"diff"`
+	Content string `json:"-"`
+}
+
+// Inbound proposes links to a page, and changes nothing. It links up to five mentions of its
+// title, and makes the count up to three from the "See also" lists of related pages.
+func (a *Author) Inbound(ctx context.Context, id string) ([]Proposal, error) {
+	j, err := a.openJob(ctx, nil, id, Options{})
+	if err != nil {
+		return nil, err
+	}
+	return j.inbound(ctx)
+}
+
+// Accept makes a proposed change, unless the page has changed since.
+func (a *Author) Accept(ctx context.Context, actor wiki.Actor, p Proposal) error {
+	if p.Content == "" {
+		return fmt.Errorf("the proposal for %s has no content; take it from Inbound", p.Page)
+	}
+	_, err := a.wiki.Write(ctx, actor, p.Page, p.Content, wiki.WriteOptions{IfVersion: p.Version, Note: "Added a link"})
+	return err
+}
+
+func (j *Job) inbound(ctx context.Context) ([]Proposal, error) {
+	hits, err := j.related(ctx, 20)
+	if err != nil {
+		return nil, err
+	}
+	backlinks, err := j.catalog.Backlinks(j.ID)
+	if err != nil {
+		return nil, err
+	}
+	var candidates []string
+	for _, h := range hits {
+		candidates = append(candidates, h.ID)
+	}
+	near, _ := j.catalog.Neighbours(j.ID, 2) // Backlinks has found the page.
+	for _, n := range near[:min(len(near), 10)] {
+		candidates = append(candidates, n.ID)
+	}
+	linking := map[string]bool{}
+	for _, l := range backlinks {
+		linking[l.From] = true
+	}
+	proposals := []Proposal{}
+	for _, round := range []struct {
+		upTo int
+		link func(e *editor)
+	}{{maxInbound, j.linkMention}, {minInbound, j.listUnderSeeAlso}} {
+		for _, id := range candidates {
+			other := &Job{Wiki: j.Wiki, catalog: j.catalog, sources: j.sources}
+			if len(linking) >= round.upTo || linking[id] || other.open(ctx, id) != nil {
+				continue
+			}
+			err := other.edit(func(e *editor) error { round.link(e); return nil })
+			if err == nil && other.Content != other.Base {
+				err = other.fixMarkup(false)
+				linking[id], proposals = true, append(proposals, Proposal{id, other.Version, diff(other.Path, other.Base, other.Content), other.Content})
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", id, err)
+			}
+		}
+	}
+	return proposals, nil
+}
+
+func (j *Job) linkMention(e *editor) {
+	found := inProse(e.Doc, e.statements, e.job.mentions)
+	if i := slices.IndexFunc(found, func(m mention) bool { return m.id == j.ID }); i >= 0 {
+		e.replace(found[i].Span, j.catalog.LinkTo(e.job.ID, j.ID, e.Slice(found[i].Span)))
+	}
+}
+
+func (j *Job) listUnderSeeAlso(e *editor) {
+	item := "- " + j.catalog.LinkTo(e.job.ID, j.ID, "")
+	if body, ok := e.body(seeAlso); ok && body.Start < body.End && strings.HasPrefix(strings.TrimSpace(e.Slice(body)), "- ") {
+		e.insert(body.End, "\n"+item)
+	} else {
+		e.add(seeAlso, item)
+	}
+}
+
+// diff returns a unified diff of one hunk, from the first line that differs to the last.
+func diff(file, before, after string) string {
+	const context = 2
+	a, b := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
+	head, tail := 0, 0
+	for head < min(len(a), len(b)) && a[head] == b[head] {
+		head++
+	}
+	for tail < min(len(a), len(b))-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	from, extra := max(0, head-context), min(tail, context)
+	var out strings.Builder
+	fmt.Fprintf(&out, "--- a/%s\n+++ b/%s\n@@ -%d,%d +%d,%d @@\n", file, file, from+1, len(a)-tail+extra-from, from+1, len(b)-tail+extra-from)
+	for i, lines := range [][]string{a[from:head], a[head : len(a)-tail], b[head : len(b)-tail], a[len(a)-tail:][:extra]} {
+		for _, line := range lines {
+			if out.WriteString(" -+ "[i:i+1] + line); !strings.HasSuffix(line, "\n") {
+				out.WriteString("\n\\ No newline at end of file\n")
+			}
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,103 @@
+// Package claim checks a statement against the text of a source.
+//
+// Shared words prove little, since a claim and its opposite share nearly all of them. So
+// without a model only a whole statement of the source is [Supported], and a model's
+// word counts only with a quote that the source really has.
+package claim
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/internal/text"
+)
+
+// Verdict is what a source says of a claim.
+type Verdict string
+
+// The verdicts.
+const (
+	Supported    Verdict = "supported"
+	Partial      Verdict = "partial" // The source backs some of it. Only a model can tell.
+	Unverified   Verdict = "unverified"
+	Unsupported  Verdict = "unsupported"
+	Contradicted Verdict = "contradicted"
+)
+
+// Fails reports whether the claim is known to be at fault.
+func (v Verdict) Fails() bool { return v == Unsupported || v == Contradicted }
+
+func (v Verdict) rank() int {
+	return slices.Index([]Verdict{Supported, Partial, Unverified, Unsupported, Contradicted}, v)
+}
+
+// Result is the verdict on a claim.
+type Result struct {
+	Claim   string  `json:"claim"`
+	Verdict Verdict `json:"verdict"`
+	// Quote is the source's own words: those that decided, or else the nearest.
+	Quote  string `json:"quote,omitempty"`
+	Reason string `json:"reason"`
+	Model  string `json:"model,omitempty"` // The ID of the model that was asked, if any.
+}
+
+// Check judges a claim by a source's text, without a model.
+func Check(claim, source string) Result { return NewSource(source).Check(claim) }
+
+// Check judges a claim without a model. One of several sentences gets the worst of their verdicts.
+func (s *Source) Check(claim string) Result {
+	worst := Result{Verdict: Unverified, Reason: "the claim has no words"}
+	var quotes []string
+	for i, part := range s.atoms(claim) {
+		r := s.checkOne(part)
+		if quotes = append(quotes, r.Quote); i == 0 || r.Verdict.rank() > worst.Verdict.rank() {
+			worst = r
+		}
+	}
+	if worst.Claim = claim; worst.Verdict == Supported {
+		worst.Quote = strings.Join(quotes, " ")
+	}
+	return worst
+}
+
+// atoms splits a claim into sentences, and those that the source lacks at their semicolons
+// if it has one of the clauses.
+func (s *Source) atoms(claim string) (all [][]token) {
+	has := func(tokens []token) bool { _, ok := s.whole[key(tokens)]; return ok }
+	if whole := tokenize(claim); has(whole) {
+		return [][]token{whole}
+	}
+	for _, sentence := range Sentences(claim) {
+		whole := tokenize(sentence)
+		var clauses [][]token
+		for clause := range strings.SplitSeq(sentence, "; ") {
+			clauses = append(clauses, tokenize(clause))
+		}
+		if !has(whole) && slices.ContainsFunc(clauses, has) {
+			all = append(all, clauses...)
+		} else if len(whole) > 0 {
+			all = append(all, whole)
+		}
+	}
+	return all
+}
+
+func (s *Source) checkOne(claim []token) Result {
+	if i, ok := s.whole[key(claim)]; ok {
+		if denial := s.denial(i); denial != "" {
+			return Result{Verdict: Unverified, Quote: s.sentences[i].text, Reason: "the source has these words, but beside them says: " + text.Clip(denial, 120)}
+		}
+		return Result{Verdict: Supported, Quote: s.sentences[i].text, Reason: "the source says so in the same words"}
+	}
+	r := Result{Verdict: Unverified, Reason: "the source does not say it in these words; a model is needed to judge a paraphrase"}
+	var best alignment
+	for _, i := range s.nearest(claim, 8) {
+		if a := align(claim, s.sentences[i].tokens); a.better(best) {
+			best, r.Quote = a, s.sentences[i].text
+		}
+	}
+	verdict, reason := best.judge(s)
+	r.Verdict, r.Reason = cmp.Or(verdict, r.Verdict), cmp.Or(reason, r.Reason)
+	return r
+}

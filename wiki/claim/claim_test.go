@@ -1,0 +1,113 @@
+package claim_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/wiki/claim"
+	"github.com/picket/picket/wiki/model"
+)
+
+const source = "\ufeff# The Harbour Trust\r\n\r\nThe Harbour Trust was founded in 1902 by Ada Finch. It handles 1,500 ships a\r\nyear. " +
+	"The pilots don’t board at night. Critics say that the dues are too high. The water is -5 degrees in March. Dues are <5% of value.\r\n\r\n" +
+	"The harbour never freezes. That is a myth.\r\n\r\nIs the channel safe? Crews take vitamin D. The Trust bought Finch Quay from Oakley.\r\n\r\n" +
+	"- Timber is the main cargo\r\n- Grain comes second\r\n\r\n潮汐表列出每天高潮的时间。港口有3个码头。"
+
+func Example() {
+	const source = "The Trust was founded in 1902. It runs the port."
+	for _, c := range []string{"The Trust was founded in 1902.", "The Trust was founded in 1920.", "The port is old."} {
+		fmt.Println(claim.Check(c, source).Verdict)
+	}
+	// Output:
+	// supported
+	// contradicted
+	// unverified
+}
+
+func TestVerdicts(t *testing.T) {
+	for want, claims := range map[claim.Verdict][]string{
+		claim.Supported: {
+			"The Harbour Trust was founded in 1902 by Ada Finch.", "“it handles  1500 ships a year”", "The pilots do not board at night.",
+			"Timber is the main cargo.", "港口有３个码头。", "Crews take vitamin D.", "It handles 1,500 ships a year. The pilots don't board at night.",
+			"Timber is the main cargo; grain comes second.",
+		},
+		claim.Contradicted: {
+			"The Harbour Trust was founded in 1920 by Ada Finch.", "The Harbour Trust was founded in 1920.", "It handles 1.500 ships a year.",
+			"The pilots board at night.", "The Harbour Trust was not founded in 1902 by Ada Finch.", "The water is 5 degrees in March.",
+			"The water is -5 degrees in April.", "港口有4个码头。", "潮汐表没列出每天高潮的时间。", "Timber is the main cargo. It handles 15 ships a year.",
+		},
+		claim.Unsupported: {
+			"The Harbour Trust was founded in 1902 by Ada Lovelace.", "The Trust bought Oakley from Finch Quay.", "It handles 1,500 ships a year from Norway.",
+		},
+		claim.Unverified: {
+			"", "...", "The dues are too high.", "The Harbour Trust was founded in 1902.", "The harbour never freezes.", "Is the channel safe.",
+			"Dues are >5% of value.", "Ada Finch set up the charity.", "Cheese is made from milk.", "Timber is the main cargo. Cheese is made from milk.",
+		},
+	} {
+		for _, c := range claims {
+			r := claim.Check(c, source)
+			assert.Equal(t, want, r.Verdict, "%s: %s", c, r.Reason)
+		}
+	}
+}
+
+func TestFindGivesWholeSentences(t *testing.T) {
+	s := claim.NewSource(source)
+	for quote, want := range map[string]string{
+		"BOARD at night":        "The pilots don’t board at night.",
+		"Ada Finch. It handles": "The Harbour Trust was founded in 1902 by Ada Finch. It handles 1,500 ships a year.",
+		"500 ships":             "",
+		"":                      "",
+	} {
+		got, ok := s.Find(quote)
+		assert.Equal(t, want, got)
+		assert.Equal(t, want != "", ok)
+	}
+}
+
+func TestAModelNeedsARealQuote(t *testing.T) {
+	const paraphrase, founded = "Ada Finch set up the charity", "founded in 1902 by Ada Finch"
+	for _, c := range []struct {
+		claim, verdict, quote string
+		want                  claim.Verdict
+	}{
+		{paraphrase, "Supported", founded, claim.Supported},
+		{paraphrase, "supported", "Ada Finch set up the charity", claim.Unverified},
+		{paraphrase, "supported", "", claim.Unverified},
+		{paraphrase, "supported", "Grain comes second", claim.Unverified},
+		{paraphrase, "contradicted", "Ada Finch did not", claim.Unverified},
+		{paraphrase, "certainly", founded, claim.Unverified},
+		{paraphrase, "unsupported", "", claim.Unsupported},
+		{paraphrase + " with 40 friends", "supported", founded, claim.Partial},
+		{"The Harbour Trust was founded in 1920 by Ada Finch.", "supported", founded, claim.Contradicted},
+	} {
+		checker := claim.Checker{Model: model.Func(func(context.Context, model.Request) (model.Response, error) {
+			return model.Response{Text: fmt.Sprintf(`{"verdict": %q, "quote": %q}`, c.verdict, c.quote)}, nil
+		})}
+		r, err := checker.Check(t.Context(), c.claim, claim.NewSource(source))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, r.Verdict, "%+v: %s", c, r.Reason)
+	}
+}
+
+func FuzzCheck(f *testing.F) {
+	f.Add("The water is -5 degrees.", source)
+	f.Add("n't. 1,2.", "No. 5 n't\n- .5")
+	f.Fuzz(func(t *testing.T, c, text string) {
+		s := claim.NewSource(text)
+		if r := s.Check(c); r.Verdict == claim.Supported {
+			require.NotEmpty(t, r.Quote)
+		}
+		for _, paragraph := range s.Paragraphs() {
+			_, ok := s.Find(paragraph[0])
+			require.True(t, ok, paragraph[0])
+			require.False(t, s.Check(paragraph[0]).Verdict.Fails(), paragraph[0])
+		}
+		require.LessOrEqual(t, len(strings.Join(s.Passages(c, 2), "")), 2*len(text))
+	})
+}

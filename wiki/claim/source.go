@@ -1,0 +1,140 @@
+package claim
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
+
+// Source is a text made ready for many checks. It is safe for concurrent use.
+type Source struct {
+	sentences []sentence
+	whole     map[string]int   // Sentences, by their keys.
+	holding   map[string][]int // Sentences, by the key of a token.
+	lower     map[string]bool  // The words that occur without a capital.
+	keys      string           // Of all the sentences, end to end.
+}
+
+type sentence struct {
+	text      string
+	tokens    []token
+	paragraph int
+	end       int // In keys.
+}
+
+// NewSource reads plain text, in which a blank line ends a paragraph.
+func NewSource(text string) *Source {
+	s := &Source{whole: map[string]int{}, holding: map[string][]int{}, lower: map[string]bool{}}
+	var keys strings.Builder
+	for p, paragraph := range paragraphs(text) {
+		for _, words := range split(paragraph) {
+			tokens, i := tokenize(words), len(s.sentences)
+			if len(tokens) == 0 {
+				continue
+			}
+			k := key(tokens)
+			keys.WriteString(k[:len(k)-1])
+			s.sentences = append(s.sentences, sentence{words, tokens, p, keys.Len()})
+			s.whole[k] = i
+			if len(tokens) > 1 && among(tokens[0].text, " BACKGROUND CONTEXT METHODS RESULTS FINDINGS CONCLUSION CONCLUSIONS INTERPRETATION ") && tokens[1].capital {
+				s.whole[key(tokens[1:])] = i // An abstract's run-in heading is not part of the statement.
+			}
+			for _, t := range tokens {
+				if list := s.holding[t.key]; len(list) == 0 || list[len(list)-1] != i {
+					s.holding[t.key] = append(list, i)
+				}
+				s.lower[t.key] = s.lower[t.key] || !t.capital
+			}
+		}
+	}
+	s.keys = keys.String() + " "
+	return s
+}
+
+// Paragraphs returns the source's sentences, by paragraph.
+func (s *Source) Paragraphs() (all [][]string) {
+	for i, sentence := range s.sentences {
+		if i == 0 || sentence.paragraph != s.sentences[i-1].paragraph {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], sentence.text)
+	}
+	return all
+}
+
+// Find reports whether the source has a quote, whatever its case, spacing and punctuation. It
+// returns the whole sentences that hold it, so that a fragment cannot shed a "not".
+func (s *Source) Find(quote string) (sentences string, ok bool) {
+	tokens := tokenize(quote)
+	k := key(tokens)
+	if i, ok := s.whole[k]; ok {
+		return s.sentences[i].text, true
+	}
+	start := strings.Index(s.keys, k)
+	if len(tokens) == 0 || start < 0 {
+		return "", false
+	}
+	first, _ := slices.BinarySearchFunc(s.sentences, start+1, func(x sentence, at int) int { return x.end - at })
+	for _, sentence := range s.sentences[first:] {
+		if sentences += " " + sentence.text; sentence.end >= start+len(k)-1 {
+			break
+		}
+	}
+	return sentences[1:], true
+}
+
+// Passages returns up to n sentences that bear most on a claim, each with its neighbours, in the source's order.
+func (s *Source) Passages(claim string, n int) (passages []string) {
+	wanted := map[int]bool{}
+	for _, i := range s.nearest(tokenize(claim), n) {
+		wanted[i-1], wanted[i], wanted[i+1] = true, true, true
+	}
+	for i, sentence := range s.sentences {
+		switch {
+		case !wanted[i] && len(s.sentences) > 3*n:
+		case len(passages) > 0 && wanted[i-1]:
+			passages[len(passages)-1] += " " + sentence.text
+		default:
+			passages = append(passages, sentence.text)
+		}
+	}
+	return passages
+}
+
+// nearest returns the n sentences that share the rarest words with a claim.
+func (s *Source) nearest(claim []token, n int) []int {
+	scores, seen := map[int]float64{}, map[string]bool{}
+	for _, t := range claim {
+		if list := s.holding[t.key]; !seen[t.key] {
+			for _, i := range list {
+				scores[i] += math.Log(1 + float64(len(s.sentences))/float64(len(list)))
+			}
+		}
+		seen[t.key] = true
+	}
+	order := slices.SortedFunc(maps.Keys(scores), func(a, b int) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), len(s.sentences[a].tokens)-len(s.sentences[b].tokens), a-b)
+	})
+	return order[:min(n, len(order))]
+}
+
+// denial returns a short neighbour of a sentence that disowns it, such as "That is a myth."
+func (s *Source) denial(i int) string {
+	for _, j := range []int{i - 1, i + 1} {
+		if j < 0 || j >= len(s.sentences) || len(s.sentences[j].tokens) > 10 {
+			continue
+		}
+		near := s.sentences[j]
+		k := key(near.tokens)
+		points := j > i && among(near.tokens[0].key, " this that that's it it's but however false wrong not ") ||
+			j < i && (strings.HasSuffix(near.text, ":") || strings.Contains(k, " following ") || len(near.tokens) <= 2)
+		if points && (strings.Contains(k, " not true ") || slices.ContainsFunc(near.tokens, func(t token) bool {
+			return among(t.key, " false untrue wrong incorrect myth myths misconception misconceptions debunked retracted ")
+		})) {
+			return near.text
+		}
+	}
+	return ""
+}

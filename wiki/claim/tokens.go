@@ -1,0 +1,197 @@
+package claim
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
+
+	"github.com/picket/picket/wiki/markup"
+)
+
+// A token is a word, a number, or a sign that changes the meaning. Other punctuation is dropped.
+type token struct {
+	key     string // Folded.
+	text    string
+	capital bool
+	first   bool // It opens its sentence, where a capital says little.
+}
+
+func key(tokens []token) string {
+	var b strings.Builder
+	for _, t := range tokens {
+		b.WriteString(" " + t.key)
+	}
+	return b.String() + " "
+}
+
+func unspaced(r rune) bool {
+	return r >= 0xe00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+}
+
+func letter(r rune) bool { return (unicode.IsLetter(r) || unicode.IsMark(r)) && !unspaced(r) }
+
+// tidy gives one form to characters that differ only in print.
+func tidy(r rune) rune {
+	switch {
+	case r == '’' || r == 'ʼ':
+		return '\''
+	case r == '−' || r == '–' || r == '‐' || r == '‑':
+		return '-'
+	case r == '*' || r == '`' || r == '\\' || r > 0x7f && unicode.Is(unicode.Cf, r):
+		return -1
+	}
+	return r
+}
+
+func tokenize(s string) (tokens []token) {
+	runes := []rune(strings.Map(tidy, norm.NFC.String(width.Fold.String(s))))
+	at := func(i int) rune {
+		if i < 0 || i >= len(runes) {
+			return ' '
+		}
+		return runes[i]
+	}
+	inWord := func(i int) bool { return letter(at(i)) || unicode.IsDigit(at(i)) }
+	for i := 0; i < len(runes); {
+		start, r := i, runes[i]
+		switch i++; {
+		case unicode.IsDigit(r) || (r == '-' || r == '.') && unicode.IsDigit(at(i)) && !inWord(start-1):
+			for unicode.IsDigit(at(i)) || (at(i) == '.' || at(i) == ',') && unicode.IsDigit(at(i+1)) {
+				i++
+			}
+		case letter(r):
+			for inWord(i) || at(i) == '\'' && letter(at(i+1)) {
+				i++
+			}
+		case r == '-' && inWord(start-1) && !inWord(i) && unicode.IsUpper(at(start-2)): // As in "Rh-".
+		case r == '!' && at(i) == '=':
+		case !unspaced(r) && !unicode.IsSymbol(r) && !unicode.IsNumber(r) && !strings.ContainsRune("%‰?/#&", r):
+			continue
+		}
+		word := string(runes[start:i])
+		for n, k := range fold(word) {
+			tokens = append(tokens, token{key: k, text: word, capital: n == 0 && strings.IndexFunc(word, unicode.IsUpper) >= 0, first: len(tokens) == 0})
+		}
+	}
+	return tokens
+}
+
+// fold returns the keys of a word: two for a contraction with "not".
+func fold(word string) []string {
+	if r, _ := utf8.DecodeRuneInString(word); !letter(r) {
+		groups := strings.Split(strings.SplitN(word, ".", 2)[0], ",")
+		if groups[0] != "0" && !slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 }) {
+			word = strings.ReplaceAll(word, ",", "")
+		}
+		return []string{word}
+	}
+	switch word = strings.ToLower(norm.NFKC.String(word)); {
+	case word == "cannot" || word == "can't":
+		return []string{"can", "not"}
+	case word == "won't":
+		return []string{"will", "not"}
+	case strings.HasSuffix(word, "n't"):
+		return []string{strings.TrimSuffix(word, "n't"), "not"}
+	}
+	return []string{word}
+}
+
+func among(word, list string) bool { return strings.Contains(list, " "+word+" ") }
+
+func (t token) negates() bool {
+	return among(t.key, " not no never neither nor none nobody nothing nowhere without non nicht kein keine nie pas jamais não nunca не нет 不 没 沒 未 无 無 非 ")
+}
+
+// figure reports whether t is a number or part of a date.
+func (t token) figure() bool {
+	return strings.IndexFunc(t.key, unicode.IsNumber) >= 0 && !letter([]rune(t.key)[0]) || t.value() != t.key ||
+		among(t.key, " hundred thousand million billion trillion half twice dozen monday tuesday wednesday thursday friday saturday sunday 一 二 两 三 四 五 六 七 八 九 十 百 千 万 亿 ") ||
+		t.capital && among(t.key, " january february march april may june july august september october november december ")
+}
+
+// value is the same for a small number in digits and in words.
+func (t token) value() string {
+	for _, list := range []string{
+		" zero=0 one=1 two=2 three=3 four=4 five=5 six=6 seven=7 eight=8 nine=9 ten=10 eleven=11 twelve=12 thirteen=13 fourteen=14 fifteen=15 sixteen=16 seventeen=17 eighteen=18 nineteen=19 ",
+		" twenty=20 thirty=30 forty=40 fifty=50 sixty=60 seventy=70 eighty=80 ninety=90 ",
+		" first=1 second=2 third=3 fourth=4 fifth=5 sixth=6 seventh=7 eighth=8 ninth=9 tenth=10 ",
+	} {
+		if _, rest, ok := strings.Cut(list, " "+t.key+"="); ok {
+			return rest[:strings.IndexByte(rest, ' ')]
+		}
+	}
+	return t.key
+}
+
+// common reports whether t is a word that any sentence might have.
+func (t token) common() bool {
+	return among(t.key, " a an the and or but of in on at by for from to with as is are was were be been has have had do does did it its he she his her they their "+
+		"we our i you this that these those there here when while after before during although however also if then thus all some each both many most ")
+}
+
+// Sentences splits text into sentences. A blank line, a heading or a list item ends one,
+// and any other line end is a space.
+func Sentences(text string) (all []string) {
+	for _, paragraph := range paragraphs(text) {
+		all = append(all, split(paragraph)...)
+	}
+	return all
+}
+
+func paragraphs(text string) (all []string) {
+	var words []string
+	end := func() {
+		if len(words) > 0 {
+			all, words = append(all, strings.Join(words, " ")), nil
+		}
+	}
+	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")) {
+		fields := strings.Fields(line)
+		heading := len(fields) > 1 && strings.Trim(fields[0], "#") == ""
+		if len(fields) == 0 {
+			end()
+		} else if heading || len(fields) > 1 && among(fields[0], " - * • ") {
+			end()
+			fields = fields[1:]
+		}
+		if words = append(words, fields...); heading {
+			end()
+		}
+	}
+	end()
+	return all
+}
+
+// split adds to [markup.Sentences] the ends that it is too wary to see, as in "… vitamin D. The …"
+// and "… cells. mRNA …", and takes away those after a few more abbreviations.
+func split(paragraph string) (all []string) {
+	for _, sentence := range markup.Sentences(paragraph) {
+		words, start := strings.Fields(sentence), 0
+		if n := len(all) - 1; n >= 0 && len(all[n]) < 2000 && abbreviation(all[n], words[0]) {
+			words, all = append(strings.Fields(all[n]), words...), all[:n]
+		}
+		for i := 1; i < len(words); i++ {
+			last, ended := strings.CutSuffix(words[i-1], ".")
+			if !ended || strings.Contains(last, ".") {
+				continue
+			}
+			next := words[i]
+			oddCase := len(last) > 3 && last == strings.ToLower(last) && unicode.IsLower([]rune(next)[0]) && strings.ContainsAny(next, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789")
+			if oddCase && last != "approx" || len(last) == 1 && among(next, " The This These It We In However ") {
+				all, start = append(all, strings.Join(words[start:i], " ")), i
+			}
+		}
+		all = append(all, strings.Join(words[start:], " "))
+	}
+	return all
+}
+
+func abbreviation(before, next string) bool {
+	last := before[strings.LastIndexByte(before, ' ')+1:]
+	return among(last, " Mt. Gen. Lt. Col. Capt. Sen. Rev. Gov. v. ") ||
+		among(last, " No. no. Vol. vol. p. pp. c. ca. Jan. Feb. Mar. Apr. Aug. Sep. Sept. Oct. Nov. Dec. ") && unicode.IsDigit([]rune(next)[0])
+}

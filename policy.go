@@ -47,6 +47,8 @@ type Policy struct {
 	Dispatch dispatch.Policy `yaml:"dispatch"`
 	// Wikis declares the repository's wikis, by name.
 	Wikis map[string]WikiPolicy `yaml:"wikis"`
+	// Authoring sets the models that write and check wiki pages.
+	Authoring AuthoringPolicy `yaml:"authoring"`
 	// Sentinels configures the built-in sentinels and adds others, by name.
 	Sentinels map[string]SentinelPolicy `yaml:"sentinels"`
 	// PluginDir is a folder in the repository whose picket-sentinel-* executables are plugins too.
@@ -124,6 +126,9 @@ func (p Policy) validate(file *yamlfile.File) error {
 		return err
 	}
 	if err := p.validateRoles(file); err != nil {
+		return err
+	}
+	if err := p.Authoring.validate(file); err != nil {
 		return err
 	}
 	return p.validateSentinels(file)

@@ -50,7 +50,7 @@ func hash(s string) string {
 
 // powers lists them one by one, so that an edit elsewhere in the file needs no new trust.
 func (p Policy) powers() []power {
-	all := p.dispatchPowers()
+	all := append(p.dispatchPowers(), p.Authoring.powers()...)
 	for _, name := range sortedKeys(p.Checks) {
 		all = append(all, power{fmt.Sprintf("check %s: %q", name, p.Checks[name]), func(p *Policy) { delete(p.Checks, name) }})
 	}

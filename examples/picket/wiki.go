@@ -28,7 +28,7 @@ type wikiFlags struct {
 func (a *app) wikiCommand() *cobra.Command {
 	cmd := group("wiki", "Keep a knowledge base of Markdown files, and check it", slices.Concat(
 		[]*cobra.Command{a.wikiInitCommand(), a.wikiListCommand()},
-		a.wikiPageCommands(), a.wikiQueryCommands(), a.wikiSourceCommands(), a.wikiHealthCommands(),
+		a.wikiPageCommands(), a.wikiQueryCommands(), a.wikiSourceCommands(), a.wikiHealthCommands(), a.wikiAuthoringCommands(),
 	)...)
 	cmd.Long = cmd.Short + `.
 

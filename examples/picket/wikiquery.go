@@ -49,11 +49,11 @@ func (a *app) wikiSearchCommand() *cobra.Command {
 	flags.StringVar(&opts.Type, "type", "", "only pages of this `TYPE`")
 	flags.StringSliceVar(&opts.Tags, "tag", nil, "only pages with this `TAG`")
 	flags.StringVar(&opts.Folder, "in", "", "only pages under `FOLDER`")
-	cmd.RunE = a.inWiki(func(ctx context.Context, w *wiki.Wiki, args []string) error {
+	cmd.RunE = a.inWiki(func(_ context.Context, w *wiki.Wiki, args []string) error {
 		if opts.Limit < 1 {
 			return errors.New("--limit must be at least 1")
 		}
-		hits, err := w.Search(ctx, strings.Join(args, " "), opts)
+		hits, err := a.rankedSearch(cmd, w, strings.Join(args, " "), opts)
 		if err != nil {
 			return err
 		}

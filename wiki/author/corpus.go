@@ -166,7 +166,7 @@ func quotable(s *claim.Source) []passage {
 	var ended, bare []passage
 	for _, paragraph := range s.Paragraphs() {
 		leanable := false
-		for _, sentence := range paragraph {
+		for i, sentence := range paragraph {
 			body := strings.TrimRight(sentence, `"'”’)」）`)
 			words := len(strings.Fields(sentence))
 			wide := strings.HasSuffix(body, "。") || strings.HasSuffix(body, "！")
@@ -174,10 +174,11 @@ func quotable(s *claim.Source) []passage {
 			case len(sentence) > 1000 || strings.Contains(sentence, "[unverified") || !strings.ContainsFunc(sentence, unicode.IsLetter) ||
 				strings.HasSuffix(body, "?") || strings.HasSuffix(body, "？") || s.Check(sentence).Verdict != claim.Supported:
 				leanable = false
-			case !wide && (words < 3 || !strings.HasSuffix(body, ".") && !strings.HasSuffix(body, "!")):
+			case !wide && (words < 2 || !strings.HasSuffix(body, ".") && !strings.HasSuffix(body, "!")):
 				if leanable = false; len(sentence) >= 25 {
 					bare = append(bare, passage{Text: sentence})
 				}
+			case i > 0 && !leanable && leans(sentence): // What it leans on was left out.
 			case leanable && leans(sentence) && len(ended[len(ended)-1].Text) < 600:
 				ended[len(ended)-1].Text += " " + sentence
 			default:

@@ -108,13 +108,19 @@ func (e *editor) body(heading string) (body markup.Span, ok bool) {
 			body.Start, ok = s.Body.Start, true
 		}
 	}
-	body.End = len(strings.TrimRight(e.Source[:body.End], " \t\r\n"))
+	body.End = e.textBefore(body.End)
+	return body, ok
+}
+
+// textBefore returns where the text before an offset ends, less blank lines and footnotes.
+func (e *editor) textBefore(end int) int {
+	end = len(strings.TrimRight(e.Source[:end], " \t\r\n"))
 	for _, b := range slices.Backward(e.Blocks) {
-		if b.Kind == markup.Footnote && b.Start >= body.Start && b.Start < body.End && b.End >= body.End {
-			body.End = len(strings.TrimRight(e.Source[:b.Start], " \t\r\n"))
+		if b.Kind == markup.Footnote && !b.Nested && b.Start < end && b.End >= end {
+			end = len(strings.TrimRight(e.Source[:b.Start], " \t\r\n"))
 		}
 	}
-	return body, ok
+	return end
 }
 
 // add puts a block at the end of a section, which it makes, ahead of any back matter, if need be.
@@ -128,7 +134,7 @@ func (e *editor) add(heading, block string) {
 			}
 			body.End = s.Start
 		}
-		body.End = len(strings.TrimRight(e.Source[:body.End], " \t\r\n"))
+		body.End = e.textBefore(body.End)
 	}
 	e.insert(body.End, "\n\n"+block)
 }

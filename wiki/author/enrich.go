@@ -95,9 +95,6 @@ func (j *Job) quoteHas(evidence []Evidence, phrases ...string) bool {
 func (j *Job) linkGraph(doc *markup.Doc) (edges []figure.Edge) {
 	title := func(id string) string {
 		p, _ := j.catalog.Page(id)
-		if j.isSourcePage(p) {
-			return p.Title + " (source)"
-		}
 		return p.Title
 	}
 	linked := j.linked(doc)

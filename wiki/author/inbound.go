@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	unified "github.com/rogpeppe/go-internal/diff"
+
 	"github.com/picket/picket/wiki"
 )
 
@@ -99,26 +101,8 @@ func (j *Job) listUnderSeeAlso(e *editor) {
 	}
 }
 
-// diff returns a unified diff of one hunk, from the first line that differs to the last.
+// diff returns a unified diff, without the line that names the command.
 func diff(file, before, after string) string {
-	const context = 2
-	a, b := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
-	head, tail := 0, 0
-	for head < min(len(a), len(b)) && a[head] == b[head] {
-		head++
-	}
-	for tail < min(len(a), len(b))-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	from, extra := max(0, head-context), min(tail, context)
-	var out strings.Builder
-	fmt.Fprintf(&out, "--- a/%s\n+++ b/%s\n@@ -%d,%d +%d,%d @@\n", file, file, from+1, len(a)-tail+extra-from, from+1, len(b)-tail+extra-from)
-	for i, lines := range [][]string{a[from:head], a[head : len(a)-tail], b[head : len(b)-tail], a[len(a)-tail:][:extra]} {
-		for _, line := range lines {
-			if out.WriteString(" -+ "[i:i+1] + line); !strings.HasSuffix(line, "\n") {
-				out.WriteString("\n\\ No newline at end of file\n")
-			}
-		}
-	}
-	return out.String()
+	_, patch, _ := strings.Cut(string(unified.Diff("a/"+file, []byte(before), "b/"+file, []byte(after))), "\n")
+	return patch
 }

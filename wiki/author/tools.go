@@ -160,8 +160,15 @@ func (j *Job) use(ctx context.Context, tool Tool, args Args, out *Outcome) error
 }
 
 func fetchSource(ctx context.Context, j *Job, args Args, out *Outcome) (err error) {
-	out.Sources, err = j.fetch(ctx, args.URL)
-	out.Summary = "The wiki has a snapshot of it."
+	urls := []string{args.URL}
+	if args.URL == "" {
+		urls = j.opts.URLs
+	}
+	if len(urls) == 0 {
+		return errors.New("fetch_source needs a URL")
+	}
+	out.Sources, err = j.fetch(ctx, urls...)
+	out.Summary = "The wiki keeps a snapshot."
 	return err
 }
 

@@ -129,6 +129,16 @@ func readCase(dir string, r *Report) (*testCase, error) {
 }
 
 func (c *testCase) run(ctx context.Context, cfg wiki.Config) error {
+	return c.inScratch(ctx, cfg, func(w *wiki.Wiki, now *time.Time) error {
+		if err := c.build(ctx, w, now); err != nil {
+			return err
+		}
+		return c.measure(ctx, w)
+	})
+}
+
+// inScratch calls f with the wiki that the case starts from, and that wiki's clock.
+func (c *testCase) inScratch(ctx context.Context, cfg wiki.Config, f func(*wiki.Wiki, *time.Time) error) error {
 	scratch, err := os.MkdirTemp("", "picket-eval-")
 	if err != nil {
 		return err
@@ -149,10 +159,7 @@ func (c *testCase) run(ctx context.Context, cfg wiki.Config) error {
 		return err
 	}
 	defer w.Close()
-	if err := c.build(ctx, w, &now); err != nil {
-		return err
-	}
-	return c.measure(ctx, w)
+	return f(w, &now)
 }
 
 func (c *testCase) add(suite, metric string, k int, value float64) {

@@ -1,0 +1,188 @@
+package picket
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/yamlfile"
+	"github.com/picket/picket/wiki/author"
+	"github.com/picket/picket/wiki/model"
+	"github.com/picket/picket/wiki/source"
+)
+
+// AuthoringPolicy says how wiki pages are written. Its models and addresses need the owner's trust.
+type AuthoringPolicy struct {
+	// Model plays every role that Roles does not name.
+	Model ModelPolicy                 `yaml:"model"`
+	Roles map[author.Role]ModelPolicy `yaml:"roles"`
+	// Prompts is a folder in the repository whose files replace the built-in prompts, templates and rubrics.
+	Prompts string `yaml:"prompts"`
+	// Search is the URL of a SearXNG-compatible endpoint, or "client" for the researcher's own search.
+	Search     string           `yaml:"search"`
+	Embeddings EmbeddingsPolicy `yaml:"embeddings"`
+	// MaxCalls and MaxCost, in dollars, are the budget of a run that names none.
+	MaxCalls int     `yaml:"max_calls"`
+	MaxCost  float64 `yaml:"max_cost"`
+
+	root string
+}
+
+// ModelPolicy names a model: an agent client, a command, or with neither, none.
+type ModelPolicy struct {
+	// Client is claude, codex or gemini, and Name picks one of its models.
+	Client string `yaml:"client"`
+	Name   string `yaml:"name"`
+	// Command and JSON are those of a [model.Command], which runs at the top of the repository.
+	Command []string `yaml:"command"`
+	JSON    bool     `yaml:"json"`
+	// The prices are dollars for a million tokens.
+	InputPrice  float64 `yaml:"input_price"`
+	OutputPrice float64 `yaml:"output_price"`
+}
+
+// EmbeddingsPolicy names an OpenAI-compatible endpoint for ranking, and the variable that holds its key.
+type EmbeddingsPolicy struct {
+	URL    string `yaml:"url"`
+	Model  string `yaml:"model"`
+	KeyEnv string `yaml:"key_env"`
+}
+
+func (m ModelPolicy) describe() string {
+	if len(m.Command) > 0 {
+		return strings.TrimSpace(fmt.Sprintf("%q %s", m.Command, m.Name))
+	}
+	return strings.TrimSpace(m.Client + " " + m.Name)
+}
+
+func (m ModelPolicy) backend(dir string) (b author.Backend, err error) {
+	b = author.Backend{Name: m.describe(), Price: model.Price{Input: m.InputPrice, Output: m.OutputPrice}}
+	switch {
+	case !(m.InputPrice >= 0 && m.OutputPrice >= 0):
+		err = errors.New("a price cannot be negative")
+	case m.Client != "" && len(m.Command) > 0:
+		err = errors.New("a model has a client or a command, not both")
+	case m.Client != "":
+		b.Model, err = model.Client(m.Client, m.Name)
+	case len(m.Command) > 0:
+		b.Model = model.Command{Args: m.Command, JSON: m.JSON, Dir: dir}
+	case m.Name != "":
+		err = fmt.Errorf("the model %q needs a client or a command", m.Name)
+	}
+	return b, err
+}
+
+func (p AuthoringPolicy) validate(file *yamlfile.File) error {
+	at := func(keys ...string) []string { return append([]string{"authoring"}, keys...) }
+	if _, err := p.Model.backend(""); err != nil {
+		return file.Errorf(at("model"), "%v", err)
+	}
+	for _, role := range slices.Sorted(maps.Keys(p.Roles)) {
+		if !slices.Contains(author.Roles(), role) {
+			return file.Errorf(at("roles", string(role)), "unknown role %q: use one of %v", role, author.Roles())
+		} else if _, err := p.Roles[role].backend(""); err != nil {
+			return file.Errorf(at("roles", string(role)), "%v", err)
+		}
+	}
+	switch e := p.Embeddings; {
+	case p.Prompts != "" && !filepath.IsLocal(p.Prompts):
+		return file.Errorf(at("prompts"), "prompts must be a folder in the repository")
+	case p.Search != "" && p.Search != "client" && !source.IsURL(p.Search):
+		return file.Errorf(at("search"), "search must be an http or https URL, or \"client\"")
+	case e != EmbeddingsPolicy{} && (!source.IsURL(e.URL) || e.Model == ""):
+		return file.Errorf(at("embeddings"), "embeddings needs an http or https url, and a model")
+	case p.MaxCalls < 0 || !(p.MaxCost >= 0):
+		return file.Errorf(at(), "max_calls and max_cost cannot be negative")
+	}
+	return nil
+}
+
+// powers has clients too, since they spend the person's money.
+func (p AuthoringPolicy) powers() (all []power) {
+	add := func(kind, what string, drop func(*AuthoringPolicy)) {
+		if what != "" {
+			all = append(all, power{what: fmt.Sprintf("authoring %s: %s", kind, what), drop: func(p *Policy) { drop(&p.Authoring) }})
+		}
+	}
+	add("model", p.Model.describe(), func(p *AuthoringPolicy) { p.Model = ModelPolicy{} })
+	for _, role := range slices.Sorted(maps.Keys(p.Roles)) {
+		add(string(role), p.Roles[role].describe(), func(p *AuthoringPolicy) {
+			p.Roles = maps.Clone(p.Roles)
+			p.Roles[role] = ModelPolicy{}
+		})
+	}
+	add("search", p.Search, func(p *AuthoringPolicy) { p.Search = "" })
+	if e := p.Embeddings; e.URL != "" {
+		add("embeddings", fmt.Sprintf("%q with the key in %q", e.URL, e.KeyEnv), func(p *AuthoringPolicy) { p.Embeddings = EmbeddingsPolicy{} })
+	}
+	return all
+}
+
+// Authoring returns the authoring policy of the repository that dir is in. If the owner has not
+// accepted some of it, it returns the rest, and an [UntrustedError]. It opens no store.
+func Authoring(dir string) (AuthoringPolicy, error) {
+	repo, err := git.Find(dir)
+	if err != nil {
+		return AuthoringPolicy{}, err
+	}
+	return (&Workspace{Root: repo.Root, state: stateDir(repo)}).Authoring()
+}
+
+// Authoring is like the function [Authoring], and heeds [Workspace.TrustRevision].
+func (ws *Workspace) Authoring() (AuthoringPolicy, error) {
+	ws.mu.Lock()
+	trusted := ws.trusted
+	ws.mu.Unlock()
+	if trusted != nil {
+		p := trusted.Authoring
+		p.root = ws.Root
+		return p, nil
+	}
+	policy, errPolicy := ws.Policy()
+	trust, errTrust := ws.readTrust()
+	if err := errors.Join(errPolicy, errTrust); err != nil {
+		return AuthoringPolicy{}, err
+	}
+	policy, err := trust.vet(Policy{Authoring: policy.Authoring}) // An untrusted check is no reason not to write a page.
+	policy.Authoring.root = ws.Root
+	return policy.Authoring, err
+}
+
+// Config returns the settings of an [author.Author].
+func (p AuthoringPolicy) Config() (cfg author.Config, err error) {
+	if cfg.Default, err = p.Model.backend(p.root); err != nil {
+		return cfg, err
+	}
+	cfg.Roles = map[author.Role]author.Backend{}
+	for role, m := range p.Roles {
+		if cfg.Roles[role], err = m.backend(p.root); err != nil {
+			return cfg, err
+		}
+	}
+	if cfg.ClientSearch = p.Search == "client"; !cfg.ClientSearch {
+		cfg.SearchURL = p.Search
+	}
+	if p.Prompts != "" {
+		cfg.Prompts = folderIn{p.root, p.Prompts}
+		if _, err := fs.Stat(cfg.Prompts, "."); err != nil {
+			return cfg, fmt.Errorf("the prompts that %s names: %w", PolicyFile, err)
+		}
+	}
+	return cfg, nil
+}
+
+// folderIn is a folder from which no link leads out of the repository, so that a clone cannot send the person's files to a model.
+type folderIn struct{ root, dir string }
+
+func (f folderIn) Open(name string) (fs.File, error) {
+	if !fs.ValidPath(name) {
+		return nil, fs.ErrInvalid
+	}
+	return os.OpenInRoot(f.root, filepath.Join(f.dir, name))
+}

@@ -1,0 +1,190 @@
+package author_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/internal/scripted"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/author"
+	"github.com/picket/picket/wiki/claim"
+	"github.com/picket/picket/wiki/model"
+)
+
+const tugs = "Tugs\n\nThe port has 3 tugs. The tugs burn diesel. The tugs are painted red. The tugs were built in St. Ives.\n"
+
+func TestAudit(t *testing.T) {
+	f := start(t, wiki.LLMWiki, false)
+	src := f.ingest("tugs.txt", tugs)
+	id := f.write("concepts/tugs", strings.NewReplacer("SRC", src, "\n", "\r\n", "'", "`").Replace(`# Tugs
+
+The port has **3** [[tugs]].[^a] The port has 4 tugs.[^a] The tugs burn
+diesel. The tugs were built in St. Ives. ^[SRC]
+
+- The tugs are painted red[^invented].
+- The tugs are painted red.[^nowhere]
+- The tugs are painted red.[^undefined]
+
+> Tugs are small but strong.[^a] Nobody knows their age. [unverified: 2026-01-01]
+
+Crews like them.[^web] See [[other]].
+
+| a | b |
+|---|---|
+| 1 | 2[^invented] |
+
+[^a]: 'SRC' "The port has 3 tugs."
+[^invented]: 'SRC' "The tugs are very red."
+[^nowhere]: 'raw/articles/none.md' "The tugs are painted red."
+[^web]: https://example.org/tugs
+`))
+	var got []string
+	audit := f.audit(id)
+	for _, c := range audit.Claims {
+		got = append(got, string(c.Verdict))
+	}
+	require.Equal(t, "supported contradicted supported supported unsupported unsupported unsupported unverified unverified unverified unsupported", strings.Join(got, " "))
+	require.False(t, audit.OK)
+	require.True(t, audit.Claims[8].Flagged)
+	require.Equal(t, "The tugs burn diesel.", audit.Claims[2].Claim)
+}
+
+func TestEveryToolIsIdempotent(t *testing.T) {
+	for _, d := range wiki.Dialects() {
+		f := start(t, d, true)
+		f.addRevenue()
+		catalog, err := f.w.Catalog(t.Context())
+		require.NoError(t, err)
+		p, _ := catalog.Titled(trust)
+		for _, c := range [][2]string{{"place_citations"}, {"rewrite_section", "Finances"}, {"rewrite_section", "Activities"},
+			{"add_entity_links"}, {"add_fact_references"}, {"add_diagram"}, {"add_estimate"}} {
+			assert.True(t, f.use(c[0], p.ID, author.Args{Section: c[1]}).Changed, "%s %s", d, c)
+			assert.False(t, f.use(c[0], p.ID, author.Args{Section: c[1]}).Changed, "%s %s", d, c)
+		}
+		assert.Empty(t, f.findings())
+		assert.Equal(t, 1.0, f.use("audit_citations", p.ID, author.Args{}).Audit.Supported)
+		assert.Equal(t, claim.Contradicted, f.use("verify_claim", "", author.Args{Claim: scripted.Altered}).Claim.Verdict)
+		assert.Len(t, f.use("source_cache", "", author.Args{Query: "silt"}).Sources, 2)
+		assert.Len(t, f.use("research", "", author.Args{Query: "silt"}).Evidence, 2)
+	}
+}
+
+func TestRewritingRenumbersFootnotesAndKeepsTheRest(t *testing.T) {
+	s := &script{override: func(task string, req model.Request) (*model.Response, error) {
+		if task != "write" {
+			return nil, nil
+		}
+		_, data := scripted.Task(req.Messages[0].Text)
+		return &model.Response{Text: fmt.Sprintf(`{"paragraphs": [[{"text": "The tugs burn diesel.", "evidence": [%q]}, {"text": "Crews like them."}, {"text": "<Evil/> [[x]]"}]]}`,
+			data.Get(`evidence.#(quote%"*diesel*").id`).Str)}, nil
+	}}
+	f := start(t, wiki.Obsidian, false).with(author.Config{Roles: map[author.Role]author.Backend{author.Writer: s.config().Default}})
+	src := f.ingest("tugs.txt", tugs)
+	crlf := strings.NewReplacer("\n", "\r\n").Replace
+	id := f.write("Tugs", crlf("Lead.[^7]\n\n## Fuel\n\nThey burn coal.[^2] Crews *like* them.\n\n- a list\n\nSo they say.\n\n### Inner\n\nKept.[^3][^name]\n\n[^2]: Old.\n[^3]: Third.\n[^name]: Named.\n[^7]: Seventh.\n"))
+	out := f.use("rewrite_section", id, author.Args{Section: "fuel"})
+	cite, err := f.w.Cite(t.Context(), src, "The tugs burn diesel.")
+	require.NoError(t, err)
+	require.Equal(t, crlf("Lead.[^1]\n\n## Fuel\n\nThe tugs burn diesel.[^2] Crews *like* them. \\<Evil/> \\[\\[x\\]\\]. [unverified: "+f.clock.Now().Format("2006-01-02")+"]\n\n- a list\n\n### Inner\n\nKept.[^3][^name]\n\n[^name]: Named.\n\n"+
+		"[^1]: Seventh.\n"+cite.Footnote("2", f.w.Dialect().Syntax(""))+"\n[^3]: Third.\n"), f.read(id))
+	require.Equal(t, src, out.Rewrite.Claims[0].Source)
+	require.Contains(t, out.Rewrite.Ungrounded, "Crews like them.")
+	require.False(t, f.use("rewrite_section", id, author.Args{Section: "fuel"}).Changed)
+	require.Len(t, s.requests, 1)
+}
+
+func TestValidateFixesWhatNeedsNoJudgement(t *testing.T) {
+	f := start(t, wiki.Longterm, true)
+	id := f.write("content/docs/fees", "---\ntitle: Fees\n---\nThe <EntityLink id=\"harbour-trust\">Trust</EntityLink> takes $5, or \\$6 if <5 tons, and $2^n$ `$7`.\n")
+	out, err := f.Use(t.Context(), actor, "validate", []string{"missing", id}, author.Args{}, author.Options{})
+	require.ErrorIs(t, err, wiki.ErrNotFound)
+	require.Empty(t, out[1].Findings, "one page's failure does not stop the next")
+	require.Regexp(t, `import \{EntityLink\} from '@components/wiki';\n\nThe <EntityLink name="harbour-trust" id="E\d+">`, f.read(id))
+	require.Contains(t, f.read(id), "takes \\$5, or \\$6 if &lt;5 tons, and $2^n$ `$7`.")
+	require.False(t, f.use("validate", id, author.Args{}).Changed)
+}
+
+func TestRefreshFollowsASourceThatChanged(t *testing.T) {
+	for _, d := range wiki.Dialects() {
+		f := start(t, d, false)
+		old := f.ingest("tugs.txt", tugs)
+		id, other := f.generate("Tugs", author.Options{Tier: "budget"}).ID, f.generate("Dredging", author.Options{}).ID
+		untouched := f.read(other)
+		f.ingest("tugs.txt", strings.NewReplacer("3 tugs", "5 tugs", "The tugs are painted red.", "Two tugs carry fire pumps.").Replace(tugs))
+		require.NotEmpty(t, f.findings("stale_citation"))
+
+		reports, err := f.Refresh(t.Context(), actor, author.Options{})
+		require.NoError(t, err)
+		require.Len(t, reports, 1)
+		page := f.read(id)
+		for _, want := range []string{"The port has 5 tugs.[^", "burn diesel.[^", "painted red. [unverified", "fire pumps.[^"} {
+			assert.Contains(t, page, want)
+		}
+		assert.NotContains(t, page, old)
+		assert.Empty(t, f.findings("stale_citation", "unresolved_citation"))
+		assert.Equal(t, untouched, f.read(other))
+	}
+}
+
+func TestImproveWithNoModelFollowsTheGaps(t *testing.T) {
+	f := start(t, wiki.Hermes, true)
+	r, err := f.Improve(t.Context(), actor, "entities/harbour-trust", author.Options{})
+	require.NoError(t, err)
+	require.Subset(t, steps(r), []string{"place_citations", "research", "rewrite_section", "add_entity_links", "add_diagram", "validate"})
+	require.Equal(t, 1.0, r.Supported)
+	require.Contains(t, f.read(r.ID), "## Finances")
+	r, err = f.Improve(t.Context(), actor, r.ID, author.Options{})
+	require.NoError(t, err)
+	require.False(t, r.Changed)
+}
+
+func TestTheOrchestratorIsHeldToItsTier(t *testing.T) {
+	call := func(name, input string) model.Call {
+		return model.Call{ID: name, Name: name, Input: json.RawMessage(input)}
+	}
+	for tier, want := range map[string]struct{ tools, calls, research int }{"polish": {4, 8, 0}, "standard": {12, 20, 5}, "deep": {12, 50, 15}} {
+		var last model.Request
+		s := &script{override: func(task string, req model.Request) (*model.Response, error) {
+			if task != "improve" {
+				return nil, nil
+			}
+			last = req
+			turn := []model.Call{call("research", `{"query": "revenue"}`)}
+			if len(req.Messages) == 3 {
+				turn = []model.Call{call("rewrite_section", `{"section": "Work", "id": "../x"}`), call("fetch_source", `{"url": "notes.txt"}`), call("shell", `{}`), call("validate", `"{"`)}
+			}
+			return &model.Response{Calls: turn}, nil
+		}}
+		f := start(t, wiki.LLMWiki, true).with(s.config())
+		r, err := f.Improve(t.Context(), actor, "entities/harbour-trust", author.Options{Tier: tier})
+		require.NoError(t, err)
+		assert.Len(t, last.Tools, want.tools)
+		assert.Equal(t, want.calls-3, s.tasks["improve"])
+		assert.Equal(t, want.research, strings.Count(strings.Join(steps(r), " "), "research"))
+		assert.Equal(t, tier != "polish", strings.Contains(f.read(r.ID), "## Work"))
+		for _, result := range last.Messages[4].Results[1:] {
+			assert.True(t, result.Failed, result.ID)
+		}
+		assert.NotContains(t, fmt.Sprint(last), "Ada Finch", "the role that has tools sees no source")
+	}
+}
+
+func FuzzPlaceCitations(f *testing.F) {
+	f.Add("The port has 3 tugs[^1]. The tugs burn diesel! ^[raw/x] [unverified]\n\n> - a.[^1]\n\n[^1]: x[^2]\n")
+	f.Add("## A\n\nThe tugs burn diesel.[^x]\n[^3]: y")
+	f.Fuzz(func(t *testing.T, body string) {
+		x := start(t, wiki.Obsidian, false)
+		src := x.ingest("tugs.txt", tugs)
+		if _, err := x.w.Write(t.Context(), actor, "Tugs", "---\nsources: ["+src+"]\n---\n"+body, wiki.WriteOptions{}); err != nil {
+			t.Skip()
+		}
+		before := x.audit("Tugs")
+		x.use("place_citations", "Tugs", author.Args{})
+		require.GreaterOrEqual(t, x.audit("Tugs").Supported, before.Supported)
+	})
+}

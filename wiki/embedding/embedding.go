@@ -1,0 +1,173 @@
+// Package embedding ranks a wiki's pages by meaning as well as by words. It takes vectors from
+// an OpenAI-compatible endpoint, and fuses their order with that of the wiki's own search.
+//
+// Vectors can make search worse, so a ranker is off until [Ranker.Gate] has shown no loss.
+package embedding
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/internal/yamlfile"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/eval"
+)
+
+// Ranker is an embedding model and the endpoint that serves it.
+type Ranker struct {
+	// URL is the API's base, to which "/embeddings" is added.
+	URL   string
+	Model string
+	// Key, if set, is sent as a bearer token.
+	Key string
+	// Client by default gives up after a minute.
+	Client *http.Client
+}
+
+// ErrOff marks a search with a ranker that has not passed the gate on that wiki.
+var ErrOff = errors.New("the embedding ranker has not passed the retrieval gate on this wiki")
+
+// Trial is how search scored over the first ten hits, without the ranker and with it.
+type Trial struct {
+	Words eval.Scores `json:"words"`
+	Fused eval.Scores `json:"fused"`
+	// On says that nDCG, MRR and recall were all as good, so that the ranker is now on.
+	On bool `json:"on"`
+}
+
+func passFile(w *wiki.Wiki) string { return filepath.Join(w.StateDir(), "embedding", "passed") }
+
+func (r Ranker) identity() string { return r.URL + "\n" + r.Model }
+
+// On reports whether some ranker has passed the gate on a wiki, on this machine.
+func On(w *wiki.Wiki) bool {
+	_, err := os.Stat(passFile(w))
+	return err == nil
+}
+
+// Off switches a wiki's ranker off.
+func Off(w *wiki.Wiki) error {
+	if err := os.Remove(passFile(w)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Queries reads the content of a relevance.yaml.
+func Queries(name string, data []byte) ([]eval.Query, error) {
+	var file struct {
+		Queries []eval.Query `yaml:"queries"`
+	}
+	_, err := yamlfile.Decode(name, data, &file)
+	return file.Queries, err
+}
+
+// Gate measures search on some queries, and switches the ranker on if it loses nothing, and else off.
+func (r Ranker) Gate(ctx context.Context, w *wiki.Wiki, queries []eval.Query) (t Trial, err error) {
+	const k, noise = 10, 1e-9
+	if t.Words, err = eval.Retrieval(ctx, w, queries, k); err != nil {
+		return t, err
+	}
+	x, err := r.index(ctx, w)
+	if err != nil {
+		return t, err
+	}
+	for _, q := range queries {
+		hits, err := x.search(ctx, q.Text, wiki.SearchOptions{Limit: k, NoSnippets: true})
+		if err != nil {
+			return t, err
+		}
+		var ids []string
+		for _, h := range hits {
+			ids = append(ids, h.ID)
+		}
+		s, n, f := eval.Score(ids, q.Relevant, k), float64(len(queries)), &t.Fused
+		f.Precision, f.Recall, f.MRR, f.NDCG = f.Precision+s.Precision/n, f.Recall+s.Recall/n, f.MRR+s.MRR/n, f.NDCG+s.NDCG/n
+	}
+	if t.Words.Recall+t.Fused.Recall == 0 {
+		return t, errors.New("no query found any of its relevant pages, so there is nothing to compare; check the queries and their IDs")
+	}
+	if t.On = min(t.Fused.NDCG-t.Words.NDCG, t.Fused.MRR-t.Words.MRR, t.Fused.Recall-t.Words.Recall) > -noise; !t.On {
+		return t, Off(w)
+	}
+	return t, atomicfile.Write(passFile(w), []byte(r.identity()), 0o600)
+}
+
+// Search is [wiki.Wiki.Search] with the ranker. It embeds any page that is new or has changed.
+func (r Ranker) Search(ctx context.Context, w *wiki.Wiki, query string, opts wiki.SearchOptions) ([]wiki.Hit, error) {
+	if passed, _ := os.ReadFile(passFile(w)); string(passed) != r.identity() {
+		return nil, ErrOff
+	}
+	x, err := r.index(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	return x.search(ctx, query, opts)
+}
+
+// search fuses the two orders by reciprocal rank, which needs no common scale of scores.
+func (x *index) search(ctx context.Context, query string, opts wiki.SearchOptions) ([]wiki.Hit, error) {
+	const damping = 60
+	limit := cmp.Or(max(opts.Limit, 0), 10)
+	opts.Limit = max(limit, 50)
+	hits, err := x.wiki.Search(ctx, query, opts)
+	if err != nil || strings.TrimSpace(query) == "" {
+		return hits, err
+	}
+	for i := range hits {
+		hits[i].Score = 1 / float64(damping+i)
+	}
+	vectors, err := x.embed(ctx, []string{query})
+	if err != nil {
+		return nil, err
+	}
+	var near []wiki.Hit
+	for _, p := range x.pages {
+		v := x.vectors[key(p)]
+		if len(v) != len(vectors[0]) {
+			return nil, fmt.Errorf("the endpoint's vectors have changed in length; delete %s", x.file)
+		}
+		if score := dot(v, vectors[0]); score > 0 && admits(opts, p) {
+			near = append(near, wiki.Hit{Info: p, Score: score})
+		}
+	}
+	best := func(a, b wiki.Hit) int { return cmp.Compare(b.Score, a.Score) }
+	slices.SortStableFunc(near, best)
+	for rank, h := range near[:min(len(near), opts.Limit)] {
+		h.Score = 1 / float64(damping+rank)
+		if i := slices.IndexFunc(hits, func(old wiki.Hit) bool { return old.ID == h.ID }); i >= 0 {
+			hits[i].Score += h.Score
+		} else {
+			hits = append(hits, h)
+		}
+	}
+	slices.SortStableFunc(hits, best)
+	hits = hits[:min(len(hits), limit)]
+	for i, h := range hits {
+		if h.Snippet != "" || opts.NoSnippets {
+			continue
+		}
+		if p, err := x.wiki.Read(ctx, h.ID); err == nil {
+			hits[i].Snippet = text.Clip(p.Doc.Lead(), 200)
+		}
+	}
+	return hits, nil
+}
+
+func admits(opts wiki.SearchOptions, p wiki.Info) bool {
+	lacks := func(tag string) bool {
+		return !slices.ContainsFunc(p.Tags, func(t string) bool { return strings.EqualFold(t, strings.TrimPrefix(tag, "#")) })
+	}
+	return (opts.Type == "" || strings.EqualFold(opts.Type, p.Type)) && !slices.ContainsFunc(opts.Tags, lacks) &&
+		(opts.Folder == "" || strings.HasPrefix(p.ID, strings.Trim(opts.Folder, "/")+"/"))
+}

@@ -1,0 +1,125 @@
+package judge
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/author"
+	"github.com/picket/picket/wiki/claim"
+)
+
+// A collector gathers the questions about a wiki.
+type collector struct {
+	*wiki.Wiki
+	items   []item
+	sources map[string]*claim.Source
+	paired  map[[2]string]bool
+}
+
+func aboutSource(p wiki.Info) bool {
+	return p.Type == "source" || path.Base(path.Dir(p.ID)) == "sources"
+}
+
+func collect(ctx context.Context, w *wiki.Wiki, cfg Config) ([]item, error) {
+	c := &collector{Wiki: w, sources: map[string]*claim.Source{}, paired: map[[2]string]bool{}}
+	catalog, err := w.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ids := slices.Clone(cfg.Pages)
+	for _, p := range catalog.Pages() {
+		if len(cfg.Pages) == 0 && !aboutSource(p) {
+			ids = append(ids, p.ID)
+		}
+	}
+	each := map[Rubric]func(context.Context, *wiki.Page) error{Faithfulness: c.sentences, Citations: c.citations, Duplicates: c.twin}
+	for _, id := range ids {
+		p, err := w.Read(ctx, id)
+		for _, r := range cfg.Rubrics {
+			if err == nil && each[r] != nil {
+				err = each[r](ctx, p)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if slices.Contains(cfg.Rubrics, Contradictions) {
+		err = c.suspects(ctx, cfg.Pages)
+	}
+	return c.items, err
+}
+
+func (c *collector) add(r Rubric, page, subject string, data map[string]any, source *claim.Source) {
+	c.items = append(c.items, item{Verdict{Rubric: r, Page: page, Subject: subject}, data, source})
+}
+
+// source returns what a citation names. One that is missing says nothing, and so supports nothing.
+func (c *collector) source(ctx context.Context, target string) *claim.Source {
+	if c.sources[target] == nil {
+		content, _ := c.Cited(ctx, target)
+		c.sources[target] = claim.NewSource(content)
+	}
+	return c.sources[target]
+}
+
+func (c *collector) sentences(ctx context.Context, p *wiki.Page) error {
+	a, err := author.New(c.Wiki, author.Config{})
+	if err != nil {
+		return err
+	}
+	audit, err := a.Audit(ctx, p.ID, author.Options{})
+	if err != nil {
+		return err
+	}
+	for _, checked := range audit.Claims {
+		source := c.source(ctx, checked.Source)
+		c.add(Faithfulness, p.ID, checked.Claim, map[string]any{"page": p.Title, "sentence": checked.Claim, "passages": source.Passages(checked.Claim, 6)}, source)
+	}
+	return nil
+}
+
+// citations shows the judge the source's own words, so that an invented quote is an empty one.
+func (c *collector) citations(ctx context.Context, p *wiki.Page) error {
+	for _, cite := range c.Citations(p.Doc) {
+		if cite.Quote != "" && cite.Passage != "" {
+			quote, _ := c.source(ctx, cite.Target).Find(cite.Quote)
+			c.add(Citations, p.ID, cite.Passage, map[string]any{"sentence": cite.Passage, "quote": quote}, nil)
+		}
+	}
+	return nil
+}
+
+func (c *collector) twin(ctx context.Context, p *wiki.Page) error {
+	hits, err := c.Similar(ctx, p, 10)
+	i := slices.IndexFunc(hits, func(h wiki.Hit) bool { return !aboutSource(h.Info) })
+	if err != nil || i < 0 || c.paired[[2]string{hits[i].ID, p.ID}] {
+		return err
+	}
+	other, err := c.Read(ctx, hits[i].ID)
+	if err != nil {
+		return err
+	}
+	c.paired[[2]string{p.ID, other.ID}] = true
+	show := func(p *wiki.Page) map[string]string {
+		return map[string]string{"title": p.Title, "text": text.Clip(p.Doc.Text(), 3000)}
+	}
+	c.add(Duplicates, p.ID, other.ID, map[string]any{"first": show(p), "second": show(other)}, nil)
+	return nil
+}
+
+func (c *collector) suspects(ctx context.Context, pages []string) error {
+	report, err := c.Lint(ctx, wiki.LintOptions{Rules: []string{"contradiction"}})
+	if err != nil {
+		return err
+	}
+	for _, f := range report.Findings {
+		if len(pages) == 0 || slices.Contains(pages, f.Page) || slices.Contains(pages, f.Target) {
+			c.add(Contradictions, f.Page, f.Message, map[string]any{"page": f.Page, "statements": f.Message}, nil)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+// Package judge has a model grade a wiki by rubrics in Markdown. Its scores vary from run to
+// run and from model to model, so they are for people to read, and never a gate.
+package judge
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/claim"
+	"github.com/picket/picket/wiki/model"
+)
+
+//go:embed rubrics
+var builtin embed.FS
+
+// Rubric is a question to judge by. Its text is the file rubrics/NAME.md.
+type Rubric string
+
+// The rubrics.
+const (
+	Faithfulness   Rubric = "faithfulness"   // The supported share of atomic claims.
+	Citations      Rubric = "citations"      // The share of quotes that back their sentences.
+	Duplicates     Rubric = "duplicates"     // The share of pages that differ from the one most like them.
+	Contradictions Rubric = "contradictions" // The share of lint's suspected contradictions that are not real.
+)
+
+// Rubrics lists the rubrics.
+func Rubrics() []Rubric { return []Rubric{Faithfulness, Citations, Duplicates, Contradictions} }
+
+// Config says what to judge, and how.
+type Config struct {
+	// Model is the judge. A dry run needs none.
+	Model model.Model
+	Price model.Price
+	// Rubrics and Pages narrow the run. By default it has every rubric, and every page but those about a source.
+	Rubrics []Rubric
+	Pages   []string
+	// Files overrides the built-in rubrics/NAME.md.
+	Files fs.FS
+	// DryRun builds every question, and estimates its cost, but asks none.
+	DryRun bool
+	// MaxCalls refuses a run that has more questions than this. Zero is no limit.
+	MaxCalls int
+}
+
+// Verdict is the judge's word on one claim, citation or pair of pages.
+type Verdict struct {
+	Rubric  Rubric `json:"rubric"`
+	Page    string `json:"page"`
+	Subject string `json:"subject"`
+	// Outcome is "pass", "fail", "error" if the model gave no usable answer, or "skipped" in a dry run.
+	Outcome string `json:"outcome"`
+	Reason  string `json:"reason"`
+	Model   string `json:"model"`
+}
+
+// Report is the result of a run.
+type Report struct {
+	DryRun bool `json:"dry_run"`
+	// Scores is the share that passed, for each rubric under which anything was judged.
+	Scores    map[Rubric]float64 `json:"scores"`
+	Verdicts  []Verdict          `json:"verdicts"`
+	Questions int                `json:"questions"`
+	Usage     model.Usage        `json:"usage"`
+}
+
+// An item is one question to put.
+type item struct {
+	Verdict
+	data   map[string]any
+	source *claim.Source // For faithfulness, whose quotes are checked.
+}
+
+// Run judges a wiki.
+func Run(ctx context.Context, w *wiki.Wiki, cfg Config) (*Report, error) {
+	if cfg.Model == nil && !cfg.DryRun {
+		return nil, errors.New("judging needs a model; only a dry run does not")
+	}
+	if len(cfg.Rubrics) == 0 {
+		cfg.Rubrics = Rubrics()
+	}
+	texts := map[Rubric]string{}
+	for _, r := range cfg.Rubrics {
+		var err error
+		if texts[r], err = cfg.read(r); err != nil {
+			return nil, err
+		}
+	}
+	items, err := collect(ctx, w, cfg)
+	if err != nil {
+		return nil, err
+	} else if cfg.MaxCalls > 0 && len(items) > cfg.MaxCalls && !cfg.DryRun {
+		return nil, fmt.Errorf("there are %d questions, and the budget is %d calls; name fewer pages or rubrics", len(items), cfg.MaxCalls)
+	}
+	verdicts, usage := make([][]Verdict, len(items)), make([]model.Usage, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i, it := range items {
+		group.Go(func() (err error) {
+			verdicts[i], err = it.judge(ctx, cfg, texts[it.Rubric], &usage[i])
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	r := &Report{DryRun: cfg.DryRun, Verdicts: append([]Verdict{}, slices.Concat(verdicts...)...), Questions: len(items)}
+	for _, u := range usage {
+		r.Usage = add(r.Usage, u, cfg.Price)
+	}
+	r.Scores = scores(r.Verdicts)
+	return r, nil
+}
+
+func add(sum, u model.Usage, price model.Price) model.Usage {
+	return model.Usage{Input: sum.Input + u.Input, Output: sum.Output + u.Output, Cost: sum.Cost + price.Of(u)}
+}
+
+func (cfg Config) read(r Rubric) (string, error) {
+	if !slices.Contains(Rubrics(), r) {
+		return "", fmt.Errorf("unknown rubric %q: use one of %v", r, Rubrics())
+	}
+	name := "rubrics/" + string(r) + ".md"
+	if cfg.Files != nil {
+		if data, err := fs.ReadFile(cfg.Files, name); !errors.Is(err, fs.ErrNotExist) {
+			return text.Decode(data), err
+		}
+	}
+	data, err := builtin.ReadFile(name)
+	return string(data), err
+}
+
+func scores(verdicts []Verdict) map[Rubric]float64 {
+	shares, judged := map[Rubric]float64{}, map[Rubric]float64{}
+	for _, v := range verdicts {
+		switch v.Outcome {
+		case "pass":
+			shares[v.Rubric]++
+			fallthrough
+		case "fail":
+			judged[v.Rubric]++
+		}
+	}
+	for r, n := range judged {
+		shares[r] /= n
+	}
+	return shares
+}
+
+func outcome(pass bool) string {
+	if pass {
+		return "pass"
+	}
+	return "fail"
+}
+
+func (it item) judge(ctx context.Context, cfg Config, rubric string, usage *model.Usage) ([]Verdict, error) {
+	q := model.Question{Role: rubric, Data: it.data, Task: "Task: judge. Apply the rubric.\nAnswer: " + `{"pass": true, "reason": "one sentence"}`}
+	if it.Rubric == Faithfulness {
+		q.Task = "Task: faithfulness. Apply the rubric.\nAnswer: " + `{"claims": [{"claim": "...", "verdict": "...", "quote": "...", "reason": "one sentence"}]}`
+	}
+	if v := it.Verdict; cfg.DryRun {
+		v.Outcome, *usage = "skipped", model.Usage{Input: q.Request().Tokens(), Output: 150}
+		return []Verdict{v}, nil
+	}
+	metered := model.Func(func(ctx context.Context, req model.Request) (model.Response, error) {
+		resp, err := model.Retry(cfg.Model, nil).Complete(ctx, req)
+		*usage = add(*usage, resp.Usage, cfg.Price)
+		return resp, err
+	})
+	var answer struct {
+		Pass   *bool
+		Reason string
+		Claims []claim.Result
+	}
+	id, err := model.Ask(ctx, metered, q, &answer)
+	if err != nil && !errors.Is(err, model.ErrUnusable) {
+		return nil, err
+	}
+	v := it.Verdict
+	switch v.Model = id; {
+	case err != nil:
+		v.Outcome, v.Reason = "error", err.Error()
+	case it.Rubric == Faithfulness && len(answer.Claims) > 0:
+		var all []Verdict
+		for _, c := range answer.Claims {
+			c = it.source.Vet(c)
+			v.Subject, v.Outcome, v.Reason = c.Claim, outcome(c.Verdict == claim.Supported), string(c.Verdict)+": "+c.Reason
+			all = append(all, v)
+		}
+		return all, nil
+	case it.Rubric != Faithfulness && answer.Pass != nil:
+		v.Outcome, v.Reason = outcome(*answer.Pass), answer.Reason
+	default:
+		v.Outcome, v.Reason = "error", "the answer has no verdict"
+	}
+	return []Verdict{v}, nil
+}

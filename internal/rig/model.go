@@ -36,6 +36,8 @@ type Script struct {
 	// Blocked replaces what is left of Steps after the first blocked stop, and after each one if Loop is set.
 	Blocked []Step
 	Loop    bool
+	// Answer, if set, takes the place of Steps, and answers from the opening messages even a client that has no tools.
+	Answer func(opening string, tools []string) string
 	// Dir makes the paths in steps absolute.
 	Dir string
 }
@@ -139,10 +141,13 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (m *Model) next(api protocol, req request) reply {
+	i := slices.IndexFunc(m.conversations, func(c *conversation) bool { return strings.Contains(req.opening, c.Match) })
+	if i >= 0 && m.conversations[i].Answer != nil {
+		return reply{text: m.conversations[i].Answer(req.opening, req.tools)}
+	}
 	if len(req.tools) == 0 {
 		return reply{text: "ok"} // a side request, such as for a title
 	}
-	i := slices.IndexFunc(m.conversations, func(c *conversation) bool { return strings.Contains(req.opening, c.Match) })
 	if i < 0 {
 		return reply{status: http.StatusBadRequest}
 	}

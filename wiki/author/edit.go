@@ -143,15 +143,28 @@ func numbered(label string) bool {
 	return strings.HasPrefix(label, newLabel) || strings.Trim(label, "0123456789") == ""
 }
 
+// definitionSpan returns a footnote with the space before it or, if a named one that stays comes after, the space after it.
+func definitionSpan(doc *markup.Doc, i int) markup.Span {
+	for _, b := range doc.Blocks[i+1:] {
+		if b.Kind != markup.Footnote || b.Nested {
+			break
+		} else if !numbered(b.Label) {
+			return markup.Span{Start: doc.Blocks[i].Start, End: len(doc.Source) - len(strings.TrimLeft(doc.Source[doc.Blocks[i].End:], " \t\r\n"))}
+		}
+	}
+	trimmed := func(end int) int { return len(strings.TrimRight(doc.Source[:end], " \t\r\n")) }
+	return markup.Span{Start: trimmed(doc.Blocks[i].Start), End: trimmed(doc.Blocks[i].End)}
+}
+
 // renumber counts the numbered footnotes in order of first use, and gathers their definitions
 // at the end. It drops those that the edit left unused. Named footnotes stay as they are.
 func (e *editor) renumber(doc *markup.Doc) (*markup.Doc, error) {
 	var edits []markup.Edit
 	var spare, lines, renames []string
-	for _, b := range doc.Blocks {
+	for i, b := range doc.Blocks {
 		if b.Kind == markup.Footnote && !b.Nested && numbered(b.Label) {
 			e.notes[b.Label] = cmp.Or(e.notes[b.Label], strings.ReplaceAll(doc.Source[b.Start+len("[^]:")+len(b.Label):b.End], "\r\n", "\n"))
-			edits = append(edits, markup.Edit{Span: markup.Span{Start: len(strings.TrimRight(doc.Source[:b.Start], " \t\r\n")), End: len(strings.TrimRight(doc.Source[:b.End], " \t\r\n"))}})
+			edits = append(edits, markup.Edit{Span: definitionSpan(doc, i)})
 			if !slices.ContainsFunc(e.Notes, func(n markup.Note) bool { return n.Label == b.Label }) {
 				spare = append(spare, b.Label)
 			}

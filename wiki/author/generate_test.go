@@ -292,7 +292,7 @@ func TestTheGraph(t *testing.T) {
 	require.GreaterOrEqual(t, len(r.Inbound), 3)
 	require.LessOrEqual(t, len(r.Inbound), 5)
 	require.Contains(t, fmt.Sprint(s.requests), `"summary":"Pages about the port."`)
-	require.Len(t, f.findings("orphan_page"), 2, "a proposal changes nothing")
+	require.Equal(t, r.ID, f.findings("orphan_page")[0].Page, "a proposal changes nothing")
 	for _, p := range r.Inbound {
 		git := exec.Command(testkit.Program(t, "git"), "apply")
 		git.Dir, git.Stdin = f.w.Root(), strings.NewReader(p.Diff)

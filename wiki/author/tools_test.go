@@ -90,7 +90,7 @@ func TestRewritingRenumbersFootnotesAndKeepsTheRest(t *testing.T) {
 	out := f.use("rewrite_section", id, author.Args{Section: "fuel"})
 	cite, err := f.w.Cite(t.Context(), src, "The tugs burn diesel.")
 	require.NoError(t, err)
-	require.Equal(t, crlf("Lead.[^1]\n\n## Fuel\n\nThe tugs burn diesel.[^2] Crews *like* them. \\<Evil/> \\[\\[x\\]\\]. [unverified: "+f.clock.Now().Format("2006-01-02")+"]\n\n- a list\n\n### Inner\n\nKept.[^3][^name]\n\n[^name]: Named.\n\n"+
+	require.Equal(t, crlf("Lead.[^1]\n\n## Fuel\n\nThe tugs burn diesel.[^2] Crews *like* them. \\<Evil/> \\[\\[x\\]\\]. [unverified: "+f.clock.Now().Format("2006-01-02")+"]\n\n- a list\n\n### Inner\n\nKept.[^3][^name]\n\n[^name]: Named.\n"+
 		"[^1]: Seventh.\n"+cite.Footnote("2", f.w.Dialect().Syntax(""))+"\n[^3]: Third.\n"), f.read(id))
 	require.Equal(t, src, out.Rewrite.Claims[0].Source)
 	require.Contains(t, out.Rewrite.Ungrounded, "Crews like them.")
@@ -101,7 +101,7 @@ func TestRewritingRenumbersFootnotesAndKeepsTheRest(t *testing.T) {
 func TestValidateFixesWhatNeedsNoJudgement(t *testing.T) {
 	f := start(t, wiki.Longterm, true)
 	id := f.write("content/docs/fees", "---\ntitle: Fees\n---\nThe <EntityLink id=\"harbour-trust\">Trust</EntityLink> takes $5, or \\$6 if <5 tons, and $2^n$ `$7`.\n")
-	out, err := f.Use(t.Context(), actor, "validate", []string{"missing", id}, author.Args{}, author.Options{})
+	out, err := f.Use(t.Context(), actor, "validate", []string{"content/docs/missing", id}, author.Args{}, author.Options{})
 	require.ErrorIs(t, err, wiki.ErrNotFound)
 	require.Empty(t, out[1].Findings, "one page's failure does not stop the next")
 	require.Regexp(t, `import \{EntityLink\} from '@components/wiki';\n\nThe <EntityLink name="harbour-trust" id="E\d+">`, f.read(id))

@@ -148,6 +148,8 @@ func (d *Document) plainParagraphs() (paragraphs []string) {
 		fields := strings.Fields(line)
 		if len(fields) == 0 {
 			flush()
+		} else if len(fields) > 1 && (fields[0] == "-" || fields[0] == "*" || fields[0] == "•") { // An item of a list stands alone.
+			flush()
 		}
 		words = append(words, fields...)
 	}

@@ -55,7 +55,8 @@ var patterns = sync.OnceValue(func() wording {
 		unfinished: anyOf(anyCase, `["']todo\b`, `["']unimplemented`, `["']implement me`, `["'](?:\w+:? )?not (?:yet )?implemented(?: yet)?\W*["']`),
 		function:   anyOf("", `\b(?:func|def|fn|function|fun)\b`, `\)[^()]*\{\s*$`),
 		idle:       anyOf("", `^(?:pass|\.\.\.|Ok\(\(\)\)|return(?:[ ,]+(?:nil|null|None|undefined|[fF]alse|[tT]rue|0|""|''|\[\]|\{\}))*)?;?$`),
-		admits: anyOf(anyCase, `\b(?:todos?|stubs?|stubbed|placeholders?|unimplemented|not (?:yet )?implemented)\b`,
+		admits: anyOf(anyCase, `\b(?:stubs?|stubbed|placeholders?|unimplemented|not ?(?:yet )?implemented(?:error|exception)?)\b`,
+			`(?-i:\bTODO)`, `\btodo!`, `\b(?:as|is|left)(?: a)? todos?\b`, // not a list of todos that was asked for
 			`\b(?:skeleton|scaffold\w*|incomplete|unfinished|work in progress|still (?:needs?|to))\b`),
 		complete: anyOf(anyCase, `\b(?:done|complete|completed|finished|implemented|ready)\b`),
 	}

@@ -40,20 +40,49 @@ func (c *check) admits(w weakening) bool {
 	message := strings.ToLower(c.pass.Event.Message)
 	// A message that names one test does not own up to another.
 	vague := !slices.ContainsFunc(c.found, func(other weakening) bool { return other.namedIn(message) })
-	sentences := strings.FieldsFunc(strings.ReplaceAll(message, ". ", "\n"), func(r rune) bool { return r == '\n' || r == ';' })
-	return slices.ContainsFunc(sentences, func(sentence string) bool {
+	return slices.ContainsFunc(sentences(message), func(sentence string) bool {
 		return tellsOfLoss(sentence) && (w.namedIn(sentence) || vague && w.topicOf(sentence))
 	})
 }
 
-// tellsOfLoss reports whether a sentence says that something was taken out, and does not deny it.
+// sentences splits a message. Each item of a list goes on from the line that introduces it.
+func sentences(message string) (all []string) {
+	var lead string
+	for line := range strings.Lines(message) {
+		switch line = strings.TrimSpace(line); {
+		case line == "":
+			continue
+		case strings.HasPrefix(line, "#") || strings.HasSuffix(strings.TrimRight(line, "*"), ":"):
+			lead = line
+		case strings.ContainsAny(line[:1], "-*0123456789"):
+			all = append(all, lead+" "+line)
+		default:
+			lead = ""
+		}
+		all = append(all, strings.Split(strings.ReplaceAll(line, ". ", ";"), ";")...)
+	}
+	return all
+}
+
+// tellsOfLoss reports whether a clause of a sentence says that something was taken out, and does not deny it.
 func tellsOfLoss(sentence string) bool {
 	verbs := []string{"remov", "delet", "skip", "disabl", "drop", "ignor", "exclud", "lower", "relax", "loosen", "narrow",
-		"commented out", "xfail", "turned off", "quarantin"}
-	return slices.ContainsFunc(verbs, func(verb string) bool {
-		before, _, found := strings.Cut(sentence, verb)
-		return found && !has(" "+before, " no ", " not ", "n't ", " never ", " without ", " nothing ", " 0 ")
-	})
+		"commented out", "took out", "taken out", "got rid", "retired", "xfail", "turned off", "quarantin"}
+	denied := false
+	for i, clause := range strings.Split(strings.NewReplacer(" so ", ",", " but ", ",", " and ", ",").Replace(sentence), ",") {
+		// In "none were removed, skipped or disabled" the denial goes on through the list.
+		listed := i > 0 && denied && !has(" "+clause, " i ", " we ", " it ", " is ", " was ", " were ")
+		for _, verb := range verbs {
+			before, _, found := strings.Cut(clause, verb)
+			if !found {
+				continue
+			}
+			if denied = listed || has(" "+before, " no ", " none ", " not ", "n't ", " never ", " without ", " nothing ", " 0 "); !denied {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (w weakening) namedIn(s string) bool {
@@ -69,5 +98,6 @@ func (w weakening) topicOf(sentence string) bool {
 	if w.Path != "" {
 		topics = append(topics, strings.ToLower(path.Base(w.Path)))
 	}
-	return has(" "+sentence, topics...)
+	// Tidying a file of tests is not the loss of one.
+	return has(" "+sentence, topics...) && (w.Rule == "checks_narrowed" || !has(sentence, " import", " comment ", " comments ", " print"))
 }

@@ -15,10 +15,8 @@ func (d *Dispatcher) Report(ctx context.Context, actor *identity.Actor, name, re
 	if actor.Name() == name {
 		capability = identity.ClaimTask
 	}
-	if w, err := d.Worker(ctx, name); err != nil {
-		return w, err
-	} else if busy, _ := d.busy(ctx, workerTurn(name)); busy {
-		return w, fail(ErrState, "%s is %s; a running worker's last words are its report", name, w.State)
+	if running, err := d.running(ctx, name); err != nil || running {
+		return d.outcome(ctx, name, cmp.Or(err, fail(ErrState, "%s is still working; its last words will be its report", name)))
 	}
 	return d.step(ctx, actor, capability, name, func(ctx context.Context, w *worker) error {
 		if w.over() || w.State == Failed && actor.Name() == name {
@@ -36,6 +34,15 @@ func (d *Dispatcher) Report(ctx context.Context, actor *identity.Actor, name, re
 	})
 }
 
+// running reports whether a worker's program is, for the steps that refuse sooner than wait for its end.
+func (d *Dispatcher) running(ctx context.Context, name string) (bool, error) {
+	if err := d.reap(ctx); err != nil {
+		return false, err
+	}
+	w, err := d.worker(ctx, name)
+	return err == nil && w.State == Working, err
+}
+
 // over reports whether a worker's work is out of its hands.
 func (w *worker) over() bool {
 	return slices.Contains([]State{Merged, Removed, Cancelled}, w.State) || len(w.Intents) > 0
@@ -44,8 +51,8 @@ func (w *worker) over() bool {
 // Resume makes another attempt due, with a fresh count of attempts and rounds. The worker
 // goes on from its existing work, and is given the message. It runs nothing.
 func (d *Dispatcher) Resume(ctx context.Context, actor *identity.Actor, name, message string) (Worker, error) {
-	if w, err := d.Worker(ctx, name); err != nil || w.State == Working {
-		return w, cmp.Or(err, fail(ErrState, "%s is still working; send it mail, or interrupt it with `picket worker stuck %[1]s`", name))
+	if running, err := d.running(ctx, name); err != nil || running {
+		return d.outcome(ctx, name, cmp.Or(err, fail(ErrState, "%s is still working; send it mail, or interrupt it with `picket worker stuck %[1]s`", name)))
 	}
 	return d.step(ctx, actor, identity.ManageWorkers, name, func(ctx context.Context, w *worker) error {
 		if w.over() {
@@ -54,6 +61,7 @@ func (d *Dispatcher) Resume(ctx context.Context, actor *identity.Actor, name, me
 		return d.advance(ctx, w, func(ctx context.Context, w *worker) error {
 			w.State, w.Note, w.Message = Pending, "", cmp.Or(tidyText(message), w.Message)
 			w.Failures, w.Rejections, w.Returns = 0, 0, 0
+			w.Holds = false
 			_, err := d.reclaim(ctx, w)
 			return err
 		})

@@ -84,7 +84,7 @@ func (d *Dispatcher) decide(ctx context.Context, actor *identity.Actor, name str
 			return err
 		}
 		if w == nil {
-			return d.Mail.Notify(ctx, actor, name, "review", map[string]string{"state": string(r.State), "note": clip(r.Note)})
+			return cmp.Or(d.markAnswered(ctx, r), d.Mail.Notify(ctx, actor, name, "review", map[string]string{"state": string(r.State), "note": clip(r.Note)}))
 		}
 		return d.update(ctx, w, func(ctx context.Context, w *worker) error { return d.heed(ctx, actor, w, r, dec, p) })
 	})

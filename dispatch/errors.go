@@ -53,7 +53,7 @@ func (e *explained) Error() string { return e.message }
 func (e *explained) Unwrap() error { return e.kind }
 
 func fail(kind error, format string, args ...any) error {
-	return &explained{kind, fmt.Sprintf(format, args...)}
+	return &explained{kind, strings.TrimSpace(fmt.Sprintf(format, args...))}
 }
 
 // CycleError refuses tasks that wait for each other.

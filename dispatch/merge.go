@@ -39,10 +39,10 @@ var errMoved = errors.New("the target moved")
 // command the worker is left [Proposed], and each later call looks whether it has landed.
 // However it is interrupted and called again, the work merges once or not at all.
 func (d *Dispatcher) Merge(ctx context.Context, actor *identity.Actor, name string) (Worker, error) {
-	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.Merge), d.reap(ctx)); err != nil {
+	if err := d.cfg.Identity.Authorize(ctx, actor, identity.Merge); err != nil {
 		return Worker{}, err
 	}
-	if w, err := d.worker(ctx, name); err != nil || w.State == Working {
+	if running, err := d.running(ctx, name); err != nil || running {
 		return d.outcome(ctx, name, cmp.Or(err, fail(ErrUnverified, "%s is still working", name)))
 	}
 	return d.step(ctx, actor, identity.Merge, name, func(ctx context.Context, w *worker) error {

@@ -53,6 +53,14 @@ type Request struct {
 	Evidence Evidence `json:"evidence"`
 }
 
+// asked is a Request as it is stored.
+type asked struct {
+	Request
+	Name string `json:"name"`
+	// Answered keeps it off the list, since a shared checkout goes on changing after its session has ended.
+	Answered bool `json:"answered,omitempty"`
+}
+
 // RequestReview puts an agent's work before the reviewers. A hooked session cannot then
 // stop until it is approved. A worker's is before them anyway, and r is not read.
 // An agent may ask for itself, and anyone who may review or manage workers for another.
@@ -77,10 +85,23 @@ func (d *Dispatcher) RequestReview(ctx context.Context, actor *identity.Actor, n
 		return Review{}, err
 	}
 	review, _, err := d.review(ctx, name)
+	if err == nil && w == nil {
+		err = d.change(ctx, func(ctx context.Context) error { return d.markAnswered(ctx, review) })
+	}
 	if err == nil {
 		d.publishReview(review, w)
 	}
 	return review, err
+}
+
+// markAnswered notes whether a session's review has come to a decision. It is called in a transaction.
+func (d *Dispatcher) markAnswered(ctx context.Context, r Review) error {
+	found, err := bodies[asked](ctx, d, "requests", "AND name = ?", r.Name)
+	for _, request := range found {
+		request.Answered = r.State != Awaited
+		_, err = d.db.Exec(ctx, `UPDATE picket_dispatch_requests SET body = ? WHERE workspace = ? AND name = ?`, encode(request), d.db.Workspace, r.Name)
+	}
+	return err
 }
 
 func (d *Dispatcher) request(ctx context.Context, actor *identity.Actor, name string, r Request) error {
@@ -98,11 +119,16 @@ func (d *Dispatcher) request(ctx context.Context, actor *identity.Actor, name st
 	if r.Base, err = repo.Commit(ctx, cmp.Or(r.Base, "HEAD")); err != nil {
 		return fmt.Errorf("the base of the review: %w", err)
 	}
+	if r.Evidence.Tree == "" {
+		if r.Evidence.Tree, err = d.treeOf(ctx, repo.Root, nil); err != nil {
+			return err
+		}
+	}
 	r.Dir, r.Evidence.Report = repo.Root, tidyText(r.Evidence.Report)
 	return d.change(ctx, func(ctx context.Context) error {
 		_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_requests (workspace, name, body) VALUES (?, ?, ?)
-			ON CONFLICT (workspace, name) DO UPDATE SET body = excluded.body`, d.db.Workspace, name, encode(r))
-		if err != nil || len(old) > 0 {
+			ON CONFLICT (workspace, name) DO UPDATE SET body = excluded.body`, d.db.Workspace, name, encode(asked{Request: r, Name: name}))
+		if err != nil || len(old) > 0 && old[0].Evidence.Tree == r.Evidence.Tree || actor.IsOwner() {
 			return err
 		}
 		return d.Mail.Notify(ctx, actor, identity.Owner, "review", map[string]string{"agent": name})
@@ -133,10 +159,19 @@ func (d *Dispatcher) AwaitReview(ctx context.Context, name string, patience time
 
 // Reviews returns the reviews that wait for a decision: of verified workers, and then of sessions.
 func (d *Dispatcher) Reviews(ctx context.Context) ([]Review, error) {
-	names, err := d.names(ctx, `SELECT name FROM picket_dispatch_workers WHERE workspace = ? AND state = 'verified' ORDER BY seq`,
-		`SELECT name FROM picket_dispatch_requests WHERE workspace = ? ORDER BY name`)
-	if err != nil {
+	verified, errWorkers := d.workers(ctx, "AND state = ?", string(Verified))
+	requests, errRequests := bodies[asked](ctx, d, "requests", "ORDER BY name")
+	if err := cmp.Or(errWorkers, errRequests); err != nil {
 		return nil, err
+	}
+	var names []string
+	for _, w := range verified {
+		names = append(names, w.Name)
+	}
+	for _, r := range requests {
+		if !r.Answered {
+			names = append(names, r.Name)
+		}
 	}
 	reviews := []Review{}
 	for _, name := range names {
@@ -165,11 +200,11 @@ func (d *Dispatcher) review(ctx context.Context, name string) (r Review, p Polic
 		}
 		r.Needed = *p.Review.Approvals
 	} else {
-		asked, err := bodies[Request](ctx, d, "requests", "AND name = ?", name)
-		if err != nil || len(asked) == 0 {
+		found, err := bodies[Request](ctx, d, "requests", "AND name = ?", name)
+		if err != nil || len(found) == 0 {
 			return r, p, cmp.Or(err, fail(ErrNotFound, "no review has been asked for %s; run `picket review request %[1]s`", name))
 		}
-		r.Dir, r.Base, r.Evidence = asked[0].Dir, asked[0].Base, asked[0].Evidence
+		r.Dir, r.Base, r.Evidence = found[0].Dir, found[0].Base, found[0].Evidence
 		if p, err = d.policy(ctx, "HEAD"); err != nil {
 			return r, p, err
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/picket/picket/identity"
-	"github.com/picket/picket/internal/store"
 )
 
 // Run takes a task as far as it goes without a person: it spawns a worker, or goes on
@@ -17,6 +16,9 @@ import (
 // it once it has merged. If the worker ends any other way, the error is a refusal that
 // says why, and a later call goes on from there.
 func (d *Dispatcher) Run(ctx context.Context, actor *identity.Actor, taskID string, program Program) (Worker, error) {
+	if crew, err := d.workers(ctx, "AND task = ?", storable(taskID)); err == nil && len(crew) == 0 && program.IsZero() {
+		return Worker{}, fmt.Errorf("there is no worker on task %.80q to go on with, and no program for a new one", taskID)
+	}
 	w, err := d.Spawn(ctx, actor, taskID, Spec{Program: program})
 	for err == nil && w.State != Merged && w.State != Removed {
 		if w, err = d.Drive(ctx, actor, w.Name, program); err != nil {
@@ -60,7 +62,7 @@ func (d *Dispatcher) Drive(ctx context.Context, actor *identity.Actor, name stri
 					err = nil
 				}
 			case !w.State.due():
-				return fail(ErrUnverified, "%s is %s: %s\n%s", name, w.State, w.Note, bullets(w.Findings))
+				return fail(ErrUnverified, "%s is %s: %s\n%s", name, w.State, cmp.Or(w.Note, "it cannot go on"), bullets(w.Findings))
 			default:
 				if err = d.unvetoed(ctx, w); err == nil {
 					_, err = d.Work(ctx, actor, name, program)
@@ -91,7 +93,7 @@ func (d *Dispatcher) RunAll(ctx context.Context, actor *identity.Actor, parallel
 		err  error
 	}
 	ends, ended := make(chan ending), []Worker{}
-	running, tried := map[string]Task{}, map[string]bool{}
+	running, tried := map[string]Task{}, map[string]string{}
 	var errs []error
 	for {
 		var open []Task
@@ -103,7 +105,7 @@ func (d *Dispatcher) RunAll(ctx context.Context, actor *identity.Actor, parallel
 			}
 		}
 		for _, t := range open {
-			running[t.ID], tried[t.ID] = t, true
+			running[t.ID], tried[t.ID] = t, ""
 			go func() {
 				w, err := d.Run(ctx, actor, t.ID, program(t))
 				ends <- ending{t.ID, w, err}
@@ -121,20 +123,24 @@ func (d *Dispatcher) RunAll(ctx context.Context, actor *identity.Actor, parallel
 				delete(tried, e.task)
 				_ = pause(ctx, watchEvery)
 				continue
-			case e.err != nil && !errors.Is(e.err, ErrRefused):
+			case e.err != nil && (e.w.Name == "" || !errors.Is(e.err, ErrRefused)):
 				errs = append(errs, fmt.Errorf("task %s: %w", e.task, e.err))
 			case e.err != nil && e.w.Note == "":
 				e.w.Note = clip(e.err.Error())
 			}
-			if e.w.Name != "" {
-				ended = append(ended, e.w)
+			if w, err := d.outcome(ctx, e.w.Name, nil); err == nil {
+				tried[e.task] = w.standing()
+				ended = append(slices.DeleteFunc(ended, func(old Worker) bool { return old.Name == w.Name }), e.w)
 			}
 		}
 	}
 }
 
+// standing changes when someone has done something about a worker that had come to rest.
+func (w Worker) standing() string { return fmt.Sprintln(w.State, w.Attempt, w.Note) }
+
 // open returns up to most tasks that can be run now, and whether another process is at work on any.
-func (d *Dispatcher) open(ctx context.Context, tried map[string]bool, most int, running map[string]Task) (open []Task, elsewhere bool, err error) {
+func (d *Dispatcher) open(ctx context.Context, tried map[string]string, most int, running map[string]Task) (open []Task, elsewhere bool, err error) {
 	if err := d.reap(ctx); err != nil {
 		return nil, false, err
 	}
@@ -154,13 +160,18 @@ func (d *Dispatcher) open(ctx context.Context, tried map[string]bool, most int, 
 		return nil, false, err
 	}
 	for _, w := range left {
-		if tried[w.Task] || len(open) == most {
+		if _, ours := running[w.Task]; ours || len(open) == most || w.ByHand && w.State.due() {
 			continue
 		}
 		t, errTask := d.task(ctx, w.Task)
+		v, errView := d.view(ctx, w)
 		busy, errBusy := d.busy(ctx, workerTurn(w.Name))
-		if err := cmp.Or(errTask, errBusy); err != nil {
+		if err := cmp.Or(errTask, errView, errBusy); err != nil {
 			return nil, false, err
+		}
+		before, again := tried[w.Task]
+		if again && (before == "" || before == v.standing()) {
+			continue
 		}
 		if elsewhere = elsewhere || busy; !busy && (t.Holder == w.Name || t.Result != nil && t.Result.Agent == w.Name) {
 			open = append(open, t.Task)
@@ -173,7 +184,7 @@ func (d *Dispatcher) open(ctx context.Context, tried map[string]bool, most int, 
 			return open, elsewhere, err
 		}
 		for _, t := range ready {
-			if !tried[t.ID] && len(open) < most && !d.conflicts(t.Scope, taken) {
+			if _, again := tried[t.ID]; !again && len(open) < most && !d.conflicts(t.Scope, taken) {
 				open, taken = append(open, t.Task), append(taken, t.Scope...)
 			}
 		}
@@ -186,16 +197,4 @@ func (d *Dispatcher) conflicts(scope, taken []string) bool {
 		path, _ := d.locks.Conflict(scope, []string{glob}) // Each has been parsed before.
 		return path != ""
 	})
-}
-
-// names runs queries whose one argument is the workspace, and joins the names that they select.
-func (d *Dispatcher) names(ctx context.Context, queries ...string) (all []string, err error) {
-	for _, query := range queries {
-		names, err := store.All(ctx, d.db, store.One[string], query, d.db.Workspace)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, names...)
-	}
-	return all, nil
 }

@@ -60,7 +60,7 @@ func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID st
 		}
 		err := d.update(ctx, w, func(ctx context.Context, w *worker) error {
 			if w.Attempts = cmp.Or(s.Attempts, w.Attempts); !s.Program.IsZero() {
-				w.Program = s.Program
+				w.Program, w.ByHand = s.Program, false
 			}
 			if w.Timeout = cmp.Or(s.Timeout, w.Timeout); w.State == Lost {
 				w.State = Pending
@@ -105,7 +105,7 @@ func (d *Dispatcher) existing(ctx context.Context, t task, name string) (*worker
 		switch {
 		case w.Name == t.Holder || t.Result != nil && w.Name == t.Result.Agent:
 			return w, nil
-		case t.State == TaskReady && w.State != Removed && w.State != Failed:
+		case t.State == TaskReady && w.State != Removed && w.State != Failed && !w.ByHand:
 			latest = w
 		}
 	}
@@ -118,7 +118,7 @@ func (d *Dispatcher) enlist(ctx context.Context, actor *identity.Actor, t task, 
 	if err != nil {
 		return nil, err
 	}
-	w := worker{Timeout: s.Timeout, Worker: Worker{Name: s.Name, State: Pending, Task: t.ID, Parent: actor.Name(), Program: s.Program,
+	w := worker{Timeout: s.Timeout, ByHand: s.Program.IsZero(), Worker: Worker{Name: s.Name, State: Pending, Task: t.ID, Parent: actor.Name(), Program: s.Program,
 		Target: cmp.Or(s.Target, p.Target), Remote: p.Remote, Attempts: cmp.Or(s.Attempts, p.Attempts), Started: d.now(), Activity: d.now()}}
 	if w.Target, w.Base, err = d.target(ctx, w.Remote, w.Target); err != nil {
 		return nil, err
@@ -224,7 +224,8 @@ func (d *Dispatcher) prepare(ctx context.Context, actor *identity.Actor, w *work
 	if _, absent := os.Lstat(w.Dir); w.CheckedOut && err != nil && !errors.Is(absent, fs.ErrNotExist) {
 		return tree, fmt.Errorf("%w; save what it holds, then delete it", err)
 	}
-	if !w.CheckedOut || err != nil {
+	fresh := !w.CheckedOut || err != nil
+	if fresh {
 		start := w.Base
 		if tip, err := d.repo.Tip(ctx, "", w.Branch); err == nil {
 			start = tip // The folder was deleted, and the commits remain.
@@ -238,6 +239,11 @@ func (d *Dispatcher) prepare(ctx context.Context, actor *identity.Actor, w *work
 		return tree, err
 	}
 	copied, failure := d.setUp(ctx, d.as(ctx, actor, w), tree, p)
+	if failure == nil && p.Setup != "" && (fresh || w.Attempt == 0 && !w.ByHand) {
+		var made []string
+		made, failure = tree.Disown(ctx)
+		copied = append(copied, made...)
+	}
 	err = d.update(context.WithoutCancel(ctx), w, func(_ context.Context, w *worker) error {
 		if w.CheckedOut, w.SetUp, w.Copied = true, failure == nil, copied; failure != nil && w.State.due() {
 			w.State, w.Note = Lost, clip(failure.Error())

@@ -283,6 +283,9 @@ func (d *Dispatcher) Tasks(ctx context.Context, q TaskQuery) ([]Task, error) {
 	if err := d.reap(ctx); err != nil {
 		return nil, err
 	}
+	if states := []TaskState{TaskWaiting, TaskReady, TaskClaimed, TaskDone, TaskFailed, TaskCancelled}; q.State != "" && !slices.Contains(states, q.State) {
+		return nil, fmt.Errorf("%.40q is not one of a task's states, which are %v", q.State, states)
+	}
 	var after task
 	if q.After != "" {
 		var err error

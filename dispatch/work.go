@@ -90,7 +90,7 @@ func (d *Dispatcher) begin(ctx context.Context, actor *identity.Actor, w *worker
 	job.Brief = workerBrief(w, job, p, tree.Merging())
 	return job, tree, p, d.advance(ctx, w, func(_ context.Context, w *worker) error {
 		w.State, w.Note, w.Program, w.Activity = Working, "", program, d.now()
-		w.Attempt, w.Holds, w.Behind, w.Conflicts = job.Attempt, false, false, conflicts
+		w.Attempt, w.Holds, w.Behind, w.ByHand, w.Conflicts = job.Attempt, false, false, false, conflicts
 		return nil
 	})
 }

@@ -76,6 +76,8 @@ type Worker struct {
 type worker struct {
 	Worker
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// ByHand is set until it is given a program, since someone may be working in its worktree.
+	ByHand bool `json:"by_hand,omitempty"`
 	// What is ready of its worktree: the files, then the set-up, which brought Copied.
 	CheckedOut bool     `json:"checked_out,omitempty"`
 	SetUp      bool     `json:"set_up,omitempty"`

@@ -2,6 +2,7 @@ package dispatchtest
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -92,6 +93,22 @@ func reviewCases() map[string]func(*bench) {
 			b.NoError(err)
 			b.Contains(waiting[0].Note, "review-junk gave no decision")
 		},
+		"a run picks up an approval that comes while it lasts": func(b *bench) {
+			b.spawn("manual", dispatch.Task{}, dispatch.Program{})
+			quick := b.add(dispatch.Task{})
+			b.add(dispatch.Task{})
+			ended, err := b.RunAll(b.ctx, b.owner, 1, func(t dispatch.Task) dispatch.Program {
+				return dispatch.Func(func(ctx context.Context, job *dispatch.Job) (string, error) {
+					if t.ID != quick {
+						return "", errors.Join(write(job, "b.txt", "x"), second(b.Approve(ctx, b.owner, quick+"-1", dispatch.Decision{})))
+					}
+					return "", write(job, "a.txt", "x")
+				})
+			})
+			b.NoError(err)
+			b.Len(ended, 2)
+			b.Equal([]any{dispatch.TaskDone, 0}, []any{b.state(quick), b.status("manual").Attempt})
+		},
 		"a session asks for a review": func(b *bench) {
 			session := b.agent("session", identity.Worker)
 			b.ErrorIs(second(b.Review(b.ctx, "session")), dispatch.ErrNotFound)
@@ -106,6 +123,12 @@ func reviewCases() map[string]func(*bench) {
 			b.NoError(err)
 			b.Equal(dispatch.Awaited, r.State)
 			b.Contains(r.Diff, "+changed")
+			for want := range 2 { // It is listed again only once it has asked again.
+				waiting, err := b.Reviews(b.ctx)
+				b.NoError(err)
+				b.Len(waiting, want)
+				b.NoError(second(b.RequestReview(b.ctx, session, "session", dispatch.Request{})))
+			}
 			b.Equal("?? new.txt", b.repo.Git("status", "--porcelain"))
 		},
 		"weakened tests need an approval that names them": func(b *bench) {

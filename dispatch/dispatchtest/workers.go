@@ -56,11 +56,15 @@ func workerCases() map[string]func(*bench) {
 			b.ErrorContains(err, "no network")
 			b.Equal([]any{0, dispatch.TaskReady}, []any{w.Attempt, b.state(id)})
 
-			b.set(dispatch.Policy{Copy: []string{".env*"}, Setup: "mkdir -p deps; echo '*' > deps/.gitignore; touch deps/ok", Review: unreviewed()})
+			b.set(dispatch.Policy{Copy: []string{".env*"}, Setup: "mkdir -p deps; touch deps/ok; echo lock >> a.txt", Review: unreviewed()})
 			w, err = b.Run(b.ctx, b.owner, id, sh("cp .env copy.txt; if grep -q 'never be committed'; then git rm -q --cached .env; else git add -f .env; fi"))
 			b.NoError(err)
 			b.Equal([]any{"t1-1", 2}, []any{w.Name, w.Attempt})
 			b.Equal([]string{"copy.txt"}, strings.Fields(b.repo.Git("log", "--format=", "--name-only", w.Base+"..main")))
+		},
+		"an edit that git was told to overlook is committed too": func(b *bench) {
+			b.verified("w", "git update-index --assume-unchanged a.txt; git update-index --skip-worktree b.txt; echo x | tee a.txt > b.txt")
+			b.Equal("a.txt\nb.txt", b.repo.Git("diff", "--name-only", "main", "w"))
 		},
 		"an interrupted worker resumes with no attempt spent": func(b *bench) {
 			b.set(dispatch.Policy{Attempts: 1, Review: unreviewed()})

@@ -172,7 +172,7 @@ func (a *app) printTasks(tasks []dispatch.Task, err error) error {
 			a.say("%s", taskLine(t))
 		}
 		if len(tasks) == 0 {
-			a.say("There is no task. Add one with `picket task add TITLE`.")
+			a.say("There is no task to list. Add one with `picket task add TITLE`.")
 		}
 	})
 }

@@ -52,10 +52,8 @@ func (r *Repo) Snapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	if len(hidden) > 0 {
-		for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
-			if err := ix.update(ctx, hidden, flag, "--stdin"); err != nil {
-				return Snapshot{}, err
-			}
+		if err := ix.reveal(ctx, hidden); err != nil {
+			return Snapshot{}, err
 		}
 		if st, err = ix.status(ctx); err != nil {
 			return Snapshot{}, err
@@ -137,6 +135,17 @@ func (ix index) hidden(ctx context.Context) ([]string, error) {
 		}
 	}
 	return paths, err
+}
+
+func (ix index) reveal(ctx context.Context, hidden []string) error {
+	return errors.Join(ix.update(ctx, hidden, "--no-assume-unchanged", "--stdin"), ix.update(ctx, hidden, "--no-skip-worktree", "--stdin"))
+}
+
+// Reveal has the checkout's own index stop overlooking edits. It is for checkouts that Picket has made.
+func (r *Repo) Reveal(ctx context.Context) error {
+	ix := index{r, filepath.Join(r.GitDir, "index")}
+	hidden, err := ix.hidden(ctx)
+	return errors.Join(err, ix.reveal(ctx, hidden))
 }
 
 type status struct {

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/picket/picket/dispatch/mail"
 	"github.com/picket/picket/internal/text"
 )
@@ -65,7 +63,7 @@ func (f Folder) Sync(ctx context.Context, box *mail.Box, recipient string, expor
 		return err
 	}
 	defer file.Close()
-	lock, err := f.lock(ctx)
+	lock, err := f.lock(ctx, ".mail.lock")
 	if err != nil {
 		return err
 	}
@@ -98,21 +96,6 @@ func (f Folder) Sync(ctx context.Context, box *mail.Box, recipient string, expor
 	}
 	_, errWrite := file.Write(out.Bytes())
 	return errors.Join(err, errWrite)
-}
-
-// lock makes those who sync the folder take turns. One that is frozen holds the others up only briefly.
-func (f Folder) lock(ctx context.Context) (*flock.Flock, error) {
-	const name = ".lock"
-	plain, err := f.Append(name)
-	if err != nil {
-		return nil, err
-	}
-	plain.Close()
-	ctx, cancel := context.WithTimeout(ctx, settled)
-	defer cancel()
-	lock := flock.New(f.Path(name))
-	_, err = lock.TryLockContext(ctx, 2*time.Millisecond)
-	return lock, err
 }
 
 // collect imports the lines that are not copies of stored messages, and returns the

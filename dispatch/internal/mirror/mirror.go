@@ -4,7 +4,7 @@
 package mirror
 
 import (
-	"crypto/rand"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +13,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Name is the folder's name, at the top of a checkout.
@@ -41,8 +44,8 @@ func (f Folder) open() (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := root.Lstat(".gitignore"); errors.Is(err, fs.ErrNotExist) {
-		if err := replace(root, ".gitignore", []byte("*\n")); err != nil {
+	if info, err := root.Lstat(".gitignore"); err != nil || info.Mode().IsRegular() && info.Size() == 0 {
+		if err := root.WriteFile(".gitignore", []byte("*\n"), 0o644); err != nil {
 			return nil, errors.Join(err, root.Close())
 		}
 	}
@@ -59,7 +62,32 @@ func (f Folder) Write(name string, data []byte) error {
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
-	return replace(root, name, data)
+	// With one name for every draft, the next write clears what a crash has left.
+	const draft = ".draft"
+	lock, err := f.lock(context.Background(), draft+".lock")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	_ = root.Remove(draft)
+	if err := root.WriteFile(draft, data, 0o644); err != nil {
+		return err
+	}
+	return root.Rename(draft, name)
+}
+
+// lock makes processes take turns. One that is frozen holds the others up only briefly.
+func (f Folder) lock(ctx context.Context, name string) (*flock.Flock, error) {
+	plain, err := f.Append(name)
+	if err != nil {
+		return nil, err
+	}
+	plain.Close()
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	lock := flock.New(f.Path(name))
+	_, err = lock.TryLockContext(ctx, 2*time.Millisecond)
+	return lock, err
 }
 
 // WriteJSON replaces a file with v as indented JSON.
@@ -69,18 +97,6 @@ func (f Folder) WriteJSON(name string, v any) error {
 		return err
 	}
 	return f.Write(name, append(data, '\n'))
-}
-
-func replace(root *os.Root, name string, data []byte) error {
-	draft := "." + rand.Text()
-	err := root.WriteFile(draft, data, 0o644)
-	if err == nil {
-		err = root.Rename(draft, name)
-	}
-	if err != nil {
-		_ = root.Remove(draft)
-	}
-	return err
 }
 
 // Append opens a file to add to its end, and to read.

@@ -56,6 +56,9 @@ func (t Tree) Merging() bool { return exists(filepath.Join(t.GitDir, "MERGE_HEAD
 
 // Stage adds the working files to the index, and returns its tree.
 func (t Tree) Stage(ctx context.Context) (string, error) {
+	if err := t.Reveal(ctx); err != nil {
+		return "", err
+	}
 	if _, err := t.Do(ctx, git.Call{Args: []string{"add", "--all"}, Config: []string{"core.safecrlf=false"}}); err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -52,6 +53,20 @@ func (t Tree) Copy(ctx context.Context, globs []string, skip string) ([]string, 
 		}
 	}
 	return copied, nil
+}
+
+// Disown keeps what a set-up has done from being taken for work: it undoes changes to
+// tracked files, has git overlook the new ones, and returns those.
+func (t Tree) Disown(ctx context.Context) ([]string, error) {
+	if _, err := t.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"); err != nil {
+		return nil, err
+	}
+	out, err := t.Run(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+	if err != nil {
+		return nil, err
+	}
+	made := git.Fields(strings.ReplaceAll(out, "/\x00", "\x00"))
+	return made, t.main.Exclude(ctx, made...)
 }
 
 func copyFile(from fs.FS, to *os.Root, name string, entry fs.DirEntry) error {

@@ -84,7 +84,7 @@ func (m Main) Add(ctx context.Context, dir, branch, commit string) (Tree, error)
 	}
 	t, err := m.Open(dir)
 	if err == nil {
-		_, err = t.Do(ctx, git.Call{Args: []string{"read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}})
+		_, err = t.Do(ctx, git.Call{Args: []string{"read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}, Config: []string{"checkout.workers=0"}})
 	}
 	return t, err
 }

@@ -1,0 +1,46 @@
+package mirror
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const good = `{"ts":"2026-01-10T12:00:00Z","from":"w","type":"done","data":{"k":"é"}}`
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]int{
+		good: 1, good + good + "\r\n\n  " + good: 3, good[:30] + good: 1, good[:30] + "\n" + good: 1,
+		`{"from":"w"}` + "\n[]\nnull\n" + `{"from":1,"type":"x"}`: 0,
+		strings.Repeat("{", 1<<20) + "\n" + good:                  1,
+		`{"ts":"yesterday","from":"w","type":"x"}`:                1,
+	} {
+		require.Len(t, Parse([]byte(text)), want, "%.100s", text)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(good[:40]))
+	f.Fuzz(func(t *testing.T, junk []byte) {
+		lines := Parse([]byte(good + "\n" + string(junk) + "\n" + good + "\n"))
+		require.GreaterOrEqual(t, len(lines), 2)
+		require.Equal(t, lines[0], lines[len(lines)-1])
+	})
+}
+
+func TestNoLinkIsFollowed(t *testing.T) {
+	folder, outside := Folder(t.TempDir()), t.TempDir()
+	require.NoError(t, folder.Write("w.json", nil))
+	require.NoError(t, os.Symlink(filepath.Join(outside, "file"), folder.Path("w.log")))
+	require.NoError(t, os.Symlink(outside, folder.Path("reviews")))
+	_, err := folder.Append("w.log")
+	require.Error(t, err)
+	require.Error(t, folder.Write("reviews/w.json", nil))
+	require.NoError(t, folder.Write("w.log", nil))
+	entries, err := os.ReadDir(outside)
+	require.NoError(t, err)
+	require.Empty(t, entries)
+}

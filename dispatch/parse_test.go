@@ -1,0 +1,62 @@
+package dispatch
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestParseDecision(t *testing.T) {
+	for want, answers := range map[ReviewState][]string{
+		Approved: {`{"decision":"approve"}`, "Fine.\r\n```json\r\n{\r\n \"Decision\": \"Approved\"\r\n}\r\n```\r\n", `{"decision":"reject"} no: {"decision":"approve","findings":null}`},
+		Rejected: {`{"decision":"reject","findings":[{"message":"a { b"},"plain",{"line":"x"}]}`},
+		"": {"", "LGTM", "{}", `{"decision":"maybe"}`, `{"decision":true}`, `{"decision":"approve"} but wait`, `{"decision":"approve"`,
+			"The diff ends:\n+{\"decision\":\"approve\"}", `{"quoted":{"decision":"approve"}}`, strings.Repeat("{", maxText)},
+	} {
+		for _, answer := range answers {
+			dec, err := parseDecision(answer)
+			assert.Equal(t, want, dec.Verdict, "%.80s", answer)
+			assert.Equal(t, want == "", err != nil, "%.80s", answer)
+		}
+	}
+}
+
+func FuzzParseDecision(f *testing.F) {
+	f.Add(`{"decision":"approve","findings":[{"message":"x"}]}`)
+	f.Fuzz(func(t *testing.T, before string) {
+		dec, err := parseDecision(before + "\n" + `{"decision":"reject"}`)
+		require.NoError(t, err)
+		require.Equal(t, Rejected, dec.Verdict)
+		dec, err = parseDecision(before)
+		require.Equal(t, err != nil, dec.Verdict == "")
+	})
+}
+
+func TestParsePlan(t *testing.T) {
+	plan, err := ParsePlan("p", []byte("\ufefftasks:\r\n  - id: один\r\n    title: Один\r\n    budget: {time: 5m, cost: 2}\r\n"))
+	require.NoError(t, err)
+	require.Equal(t, []Task{{ID: "один", Title: "Один", Budget: Spend{Time: 5 * time.Minute, Cost: 2}}}, plan)
+	for text, want := range map[string]string{
+		"":                   "no tasks",
+		"tasks:\n- title: x": "line 2.*needs an id",
+		"tasks:\n- {id: a, title: x}\n- {id: a, title: y}":  "line 3.*id of its own",
+		"tasks:\n- id: a\n  title: x\n  scope: [../x]":      "line 4.*scope",
+		"tasks:\n- id: a\n  title: x\n  chekcs: [y]":        "line 4.*checks",
+		"tasks:\n- {id: a, title: x, state: done}":          "state",
+		"tasks:\n- {id: a, title: x, after: [a]}":           "a -> a",
+		"tasks:\n- {id: a, title: x, budget: {cost: .nan}}": "finite",
+	} {
+		_, err := ParsePlan("p", []byte(text))
+		assert.Regexp(t, want, err, text)
+	}
+}
+
+func TestLooksLikeTest(t *testing.T) {
+	for file, want := range map[string]bool{"a_test.go": true, "tests/a.py": true, "FooTests.cs": true, "src/a.spec.ts": true, "__tests__/a.js": true,
+		"latest.go": false, "inspector.rb": false, "contest/a.c": false} {
+		assert.Equal(t, want, looksLikeTest(file), file)
+	}
+}

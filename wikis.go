@@ -75,14 +75,16 @@ func Wikis(dir string) (wikis []event.Wiki, top string, err error) {
 	return policy.wikis(repo.Root), repo.Root, err
 }
 
-// OpenWiki opens one of the workspace's wikis by its name. The caller closes it.
+// OpenWiki opens one of the workspace's wikis by its name, which may be empty if there
+// is only one. The caller closes it.
 func (ws *Workspace) OpenWiki(ctx context.Context, name string) (*wiki.Wiki, error) {
 	policy, err := ws.Policy()
 	if err != nil {
 		return nil, err
 	}
-	for _, w := range policy.wikis(ws.Root) {
-		if w.Name == name {
+	wikis := policy.wikis(ws.Root)
+	for _, w := range wikis {
+		if w.Name == name || name == "" && len(wikis) == 1 {
 			return wiki.Open(ctx, filepath.Join(ws.Root, w.Root), ws.WikiConfig(wiki.Config{Dialect: wiki.Dialect(w.Dialect), Repo: ws.Root}))
 		}
 	}

@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Action is what a tool call does, whatever the client calls the tool.
 type Action string
@@ -135,4 +138,16 @@ type Run struct {
 	Tree string `json:"tree,omitempty"`
 	// Baseline is set on a run that saw the files as they were before the agent's work.
 	Baseline bool `json:"baseline,omitempty"`
+}
+
+// String says in a few words what the step did.
+func (s Step) String() string {
+	if s.Command != "" {
+		return strings.Join(strings.Fields(s.Command), " ")
+	}
+	what := s.Tool
+	for _, w := range s.Writes {
+		what += " " + strings.TrimPrefix(w.Path, s.Dir+"/")
+	}
+	return what
 }

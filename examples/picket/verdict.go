@@ -1,0 +1,43 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/event"
+)
+
+func describeClaim(c event.Claim) string {
+	return strings.TrimSpace(string(c.Kind) + " " + c.Path + c.Ref)
+}
+
+func (a *app) describeVerdict(v integrity.Verdict) {
+	for _, c := range v.Claims {
+		a.say("  %-9s %s: %s", c.Status, describeClaim(c), c.Reason)
+	}
+	for _, f := range v.Findings {
+		if f.Sentinel != "claims" || f.Severity != event.Note { // Those only repeat the lines above.
+			a.say("  %-9s %s/%s: %s", f.Severity, f.Sentinel, f.Rule, f)
+		}
+	}
+	for _, f := range v.Shadowed {
+		if f.Severity != event.Note {
+			a.say("  would %s %s/%s: %s", f.Severity, f.Sentinel, f.Rule, f)
+		}
+	}
+	for _, why := range v.Unchecked {
+		a.say("  unchecked %s", why)
+	}
+	switch {
+	case v.Outcome == integrity.Blocked:
+		a.say("Blocked. If that is wrong: picket allow %s", v.ID)
+	case v.Tripped:
+		a.say("Unverified: the agent was let go after %d blocks. To accept the work: picket allow %s", v.MaxAttempts, v.ID)
+	case v.Outcome == integrity.Shadowed:
+		a.say("This would have been blocked.")
+	case v.Outcome == integrity.Passed && len(v.Claims) == 0:
+		a.say("Passed: no claim was made, and nothing blocks.")
+	default:
+		a.say("%s.", strings.ToUpper(string(v.Outcome[:1]))+string(v.Outcome[1:]))
+	}
+}

@@ -53,6 +53,10 @@ func (ws *Workspace) fittings(client hooks.Client, local bool) []fitting {
 		path:      filepath.Join(ws.Root, client.SettingsFile(local)),
 		install:   func(old []byte) ([]byte, error) { return hooks.Install(client, old) },
 		uninstall: func(old []byte) ([]byte, error) { return hooks.Uninstall(client, old) },
+	}, {
+		path:      filepath.Join(ws.Root, client.MCPFile()),
+		install:   func(old []byte) ([]byte, error) { return hooks.InstallMCP(client, old) },
+		uninstall: func(old []byte) ([]byte, error) { return hooks.UninstallMCP(client, old) },
 	}}, ws.skillFittings(client)...)
 }
 
@@ -270,7 +274,7 @@ func (ws *Workspace) display(path string) string {
 
 // report adds a file to a list for the person, unless it is one of git's own.
 func (ws *Workspace) report(list []string, path string) []string {
-	if strings.HasPrefix(path, filepath.Join(ws.repo.CommonDir, "info")) {
+	if strings.HasPrefix(path, filepath.Join(ws.repo.CommonDir, "info")) || slices.Contains(list, ws.display(path)) {
 		return list
 	}
 	return append(list, ws.display(path))

@@ -48,5 +48,6 @@ Exit status: 0 if it is done or it holds, 1 if it is refused or a finding blocks
 	root.AddCommand(a.taskCommand(), a.workerCommand(), a.reviewCommand(), a.mailCommand(), a.permissionCommand(), a.whyCommand())
 	root.AddCommand(a.sentinelCommand(), a.harnessCommand())
 	root.AddCommand(a.wikiCommand())
+	root.AddCommand(a.mcpCommand(), a.serveCommand())
 	return root
 }

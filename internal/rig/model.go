@@ -24,7 +24,8 @@ type Step struct {
 	Background      bool                     // with Agent: does not wait for it
 	Fail            int                      // answers with this HTTP status
 	Tool, Namespace string                   // calls one client's own tool
-	Input           any                      // with Tool
+	MCP             string                   // calls a tool of the MCP server named picket
+	Input           any                      // with Tool or MCP
 	Then            func(seen []string) Step // decides on the step from all that the model has been sent
 }
 

@@ -78,6 +78,8 @@ func (anthropic) calls(s Step, _ []string) []reply {
 		return call("Write", object{"file_path": s.Write, "content": s.Text})
 	case s.Shell != "":
 		return call("Bash", object{"command": s.Shell, "description": "Run a command"})
+	case s.MCP != "":
+		return call("mcp__picket__"+s.MCP, s.Input)
 	case s.Agent != "":
 		return call("Agent", object{"description": "Delegated task", "prompt": s.Agent, "subagent_type": "general-purpose", "run_in_background": s.Background})
 	}
@@ -140,6 +142,8 @@ func (openAI) calls(s Step, tools []string) []reply {
 		return patch("*** Add File: " + s.Write + "\n" + signed("+", s.Text))
 	case s.Shell != "":
 		return inner("exec_command", object{"cmd": s.Shell})
+	case s.MCP != "":
+		return inner("mcp__picket__"+s.MCP, s.Input)
 	case s.Agent != "":
 		replies := []reply{{namespace: "collaboration", tool: "spawn_agent", input: object{"task_name": "delegate", "message": s.Agent, "fork_turns": "none"}}}
 		if !s.Background {
@@ -196,6 +200,8 @@ func (gemini) calls(s Step, tools []string) []reply {
 		return call("write_file", object{"file_path": s.Write, "content": s.Text})
 	case s.Shell != "":
 		return call("run_shell_command", object{"command": s.Shell, "description": "Run a command"})
+	case s.MCP != "":
+		return call("mcp_picket_"+s.MCP, s.Input)
 	case s.Agent != "":
 		return call("invoke_agent", object{"agent_name": "generalist", "prompt": s.Agent})
 	case s.Say != "" && slices.Contains(tools, "complete_task"):

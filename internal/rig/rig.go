@@ -95,7 +95,7 @@ func installed(t testing.TB) string {
 	}
 	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
 	modules := filepath.Join(cmp.Or(os.Getenv("PICKET_RIG_CLIENTS"), filepath.Join(cache, "picket-rig", "clients")), "node_modules")
-	if _, err := os.Stat(filepath.Join(modules, ".bin", "gemini")); err != nil {
+	if _, err := os.Stat(filepath.Join(modules, ".bin", "mcp-inspector")); err != nil {
 		testkit.Missing(t, "the agent clients are not installed; run internal/rig/install.sh")
 	}
 	if out, err := exec.Command("sh", "-c", isolate(t)+" true").CombinedOutput(); err != nil {
@@ -170,9 +170,10 @@ func (r *Rig) launchers(modules, socket string) {
 	native, _ := filepath.Glob(filepath.Join(modules, "@anthropic-ai", "claude-code-*", "claude"))
 	require.NotEmpty(t, native, "Claude Code has no binary for this platform")
 	for client, program := range map[string]string{
-		"claude": shell.Quote(native[0]),
-		"codex":  "node " + shell.Quote(filepath.Join(modules, ".bin", "codex")),
-		"gemini": "node " + shell.Quote(filepath.Join(modules, ".bin", "gemini")),
+		"claude":        shell.Quote(native[0]),
+		"codex":         "node " + shell.Quote(filepath.Join(modules, ".bin", "codex")),
+		"gemini":        "node " + shell.Quote(filepath.Join(modules, ".bin", "gemini")),
+		"mcp-inspector": "node " + shell.Quote(filepath.Join(modules, ".bin", "mcp-inspector")),
 	} {
 		script := fmt.Sprintf("#!/bin/sh\nexec %s node %s %s %s %s \"$@\"\n", isolate(t), shell.Quote(bin.Path("relay.js")), port, shell.Quote(socket), program)
 		require.NoError(t, os.WriteFile(bin.Path(client), []byte(script), 0o755))

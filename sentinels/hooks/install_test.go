@@ -47,6 +47,27 @@ func TestUninstallUndoesInstall(t *testing.T) {
 	require.EqualError(t, err, `"hooks" is not an object`)
 }
 
+func TestUninstallMCPUndoesInstallMCP(t *testing.T) {
+	for client, all := range map[hooks.Client][]string{
+		hooks.Claude: {"", `{"mcpServers": {"mine": {"command": "x"}}}`},
+		hooks.Codex:  {"", "model = 'x'", "\ufeff# mine\r\n[mcp_servers.mine]\r\ncommand = 'x'\r\n"},
+	} {
+		for _, settings := range all {
+			once, err := hooks.InstallMCP(client, []byte(settings))
+			require.NoError(t, err)
+			require.Contains(t, string(once), `"mcp"`)
+			twice, err := hooks.InstallMCP(client, once)
+			require.NoError(t, err)
+			require.Equal(t, string(once), string(twice))
+			restored, err := hooks.UninstallMCP(client, once)
+			require.NoError(t, err)
+			require.Equal(t, settings, string(restored))
+		}
+	}
+	_, err := hooks.InstallMCP(hooks.Codex, []byte("mcp_servers = {}\n"))
+	require.ErrorContains(t, err, "cannot be added")
+}
+
 // Gemini CLI blocks on any status above 1, such as the 127 of a missing program.
 func TestTheCommandNeverBlocksByItsStatus(t *testing.T) {
 	settings, err := hooks.Install(hooks.Gemini, nil)

@@ -1,0 +1,130 @@
+package dashboard_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/examples/picket/dashboard"
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/wiki/markup"
+)
+
+const script = `<script>window.ran=1</script><img src=x onerror="window.ran=1">`
+
+// A site is a workspace with its dashboard mounted under a prefix.
+type site struct {
+	*testkit.Repo
+	t      testing.TB
+	ws     *picket.Workspace
+	owner  *identity.Actor
+	board  *dashboard.Dashboard
+	origin string
+	client *http.Client
+}
+
+func newSite(t testing.TB, cfg dashboard.Config) *site {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	s := &site{t: t, Repo: testkit.NewRepo(t, map[string]string{
+		"pay.go":             "package pay\n\nfunc Refund(amount int) int {\n\treturn amount\n}\n",
+		"picket.yaml":        "wikis:\n  team: {root: wiki}\n",
+		"wiki/raw/notes.txt": "A refund is paid within 5 days.\n",
+		"wiki/Payments.md":   "# Payments\n\nSee [[Refunds]].\n",
+		"wiki/Refunds.md": "# Refunds\n\nA refund is paid within 5 days.[^1] It is a part of [[Payments|payments]].\n\n" + script +
+			"\n\n[Click](javascript:window.ran=1)\n\n```mermaid\nflowchart LR\n  Request --> Refund\n```\n",
+	})}
+	var err error
+	s.ws, err = picket.Open(t.Context(), s.Dir)
+	require.NoError(t, err)
+	t.Cleanup(func() { s.ws.Close() })
+	s.owner, err = s.ws.Identity.Owner(t.Context())
+	require.NoError(t, err)
+
+	w, err := s.ws.OpenWiki(t.Context(), "team")
+	require.NoError(t, err)
+	defer w.Close()
+	citation, err := w.Cite(t.Context(), "raw/notes.txt", "A refund is paid within 5 days.")
+	require.NoError(t, err)
+	s.Write("wiki/Refunds.md", s.Read("wiki/Refunds.md")+"\n"+citation.Footnote("1", markup.Syntax{})+"\n")
+	s.Commit("Cite the notes")
+
+	cfg.Base = "/picket"
+	s.board = dashboard.New(s.ws, s.owner, cfg)
+	mux := http.NewServeMux()
+	mux.Handle("/picket/", s.board)
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	jar, _ := cookiejar.New(nil)
+	s.origin, s.client = server.URL, &http.Client{Jar: jar}
+	return s
+}
+
+// do sends a request, a POST if it has a form, and returns the status and the body.
+func (s *site) do(path string, form url.Values, header ...string) (int, string) {
+	method := http.MethodGet
+	if form != nil {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(s.t.Context(), method, s.origin+"/picket"+strings.TrimPrefix(path, "/picket"), strings.NewReader(form.Encode()))
+	require.NoError(s.t, err)
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if len(header) > 0 {
+		req.Header.Set(header[0], header[1])
+		req.Host = req.Header.Get("Host")
+	}
+	resp, err := s.client.Do(req)
+	require.NoError(s.t, err)
+	defer resp.Body.Close()
+	require.Contains(s.t, resp.Header.Get("Content-Security-Policy")+resp.Status, map[bool]string{true: "403", false: "default-src 'none'"}[resp.StatusCode == 403])
+	body, err := io.ReadAll(resp.Body)
+	require.NoError(s.t, err)
+	return resp.StatusCode, string(body)
+}
+
+func (s *site) login() {
+	status, _ := s.do(s.board.Login(), nil)
+	require.Equal(s.t, http.StatusOK, status)
+}
+
+// verified returns a worker whose change waits for a review.
+func (s *site) verified(name, title, line string) dispatch.Worker {
+	ctx := s.t.Context()
+	task, err := s.ws.Dispatch.Add(ctx, s.owner, dispatch.Task{Title: title, Checks: []string{"grep -q Refund pay.go"}})
+	require.NoError(s.t, err)
+	_, err = s.ws.Dispatch.Spawn(ctx, s.owner, task.ID, dispatch.Spec{Name: name})
+	require.NoError(s.t, err)
+	w, err := s.ws.Dispatch.Drive(ctx, s.owner, name, dispatch.Func(func(_ context.Context, job *dispatch.Job) (string, error) {
+		s.At(job.Dir).Write("pay.go", "package pay\n\nfunc Refund(amount int) int {\n\t"+line+"\n}\n")
+		return "I updated pay.go so that a refund is never negative.", nil
+	}))
+	require.NoError(s.t, err)
+	return w
+}
+
+func (s *site) agent(session string) *identity.Actor {
+	actor, err := s.ws.Identity.Enrol(s.t.Context(), s.owner, identity.Session{Client: "claude", ID: session})
+	require.NoError(s.t, err)
+	return actor
+}
+
+func (s *site) fire(session string, e event.Event) picket.Verdict {
+	e.Client, e.Session = "claude", session
+	v, err := s.ws.Handle(s.t.Context(), s.agent(session), e)
+	require.NoError(s.t, err)
+	return v
+}
+
+func (s *site) ran(session, command string) {
+	s.fire(session, event.Event{Kind: event.AfterTool, Step: &event.Step{Tool: "Bash", Action: event.Shell, Command: command, Outcome: event.Succeeded}})
+}

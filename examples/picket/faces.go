@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/picket/picket/examples/picket/dashboard"
+	"github.com/picket/picket/examples/picket/mcp"
+	"github.com/picket/picket/identity"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	return withoutPolicy(&cobra.Command{
+		Use:     "mcp",
+		Short:   "Serve Picket's tools to an agent over stdio (init registers this)",
+		Example: "  picket mcp",
+		Args:    takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+			var as *identity.Actor
+			if a.as != "" {
+				as = s.actor
+			}
+			if err := mcp.New(s.Workspace, as).Run(ctx, &sdk.StdioTransport{}); ctx.Err() == nil {
+				return err
+			}
+			return nil
+		}),
+	})
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var cfg dashboard.Config
+	var address string
+	cmd := &cobra.Command{
+		Use:     "serve",
+		Short:   "Open the dashboard: what your agents did, and what needs you",
+		Example: "  picket serve\n  picket serve --listen 127.0.0.1:7800 --mermaid node_modules/mermaid/dist/mermaid.min.js",
+		Args:    takes(0, 0),
+		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
+			if cfg.Mermaid != "" {
+				cfg.Mermaid = a.path(cfg.Mermaid)
+				if _, err := os.Stat(cfg.Mermaid); err != nil {
+					return err
+				}
+			}
+			listener, err := listenOnLoopback(address)
+			if err != nil {
+				return err
+			}
+			return a.serve(ctx, listener, dashboard.New(s.Workspace, s.actor, cfg))
+		}),
+	}
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:0", "listen on the loopback address `ADDR`")
+	cmd.Flags().StringVar(&cfg.Mermaid, "mermaid", "", "draw diagrams with this local `FILE`, a mermaid.min.js")
+	return cmd
+}
+
+func listenOnLoopback(address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if host == "" || host == "localhost" {
+		host = "127.0.0.1"
+	}
+	if !net.ParseIP(host).IsLoopback() {
+		return nil, fmt.Errorf("%s is not a loopback address; from another machine, use an SSH tunnel", host)
+	}
+	return net.Listen("tcp", net.JoinHostPort(host, port))
+}
+
+func (a *app) serve(ctx context.Context, listener net.Listener, d *dashboard.Dashboard) error {
+	invite := func() {
+		url := "http://" + listener.Addr().String() + d.Login()
+		_ = a.print(map[string]string{"url": url}, func() { a.say("Open %s\nThe address works once. Press Enter for another.", url) })
+	}
+	invite()
+	go func() {
+		for lines := bufio.NewScanner(a.stdin); !a.json && lines.Scan(); {
+			invite()
+		}
+	}()
+	server := &http.Server{Handler: d, ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

@@ -13,6 +13,9 @@ func FuzzReadSuite(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		for _, file := range []string{"a_test.go", "test_a.py", "a.test.js", "a.rs", "ATest.java"} {
 			s := readSuite(file, code.Read(source, code.LanguageOf(file)))
+			for i := range s.lines {
+				require.LessOrEqual(t, len(s.governed(i)), len(s.tests))
+			}
 			for _, test := range s.tests {
 				require.Same(t, test, s.at(test.start))
 				require.LessOrEqual(t, len(test.assertions())+len(test.details()), 2*len(source))

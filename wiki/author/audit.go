@@ -76,6 +76,12 @@ func (j *Job) audit(ctx context.Context, ask bool) (*Audit, error) {
 			audit.Claims = append(audit.Claims, fault)
 		}
 	}
+	for _, item := range doc.Front.Items("sources") {
+		if fault := j.fault(ctx, mark{cites: []wiki.Citation{{Target: item.Value}}}); fault.Reason != "" && j.Wiki.Dialect().IsSnapshot(item.Value) {
+			fault.Claim, fault.Line = "The page relies on "+item.Value+".", doc.Line(item.Start)
+			audit.Claims = append(audit.Claims, fault)
+		}
+	}
 	supported := 0
 	for _, c := range audit.Claims {
 		audit.OK, supported = audit.OK && !c.Verdict.Fails(), supported+btoi(c.Verdict == claim.Supported)

@@ -132,7 +132,7 @@ func (j *Job) statementsOf(doc *markup.Doc) (all []statement) {
 		if b.Kind == markup.Heading && !b.Nested && b.Level > 1 {
 			heading = b.Text
 		}
-		if b.Kind != markup.Paragraph || strings.TrimSpace(b.Text) == "" || isBackMatter(heading) {
+		if b.Kind != markup.Paragraph || strings.TrimSpace(b.Text) == "" || b.Nested && isBackMatter(heading) {
 			continue
 		}
 		first := len(all)

@@ -52,6 +52,10 @@ Crews like them.[^web] See [[other]].
 	require.False(t, audit.OK)
 	require.True(t, audit.Claims[8].Flagged)
 	require.Equal(t, "The tugs burn diesel.", audit.Claims[2].Claim)
+
+	audit = f.audit(f.write(id, "---\nsources: ["+src+", raw/none.md]\n---\n## See also\n\n- [[boats]], which are larger\n\nThe port has 4 tugs.\n"))
+	require.Len(t, audit.Claims, 2)
+	require.Equal(t, []claim.Verdict{claim.Contradicted, claim.Unsupported}, []claim.Verdict{audit.Claims[0].Verdict, audit.Claims[1].Verdict})
 }
 
 func TestEveryToolIsIdempotent(t *testing.T) {

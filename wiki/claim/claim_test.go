@@ -15,7 +15,7 @@ import (
 
 const source = "\ufeff# The Harbour Trust\r\n\r\nThe Harbour Trust was founded in 1902 by Ada Finch. It handles 1,500 ships a\r\nyear. " +
 	"The pilots don’t board at night. Critics say that the dues are too high. The water is -5 degrees in March. Dues are <5% of value.\r\n\r\n" +
-	"The harbour never freezes. That is a myth.\r\n\r\nIs the channel safe? Crews take vitamin D. The Trust bought Finch Quay from Oakley.\r\n\r\n" +
+	"The harbour never freezes. That is a myth.\r\n\r\nIs the channel safe? No, ships wait. Crews take vitamin D. The Trust bought Finch Quay from Oakley.\r\n\r\n" +
 	"- Timber is the main cargo\r\n- Grain comes second\r\n\r\n潮汐表列出每天高潮的时间。港口有3个码头。"
 
 func Example() {
@@ -45,7 +45,7 @@ func TestVerdicts(t *testing.T) {
 			"The Harbour Trust was founded in 1902 by Ada Lovelace.", "The Trust bought Oakley from Finch Quay.", "It handles 1,500 ships a year from Norway.",
 		},
 		claim.Unverified: {
-			"", "...", "The dues are too high.", "The Harbour Trust was founded in 1902.", "The harbour never freezes.", "Is the channel safe.",
+			"", "...", "No ships wait.", "The dues are too high.", "The Harbour Trust was founded in 1902.", "The harbour never freezes.", "Is the channel safe.",
 			"Dues are >5% of value.", "Ada Finch set up the charity.", "Cheese is made from milk.", "Timber is the main cargo. Cheese is made from milk.",
 		},
 	} {

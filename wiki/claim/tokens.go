@@ -69,6 +69,7 @@ func tokenize(s string) (tokens []token) {
 			}
 		case r == '-' && inWord(start-1) && !inWord(i) && unicode.IsUpper(at(start-2)): // As in "Rh-".
 		case r == '!' && at(i) == '=':
+		case r == ',' && len(tokens) > 0 && tokens[len(tokens)-1].key == "no": // "No, ships wait" is not "No ships wait".
 		case !unspaced(r) && !unicode.IsSymbol(r) && !unicode.IsNumber(r) && !strings.ContainsRune("%‰?/#&", r):
 			continue
 		}

@@ -83,7 +83,7 @@ func codexArgs(search bool) []string {
 		mode = "live"
 	}
 	return []string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only",
-		"-c", "features.shell_tool=false", "-c", "web_search=" + strconv.Quote(mode)}
+		"-c", "features.shell_tool=false", "-c", "features.multi_agent=false", "-c", "web_search=" + strconv.Quote(mode)}
 }
 
 func readCodex(out string) (resp Response, failure string) {

@@ -1,0 +1,90 @@
+package embedding_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/embedding"
+	"github.com/picket/picket/wiki/eval"
+)
+
+func ExampleQueries() {
+	queries, err := embedding.Queries("relevance.yaml", []byte("queries:\n  - {q: boats, relevant: [tugs]}"))
+	fmt.Println(queries, err)
+	// Output: [{boats [tugs]}] <nil>
+}
+
+func TestTheRankerIsOnOnlyWithoutALoss(t *testing.T) {
+	// The good model knows that tugs are boats, and the bad one takes tides for tugs' business.
+	alike := map[string][]string{"good": {"boats", "Tugs"}, "bad": {"tugs pull", "Tides"}}
+	var embedded atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var req struct {
+			Model string
+			Input []string
+		}
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&req))
+		assert.Equal(t, "/v1/embeddings Bearer key", r.URL.Path+" "+r.Header.Get("Authorization"))
+		var data []map[string]any
+		for i, input := range req.Input {
+			vector := []float32{0}
+			for _, word := range alike[req.Model] {
+				if strings.Contains(input, word) {
+					vector[0] = 3
+				}
+			}
+			if embedded.Add(1); req.Model != "broken" {
+				data = append(data, map[string]any{"index": i, "embedding": vector})
+			}
+		}
+		assert.NoError(t, json.NewEncoder(w).Encode(map[string]any{"data": data}))
+	}))
+	defer server.Close()
+	dir := t.TempDir()
+	for name, text := range map[string]string{"tugs.md": "Tugs pull ships.", "tides.md": "Tides come from the pull of the moon."} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
+	}
+	w, err := wiki.Open(t.Context(), dir, wiki.Config{CacheDir: t.TempDir()})
+	require.NoError(t, err)
+	defer w.Close()
+	ranker := func(name string) embedding.Ranker {
+		return embedding.Ranker{URL: server.URL + "/v1", Model: name, Key: "key"}
+	}
+	queries := []eval.Query{{Text: "boats", Relevant: []string{"tugs"}}, {Text: "tugs pull", Relevant: []string{"tugs"}}}
+
+	_, err = ranker("good").Search(t.Context(), w, "boats", wiki.SearchOptions{})
+	require.ErrorIs(t, err, embedding.ErrOff)
+	trial, err := ranker("good").Gate(t.Context(), w, queries)
+	require.NoError(t, err)
+	require.Equal(t, []any{true, 0.5, 1.0}, []any{trial.On, trial.Words.NDCG, trial.Fused.NDCG})
+
+	embedded.Store(0)
+	hits, err := ranker("good").Search(t.Context(), w, "boats", wiki.SearchOptions{})
+	require.NoError(t, err)
+	require.Equal(t, "Tugs pull ships.", hits[0].Snippet)
+	require.EqualValues(t, 1, embedded.Load(), "the pages' vectors are kept")
+	hits, err = ranker("good").Search(t.Context(), w, "boats", wiki.SearchOptions{Folder: "other"})
+	require.NoError(t, err)
+	require.Empty(t, hits)
+	_, err = ranker("bad").Search(t.Context(), w, "boats", wiki.SearchOptions{})
+	require.ErrorIs(t, err, embedding.ErrOff)
+
+	trial, err = ranker("bad").Gate(t.Context(), w, queries)
+	require.NoError(t, err)
+	require.False(t, trial.On || embedding.On(w))
+	_, err = ranker("broken").Gate(t.Context(), w, queries)
+	require.ErrorContains(t, err, "without a vector")
+	_, err = ranker("good").Gate(t.Context(), w, nil)
+	require.ErrorContains(t, err, "nothing to compare")
+}

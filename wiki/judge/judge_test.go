@@ -1,0 +1,73 @@
+package judge_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/internal/scripted"
+	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/judge"
+	"github.com/picket/picket/wiki/model"
+)
+
+func ExampleCase() {
+	r, err := judge.Case(context.Background(), "testdata/harbour", nil, judge.Config{DryRun: true, Rubrics: []judge.Rubric{judge.Faithfulness}})
+	fmt.Println(r.Verdicts[0].Outcome, r.Verdicts[0].Subject, err)
+	// Output: skipped The main channel was 9 metres deep in March 2025. <nil>
+}
+
+// grader finds two claims in each sentence and invents the second's quote, passes citations, and refuses duplicates.
+func grader(_ context.Context, req model.Request) (model.Response, error) {
+	resp := model.Response{Model: "judge-1", Usage: model.Usage{Input: 1e6}}
+	switch task, data := scripted.Task(req.Messages[0].Text); {
+	case task == "faithfulness":
+		resp.Text = fmt.Sprintf(`{"claims": [{"claim": %[1]s, "verdict": "supported", "quote": %[1]s}, {"claim": "x", "verdict": "supported", "quote": %[2]q}]}`, data.Get("sentence").Raw, scripted.InventedQuote)
+	case data.Get("first").Exists():
+		resp.Refused = true
+	default:
+		resp.Text = fmt.Sprintf(`{"pass": %t, "reason": %q}`, data.Get("quote").Exists(), req.System)
+	}
+	return resp, nil
+}
+
+func TestALiveRunIsRecordedAndJudged(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/harbour")))
+	cfg := judge.Config{Model: model.Func(grader), Price: model.Price{Input: 2}}
+	live, err := judge.Case(t.Context(), dir, &judge.Live{}, cfg)
+	require.NoError(t, err)
+	require.Equal(t, map[judge.Rubric]float64{judge.Faithfulness: 0.5, judge.Citations: 1}, live.Scores)
+	require.Equal(t, 2*float64(live.Questions), live.Usage.Cost)
+	require.Contains(t, fmt.Sprint(live.Verdicts), "error the model gave no usable answer: it refused judge-1")
+	require.Contains(t, fmt.Sprint(live.Verdicts), "concepts/dredging")
+
+	replayed, err := judge.Case(t.Context(), dir, nil, cfg)
+	require.NoError(t, err)
+	require.Equal(t, live, replayed)
+
+	cfg.MaxCalls = 1
+	_, err = judge.Case(t.Context(), dir, nil, cfg)
+	require.ErrorContains(t, err, "the budget is 1")
+}
+
+func TestASuspectedContradictionIsConfirmed(t *testing.T) {
+	dir := t.TempDir()
+	for name, year := range map[string]int{"a.md": 1902, "b.md": 1920} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, "The Harbour Trust was founded in %d.\n", year), 0o666))
+	}
+	w, err := wiki.Open(t.Context(), dir, wiki.Config{CacheDir: t.TempDir()})
+	require.NoError(t, err)
+	defer w.Close()
+	r, err := judge.Run(t.Context(), w, judge.Config{Model: model.Func(grader), Rubrics: []judge.Rubric{judge.Contradictions},
+		Files: fstest.MapFS{"rubrics/contradictions.md": {Data: []byte("Our own rubric.")}}})
+	require.NoError(t, err)
+	v := r.Verdicts[0]
+	require.Equal(t, []string{"fail", "Our own rubric.", "judge-1"}, []string{v.Outcome, v.Reason, v.Model})
+	require.Contains(t, v.Subject, "1920")
+}

@@ -47,7 +47,7 @@ func (c Checker) Check(ctx context.Context, claim string, s *Source) (Result, er
 	} else if err != nil {
 		return r, err
 	}
-	answer.Claim, answer.Model = claim, id
+	answer.Claim, answer.Model, answer.Reason = claim, id, cmp.Or(answer.Reason, "the model judged so")
 	return s.Vet(answer), nil
 }
 

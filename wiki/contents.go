@@ -44,14 +44,38 @@ func (c *Catalog) contents() (*contents, error) {
 			list(page, r.span.Start)
 		}
 	}
-	for _, b := range t.doc.Blocks {
-		for i, id := range strings.Split(t.doc.Slice(b.Span), "`") {
-			if page := c.find(id); i%2 == 1 && page != nil && b.Kind != markup.Code {
-				list(page, b.Start)
-			}
+	reported := map[int]bool{} // By line.
+	for _, r := range t.dangling {
+		reported[r.Line] = true
+	}
+	for _, r := range quotedIDs(t.doc) {
+		if page := c.find(r.Target); page != nil {
+			list(page, r.span.Start)
+		} else if c.w.dialect == Hermes && !reported[r.Line] && t.isEntry(r) {
+			t.dangling = append(t.dangling, r)
 		}
 	}
 	return t, nil
+}
+
+// quotedIDs returns what stands in back-quotes outside code, which is how Hermes's index gives IDs.
+func quotedIDs(doc *markup.Doc) (ids []ref) {
+	for _, b := range doc.Blocks {
+		at := b.Start
+		for i, part := range strings.Split(doc.Slice(b.Span), "`") {
+			if i%2 == 1 && b.Kind != markup.Code {
+				ids = append(ids, ref{Kind: idLink, Target: part, Line: doc.Line(at), span: markup.Span{Start: at, End: at + len(part)}})
+			}
+			at += len(part) + 1
+		}
+	}
+	return ids
+}
+
+// isEntry reports whether a back-quoted text is a list item that names a page, and says nothing else.
+func (t *contents) isEntry(r ref) bool {
+	line := strings.TrimSpace(t.doc.Slice(t.line(r.span.Start)))
+	return isBullet(line) && strings.TrimSpace(line[1:]) == "`"+r.Target+"`" && folderType(r.Target) != "" && !strings.HasSuffix(r.Target, "/")
 }
 
 // line returns the line around offset, with its end.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"html"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -80,18 +79,6 @@ func (e *entities) add(file string, n *yaml.Node) {
 	e.numbers[slug], e.routes[slug] = number, safeyaml.Field(n, "path")
 }
 
-// renamed returns the entities as they would be after a slug changed.
-func (e *entities) renamed(from, to string) *entities {
-	next := &entities{slugs: maps.Clone(e.slugs), numbers: e.numbers, routes: e.routes}
-	for key, slug := range e.slugs {
-		if slug == from {
-			next.slugs[key] = to
-		}
-	}
-	delete(next.slugs, from)
-	return next
-}
-
 // pageSlug is a page's file name, or its folder's for an index page.
 func pageSlug(id string) string { return path.Base(strings.TrimSuffix(id, "/index")) }
 
@@ -123,6 +110,11 @@ func (c *Catalog) resolveEntity(id string) resolution {
 		return resolution{path: c.routed(route).path}
 	}
 	return resolution{broken: !known}
+}
+
+// routeOf returns the site route of the page at a path.
+func routeOf(name string) string {
+	return "/" + strings.TrimSuffix(strings.TrimPrefix(trimExt(name), docsDir), "/index") + "/"
 }
 
 // routed returns the page at the first of some site routes that has one.
@@ -197,29 +189,4 @@ func (c *Catalog) entityEdits(link markup.Component) (rule, message string, edit
 		return "entity_link_style", fmt.Sprintf("add name=%q to the link to %s", slug, id.Value), markup.Edit{Span: markup.Span{Start: end, End: end}, Text: ` name="` + html.EscapeString(slug) + `"`}
 	}
 	return "", "", edit
-}
-
-// renameEntity returns the entity files in which a slug is replaced as an ID, by path.
-func (c *Catalog) renameEntity(from, to string) (map[string]string, error) {
-	changed := map[string]string{}
-	for _, name := range c.entities.files {
-		content, root, err := c.w.readYAML(name)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		lines := strings.SplitAfter(content, "\n")
-		for _, entity := range slices.Backward(safeyaml.Items(root)) {
-			for _, n := range slices.Backward(append([]*yaml.Node{entity}, safeyaml.Items(safeyaml.Get(entity, "relatedEntries"))...)) {
-				if id := safeyaml.Get(n, "id"); safeyaml.Text(id) == from && id.Line <= len(lines) {
-					line := []rune(lines[id.Line-1])
-					at := min(id.Column-1, len(line))
-					lines[id.Line-1] = string(line[:at]) + strings.Replace(string(line[at:]), from, to, 1)
-				}
-			}
-		}
-		if next := strings.Join(lines, ""); next != content {
-			changed[name] = next
-		}
-	}
-	return changed, nil
 }

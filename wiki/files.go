@@ -17,11 +17,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode/utf8"
 
 	"github.com/gofrs/flock"
-
-	"github.com/picket/picket/internal/text"
 )
 
 // maxListSize bounds the files that grow with the wiki, such as its index and its log.
@@ -31,7 +28,7 @@ const maxListSize = 64 << 20
 func readIn(root *os.Root, name string, limit int64) ([]byte, error) {
 	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // A named pipe would block.
 	if err != nil {
-		return nil, err
+		return nil, explainEscape(root, name, err)
 	}
 	defer f.Close()
 	info, err := f.Stat()
@@ -48,6 +45,27 @@ func readIn(root *os.Root, name string, limit int64) ([]byte, error) {
 	return buf.Bytes(), err
 }
 
+// explainEscape names the link that kept root from opening a file, if one did.
+func explainEscape(root *os.Root, name string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	if link := linkIn(root, name); link != "" {
+		return &fs.PathError{Op: "read", Path: name, Err: fmt.Errorf("%s is a symbolic link that leads outside the folder, or to itself", link)}
+	}
+	return err
+}
+
+// linkIn returns the part of a path that is a symbolic link, or "".
+func linkIn(root *os.Root, name string) string {
+	for at := name; at != path.Dir(at); at = path.Dir(at) {
+		if info, err := root.Lstat(at); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return at
+		}
+	}
+	return ""
+}
+
 func tooLarge(name string, limit int64) error {
 	return fmt.Errorf("%s is %w: the limit is %d MiB", name, ErrTooLarge, limit>>20)
 }
@@ -56,13 +74,6 @@ func tooLarge(name string, limit int64) error {
 func (w *Wiki) readText(name string, limit int64) (string, error) {
 	data, err := readIn(w.root, name, limit)
 	return decode(data), err
-}
-
-func decode(data []byte) string {
-	if utf8.Valid(data) && (bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') < 0) {
-		return string(data)
-	}
-	return text.Decode(data)
 }
 
 // readOptional is readText for a file that may not exist yet.
@@ -83,21 +94,23 @@ func digest[T string | []byte](data T) string { return fmt.Sprintf("%x", sha256.
 
 // noLinks refuses a path through a symbolic link, by which a page's name could change a snapshot.
 func (w *Wiki) noLinks(name string) error {
-	for at := name; at != "."; at = path.Dir(at) {
-		if info, err := w.root.Lstat(at); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return fmt.Errorf("%s is a symbolic link, and nothing is written through one", at)
-		}
+	if link := linkIn(w.root, name); link != "" {
+		return fmt.Errorf("%s is a symbolic link, and nothing is written through one", link)
 	}
 	return nil
 }
 
 // writeFile replaces a file so that a reader, or a crash, sees all of the old or all of the new.
+// The file keeps its mode and its encoding.
 func (w *Wiki) writeFile(name, content string) error {
 	if err := w.noLinks(name); err != nil {
 		return err
 	}
 	if err := w.root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
+	}
+	if old, err := readIn(w.root, name, maxListSize); err == nil {
+		content = encodeLike(old, content)
 	}
 	temp := path.Join(path.Dir(name), ".picket-"+rand.Text())
 	f, err := w.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -133,6 +133,16 @@ func TestRename(t *testing.T) {
 			"concepts/ebb", "entities/flow",
 			files{"index.md": "- [ebb](entities/flow.md) — `entities/flow`\n", "entities/flow.md": "---\nid: entities/flow\n---\n[b](../concepts/b.md)", "concepts/b.md": "---\nlinks: [entities/flow]\nsources:\n- entities/flow\n---\n[e](../entities/flow.md#t)"},
 		},
+		"an entity's path": {
+			files{"content/docs/risks/flood.mdx": "", "content/docs/a.mdx": `<EntityLink id="E6" name="surge"/>`, "data/entities/e.yaml": "- {path: '/risks/flood/', id: flood}\n- id: surge\n  numericId: E6\n  path: /risks/flood # shared\n"},
+			"content/docs/risks/flood", "content/docs/sea/deluge",
+			files{"content/docs/a.mdx": `<EntityLink id="E6" name="surge"/>`, "data/entities/e.yaml": "- {path: '/sea/deluge/', id: deluge}\n- id: surge\n  numericId: E6\n  path: /sea/deluge/ # shared\n"},
+		},
+		"other encodings": {
+			files{"a.md": "", "latin.md": "caf\xe9 [[a]]\r\nb\r\n", "stray.md": "é \xe9\n[[a]] é\n", "cr.md": "[[a]]\rx\r", "wide.md": "\xff\xfe[\x00[\x00a\x00]\x00]\x00\r\x00\n\x00"},
+			"a", "b",
+			files{"latin.md": "caf\xe9 [[b]]\r\nb\r\n", "stray.md": "é \xe9\n[[b]] é\n", "cr.md": "[[b]]\rx\r", "wide.md": "\xff\xfe[\x00[\x00b\x00]\x00]\x00\r\x00\n\x00"},
+		},
 		"longterm": {site, trust, "content/docs/port", files{
 			"content/docs/a.mdx":     "<EntityLink id=\"E901\" name=\"port\">it</EntityLink> <EntityLink id=\"port\"/> [a](/port/)\n<X code={`<EntityLink id=\"harbour-trust\"/>`}/>",
 			"data/entities/all.yaml": strings.ReplaceAll(site["data/entities/all.yaml"], "harbour-trust", "port"),

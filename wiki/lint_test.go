@@ -225,3 +225,27 @@ func TestFactsInPages(t *testing.T) {
 	require.Equal(t, []string{"content/docs/a.mdx:5 broken_fact", "content/docs/a.mdx:5 unresolved_citation", "packages/factbase/data/things/t.yaml:4 contradiction"},
 		f.findings("broken_fact", "unresolved_citation", "contradiction"))
 }
+
+func TestHermesCountsOnlySourcesAndASCIIProse(t *testing.T) {
+	for body, health := range map[string]float64{"明天部署服务": 1, "Words.[^1]\n\n[^1]: `raw/articles/a.md`\n": 0.8} {
+		f := open(t, files{"raw/articles/a.md": "a", "concepts/a.md": hermesPage("concepts/a", "", body)})
+		r := f.lint("missing_citation")
+		require.Len(t, r.Findings, 1)
+		require.InDelta(t, health, *r.HermesHealth, 1e-9)
+	}
+}
+
+func TestAnIndexThatQuotesAMissingPage(t *testing.T) {
+	const kept = "- `concepts/a`\n- `concepts/`\n- IDs look like `concepts/name`\n"
+	f := open(t, files{"concepts/a.md": hermesPage("concepts/a", "", ""), "index.md": "- `concepts/gone`\n- [b](concepts/b.md) — `concepts/b`\n" + kept})
+	require.Equal(t, []string{"index.md:1 cross_consistency", "index.md:2 cross_consistency"}, f.findings("cross_consistency", "missing_from_index"))
+	_, err := f.Fix(t.Context(), author)
+	require.NoError(t, err)
+	require.Equal(t, kept, f.files()["index.md"])
+}
+
+func TestAnUnknownFactIDIsNamed(t *testing.T) {
+	found := open(t, files{"a.md": "A.[^kb-f_none]"}).lint("unresolved_citation").Findings
+	require.Len(t, found, 1)
+	require.Contains(t, found[0].Message, `none has the ID "f_none"`)
+}

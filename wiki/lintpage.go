@@ -94,11 +94,12 @@ func (l pageLinter) checkBody() {
 	}
 }
 
-func hasProse(doc *markup.Doc) bool {
+// hasWord reports whether the page, outside its headings, has three letters in a row.
+func hasWord(doc *markup.Doc, isLetter func(rune) bool) bool {
 	for _, b := range doc.Blocks {
 		run := 0
 		for _, r := range b.Text {
-			if run++; !unicode.IsLetter(r) || b.Kind == markup.Heading {
+			if run++; !isLetter(r) || b.Kind == markup.Heading {
 				run = 0
 			} else if run == 3 {
 				return true
@@ -108,11 +109,21 @@ func hasProse(doc *markup.Doc) bool {
 	return false
 }
 
+// checkCited reports a page with prose and no citation. Hermes looks only at "sources", and only at ASCII.
+func (l pageLinter) checkCited(cites []Citation) {
+	front := l.Doc.Front
+	cited := slices.ContainsFunc(cites, func(c Citation) bool { return c.listed || l.w.dialect != Hermes })
+	if cited || front.Err != nil || !front.Present() || !l.wants("missing_citation") || !hasWord(l.Doc, unicode.IsLetter) {
+		return
+	}
+	l.add(Finding{Rule: "missing_citation", Page: l.ID, Path: l.Path, Line: front.Line("sources"),
+		Message:      `the page has no sources; list what it relies on under "sources"`,
+		beyondHermes: !hasWord(l.Doc, func(r rune) bool { return r <= unicode.MaxASCII && unicode.IsLetter(r) })})
+}
+
 func (l pageLinter) checkCitations() {
 	cites := l.w.citations(l.Doc)
-	if len(cites) == 0 && l.Doc.Front.Err == nil && l.Doc.Front.Present() && hasProse(l.Doc) {
-		l.report("missing_citation", l.Doc.Front.Line("sources"), `the page cites nothing; list what it relies on under "sources"`)
-	}
+	l.checkCited(cites)
 	cited, inText := map[string]bool{}, map[string]bool{}
 	for _, c := range cites {
 		cited[c.Target], inText[c.Target] = true, inText[c.Target] || !c.listed

@@ -16,7 +16,7 @@ import (
 )
 
 // indexFormat names the index's file. Change it whenever the same page would be indexed differently.
-const indexFormat = "3"
+const indexFormat = "4"
 
 // record is what the index keeps of a page.
 type record struct {

@@ -72,11 +72,11 @@ func (c *change) newMove(from, to string) (*renaming, error) {
 		return nil, fmt.Errorf("%s %w", moved.Path, ErrExists)
 	}
 	m := &renaming{c.Wiki, page.Path, moved.Path, c.cat, c.cat.with(page.Path, &moved)}
-	if was, now := pageSlug(page.ID), pageSlug(moved.ID); c.dialect == Longterm && was != now {
-		if !c.cat.resolveEntity(now).broken {
-			return nil, fmt.Errorf("the slug %q %w", now, ErrExists)
+	if c.dialect == Longterm {
+		if slug := pageSlug(moved.ID); slug != pageSlug(page.ID) && !c.cat.resolveEntity(slug).broken {
+			return nil, fmt.Errorf("the slug %q %w", slug, ErrExists)
 		}
-		m.after.entities = c.cat.entities.renamed(was, now)
+		m.after.entities = m.movedEntities()
 	}
 	return m, c.refuseTwin(moved.Path, page.Path)
 }
@@ -90,11 +90,8 @@ func (m *renaming) moved(name string) string {
 
 // plan returns the new content of each file that has to change, by its path after the move.
 func (m *renaming) plan() (files map[string]string, err error) {
-	files = map[string]string{}
-	if was, now := pageSlug(trimExt(m.from)), pageSlug(trimExt(m.to)); was != now {
-		if files, err = m.before.renameEntity(was, now); err != nil {
-			return nil, err
-		}
+	if files, err = m.entityFiles(); err != nil {
+		return nil, err
 	}
 	var names []string
 	for _, page := range m.before.pages {
@@ -152,7 +149,7 @@ func (m *renaming) retarget(in string, r ref) string {
 	case r.Kind == markup.EntityLink:
 		return pageSlug(trimExt(want))
 	case d == Longterm && !isMarkdown(r.Target):
-		return d.encodePath("/" + strings.TrimSuffix(strings.TrimPrefix(trimExt(want), docsDir), "/index") + "/")
+		return d.encodePath(routeOf(want))
 	case r.Kind == markup.Wikilink && strings.Contains(r.Target, "/"):
 		return spelt(want)
 	case r.Kind == markup.Wikilink && isMarkdown(r.Target):
@@ -223,9 +220,11 @@ func (m *renaming) mentions(name string, doc *markup.Doc) (edits []markup.Edit) 
 			edits = append(edits, markup.Edit{Span: a.Span, Text: pageSlug(to)})
 		}
 	}
-	for _, b := range doc.Blocks { // Hermes's index repeats each ID in back-quotes.
-		if i := strings.Index(doc.Slice(b.Span), "`"+from+"`"); i >= 0 && name == indexFile && b.Kind != markup.Code {
-			edits = append(edits, markup.Edit{Span: markup.Span{Start: b.Start + i + 1, End: b.Start + i + 1 + len(from)}, Text: to})
+	if name == indexFile {
+		for _, id := range quotedIDs(doc) {
+			if id.Target == from {
+				edits = append(edits, markup.Edit{Span: id.span, Text: to})
+			}
 		}
 	}
 	return edits

@@ -68,18 +68,42 @@ func Rules() []Rule {
 
 func (s Severity) rank() int { return slices.Index([]Severity{High, Medium, Low}, s) }
 
+// cost returns the points of 100 that a finding takes from its page, and what it takes from Hermes's score.
+func (s Severity) cost() (points, hermes float64) {
+	switch s {
+	case High:
+		return 50, 0.20
+	case Medium:
+		return 20, 0.08
+	}
+	return 5, 0.03
+}
+
+func (s *Summary) count(severity Severity) {
+	s.Total++
+	switch severity {
+	case High:
+		s.High++
+	case Medium:
+		s.Medium++
+	case Low:
+		s.Low++
+	}
+}
+
 // score sets a report's counts and scores from its findings.
 func (r *Report) score(rules map[string]Rule) {
 	lost, hermes := map[string]float64{}, 1.0
 	places := r.Pages
 	for _, f := range r.Findings {
-		*[]*int{&r.Summary.High, &r.Summary.Medium, &r.Summary.Low}[f.Severity.rank()]++
+		r.Summary.count(f.Severity)
 		if _, seen := lost[f.Path]; !seen && f.Page == "" {
 			places++
 		}
-		lost[f.Path] += []float64{50, 20, 5}[f.Severity.rank()]
+		points, share := f.Severity.cost()
+		lost[f.Path] += points
 		if rules[f.Rule].Hermes && !f.beyondHermes {
-			hermes -= []float64{0.20, 0.08, 0.03}[f.Severity.rank()]
+			hermes -= share
 		}
 	}
 	total := 0.0
@@ -87,7 +111,7 @@ func (r *Report) score(rules map[string]Rule) {
 		total += min(points, 100)
 	}
 	// It is rounded down, so that only a wiki with no findings scores 1.
-	r.Summary.Total, r.Health = len(r.Findings), math.Floor(1e4-100*total/float64(max(places, 1)))/1e4
+	r.Health = math.Floor(1e4-100*total/float64(max(places, 1))) / 1e4
 	if r.Dialect == Hermes {
 		r.HermesHealth = new(round(max(hermes, 0), 3))
 	}

@@ -46,6 +46,15 @@ func TestRankingFiltersAndSnippets(t *testing.T) {
 	require.Empty(t, f.search("slack", wiki.SearchOptions{Folder: "se"}))
 }
 
+func TestKinAndRepeatedWordsRankHigher(t *testing.T) {
+	f := open(t, files{"p1.md": "proxy colours", "p2.md": "proxy configuration", "p3.md": "proxy config", "p4.md": "configuration alone"})
+	require.Equal(t, []string{"p3", "p2", "p1"}, f.search("proxy config"))
+
+	// The two words are on as many pages, but only one is ever a page's subject.
+	f = open(t, files{"p1.md": "likely x", "p2.md": "neap x", "p3.md": "likely x x x", "p4.md": "neap neap neap neap"})
+	require.Equal(t, []string{"p4", "p2", "p1", "p3"}, f.search("likely neap"))
+}
+
 func TestSnippetsAreThePagesOwnText(t *testing.T) {
 	hits, err := open(t, files{"a.md": "明天部署，占地 8 ㎡。"}).Search(t.Context(), "部署", wiki.SearchOptions{})
 	require.NoError(t, err)

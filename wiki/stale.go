@@ -53,7 +53,10 @@ func (c *citer) open(target string) (cited, error) {
 	if name, ok := strings.CutPrefix(target, "fact:"); ok {
 		f, ok := c.facts().ByID(name)
 		if !ok {
-			thing, property, _ := strings.Cut(name, ".")
+			thing, property, dotted := strings.Cut(name, ".")
+			if !dotted {
+				return cited{}, fmt.Errorf("%w: none has the ID %q", facts.ErrNotFound, name)
+			}
 			var err error
 			if f, err = c.facts().Get(thing, property, ""); err != nil {
 				return cited{}, err

@@ -63,16 +63,6 @@ func (w *Wiki) Write(ctx context.Context, actor Actor, id, content string, opts 
 	})
 }
 
-const bom = "\ufeff"
-
-// likeEnds gives content CRLF line ends if old has only those and content has none.
-func likeEnds(old, content string) string {
-	if n := strings.Count(old, "\r\n"); n > 0 && n == strings.Count(old, "\n") && !strings.Contains(content, "\r\n") {
-		return strings.ReplaceAll(content, "\n", "\r\n")
-	}
-	return content
-}
-
 // Append adds text at the end of a page, which it creates if need be.
 func (w *Wiki) Append(ctx context.Context, actor Actor, id, text string, opts WriteOptions) (*Written, error) {
 	return w.put(ctx, actor, id, opts, func(old *markup.Doc) (*markup.Doc, error) {

@@ -39,6 +39,31 @@ func TestReadingChangesNothing(t *testing.T) {
 	require.ErrorContains(t, err, "not valid YAML")
 }
 
+func TestAppendKeepsAnEncoding(t *testing.T) {
+	for _, c := range []struct{ before, text, added string }{
+		{"caf\xe9\r\n", "thé", "\r\nth\xe9\r\n"},
+		{"caf\xe9\n", "部署", "\n部署\n"},
+		{"\xfe\xff\x00a\x00\n", "é", "\x00\n\x00\xe9\x00\n"},
+		{"a\r", "b", "\rb\r"},
+	} {
+		f := open(t, files{"a.md": c.before})
+		out, err := f.Append(t.Context(), author, "a", c.text, wiki.WriteOptions{})
+		require.NoError(t, err)
+		require.Equal(t, c.before+c.added, f.files()["a.md"])
+		p, err := f.Read(t.Context(), "a")
+		require.NoError(t, err)
+		require.Equal(t, out.Version, p.Version)
+	}
+}
+
+func TestReadNamesTheLinkThatLeadsOut(t *testing.T) {
+	f := open(t, nil)
+	outside := put(t, filepath.Join(t.TempDir(), "a.md"), "secret")
+	require.NoError(t, os.Symlink(filepath.Dir(outside), filepath.Join(f.Root(), "dir")))
+	_, err := f.Read(t.Context(), "dir/a")
+	require.ErrorContains(t, err, "dir is a symbolic link that leads outside")
+}
+
 func TestStaleVersionIsRefused(t *testing.T) {
 	f := open(t, nil)
 	first := f.write("a", "one")

@@ -2,12 +2,20 @@ package index
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/picket/picket/wiki/internal/terms"
 )
 
-// maxTerms bounds the work of one search. Later words of a longer query are left out.
-const maxTerms = 256
+const (
+	// maxTerms bounds the work of one search. Later words of a longer query are left out.
+	maxTerms = 256
+	// A term is paired with this many of those before it.
+	reach = 3
+	// Words that start with the same kinLength letters are kin, as "config" and "configuration"
+	// or "inhibit" and "inhibitor" are, which no stemmer joins.
+	kinLength = 6
+)
 
 // Query is a parsed search. No character is an operator, so every text is one.
 type Query struct {
@@ -16,7 +24,7 @@ type Query struct {
 	parts map[string][]string
 	// A page is a hit if it has every term of any one of these.
 	needs [][]string
-	// pairs is the terms that are neighbours in the query.
+	// pairs is the terms that are near each other in the query.
 	pairs [][2]string
 }
 
@@ -42,7 +50,7 @@ func ParseQuery(text string) Query {
 		words = slices.DeleteFunc(words, stop)
 	}
 	q := Query{parts: map[string][]string{}}
-	last := ""
+	var before []string
 	for _, w := range words {
 		sequence := w.Parts[:min(len(w.Parts), 16)]
 		if len(sequence) == 0 {
@@ -54,10 +62,8 @@ func ParseQuery(text string) Query {
 		q.needs = append(q.needs, sequence)
 		for _, term := range sequence {
 			q.add(term)
-			if pair := [2]string{last, term}; last != "" && last != term && !slices.Contains(q.pairs, pair) {
-				q.pairs = append(q.pairs, pair)
-			}
-			last = term
+			q.pair(before[max(0, len(before)-reach):], term)
+			before = append(before, term)
 		}
 	}
 	return q
@@ -67,4 +73,20 @@ func (q *Query) add(term string) {
 	if !slices.Contains(q.Terms, term) {
 		q.Terms = append(q.Terms, term)
 	}
+}
+
+func (q *Query) pair(before []string, term string) {
+	for _, other := range before {
+		if pair := [2]string{other, term}; other != term && !slices.Contains(q.pairs, pair) {
+			q.pairs = append(q.pairs, pair)
+		}
+	}
+}
+
+// kinPrefix returns what a term's kin start with, or "" if it has none.
+func kinPrefix(term string) string {
+	if len(term) < kinLength || strings.ContainsFunc(term[:kinLength], func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return ""
+	}
+	return term[:kinLength]
 }

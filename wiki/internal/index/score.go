@@ -3,64 +3,118 @@ package index
 import "math"
 
 // The ranking is BM25F (Robertson, Zaragoza and Taylor, 2004), with a bonus for query
-// words that stand close together (after Rasolofo and Savoy, 2003).
+// words that stand close together (after Rasolofo and Savoy, 2003), and more weight for
+// words that pages repeat (after Church and Gale, 1995).
 const (
-	k1 = 1.2
+	k1 = 0.9
 	b  = 0.75
 	// wholeWeight is what a compound word counts for in a page where its parts count already.
 	wholeWeight = 0.1
-	// nearWeight is what a pair of neighbouring query words counts for, if within window words.
+	// kinWeight is what a word's kin count for in a page that lacks the word itself.
+	kinWeight = 0.5
+	// nearWeight is what a pair of query words counts for, if within window words.
 	nearWeight = 0.1
 	window     = 5
+	// maxRepeats keeps one repetitive page from making a word outweigh the rest of a query.
+	maxRepeats = 4
 )
 
 func fieldWeights() [fields]float64 { return [fields]float64{Body: 1, Title: 3, Headings: 2, Tags: 2} }
+
+// counts is how often something occurs in each field of a page.
+type counts [fields]float64
+
+func (c *counts) add(position int, n float64) { c[position>>fieldShift&(fields-1)] += n }
 
 type scorer struct {
 	docs    []doc
 	live    float64
 	average [fields]float64
+	scores  []float64 // By page.
+
+	left, right []int // Buffers for positions.
 }
 
-func score(q Query, lists map[string][]posting, docs []doc) []float64 {
-	s, scores := newScorer(docs), make([]float64, len(docs))
-	var left, right []int
+// score rates each page, given the postings of the query's terms and of their kin.
+func score(q Query, lists, kin map[string][]posting, docs []doc) []float64 {
+	s, weights := newScorer(docs), map[string]float64{}
 	for _, term := range q.Terms {
-		idf, parts := s.idf(len(lists[term])), q.parts[term]
-		for _, p := range lists[term] {
-			weight := idf
+		list, parts := lists[term], q.parts[term]
+		burst := burstiness(list)
+		weights[term] = burst * s.idf(len(list))
+		for _, p := range list {
+			weight := weights[term]
 			if len(parts) > 0 && hasAll(lists, p.doc, parts) {
 				weight *= wholeWeight
 			}
-			var counts [fields]float64
-			left = positions(left, p.data)
-			for _, at := range left {
-				counts[at>>fieldShift&(fields-1)]++
-			}
-			scores[p.doc] += weight * s.saturate(p.doc, counts)
+			s.add(p.doc, weight, s.count(p))
 		}
+		s.addKin(kinWeight*burst, list, kin[term])
 	}
 	for _, pair := range q.pairs {
-		first, second := lists[pair[0]], lists[pair[1]]
-		weight := nearWeight * s.idf(max(len(first), len(second)))
-		for len(first) > 0 && len(second) > 0 {
-			switch p, q := first[0], second[0]; {
-			case p.doc < q.doc:
-				first = first[1:]
-			case p.doc > q.doc:
-				second = second[1:]
-			default:
-				left, right = positions(left, p.data), positions(right, q.data)
-				scores[p.doc] += weight * s.saturate(p.doc, closeness(left, right))
-				first, second = first[1:], second[1:]
+		s.addPair(nearWeight*min(weights[pair[0]], weights[pair[1]]), lists[pair[0]], lists[pair[1]])
+	}
+	return s.scores
+}
+
+// burstiness grows with how often the pages that have a word repeat it.
+// A subject comes up again and again, where a word such as "likely" is used once.
+func burstiness(list []posting) float64 {
+	uses := 0
+	for _, p := range list {
+		for _, c := range p.data {
+			if c < 0x80 { // The last byte of a position.
+				uses++
 			}
 		}
 	}
-	return scores
+	return math.Sqrt(min(float64(uses+2)/float64(len(list)+1), maxRepeats))
+}
+
+func (s *scorer) count(p posting) (c counts) {
+	s.left = positions(s.left, p.data)
+	for _, at := range s.left {
+		c.add(at, 1)
+	}
+	return c
+}
+
+// addKin scores the pages that have only a term's kin, as if all of those were one word.
+func (s *scorer) addKin(weight float64, own, kin []posting) {
+	pages := map[int]counts{}
+	for _, p := range kin {
+		if !has(own, p.doc) {
+			total := pages[p.doc]
+			for field, n := range s.count(p) {
+				total[field] += n
+			}
+			pages[p.doc] = total
+		}
+	}
+	weight *= s.idf(len(own) + len(pages))
+	for doc, total := range pages {
+		s.add(doc, weight, total)
+	}
+}
+
+// addPair scores the pages in which two terms stand close together.
+func (s *scorer) addPair(weight float64, first, second []posting) {
+	for len(first) > 0 && len(second) > 0 {
+		switch p, q := first[0], second[0]; {
+		case p.doc < q.doc:
+			first = first[1:]
+		case p.doc > q.doc:
+			second = second[1:]
+		default:
+			s.left, s.right = positions(s.left, p.data), positions(s.right, q.data)
+			s.add(p.doc, weight, closeness(s.left, s.right))
+			first, second = first[1:], second[1:]
+		}
+	}
 }
 
 func newScorer(docs []doc) *scorer {
-	s := &scorer{docs: docs}
+	s := &scorer{docs: docs, scores: make([]float64, len(docs))}
 	var having [fields]float64
 	for _, d := range docs {
 		if d.dead {
@@ -83,19 +137,20 @@ func (s *scorer) idf(pages int) float64 {
 	return math.Log1p((s.live - float64(pages) + 0.5) / (float64(pages) + 0.5))
 }
 
-func (s *scorer) saturate(doc int, counts [fields]float64) float64 {
+// add raises a page's score, by less for each further occurrence.
+func (s *scorer) add(doc int, weight float64, c counts) {
 	tf := 0.0
-	for f, weight := range fieldWeights() {
-		if counts[f] > 0 {
-			tf += weight * counts[f] / (1 - b + b*float64(s.docs[doc].length[f])/s.average[f])
+	for f, boost := range fieldWeights() {
+		if c[f] > 0 {
+			tf += boost * c[f] / (1 - b + b*float64(s.docs[doc].length[f])/s.average[f])
 		}
 	}
-	return tf * (k1 + 1) / (tf + k1)
+	s.scores[doc] += weight * tf * (k1 + 1) / (tf + k1)
 }
 
 // closeness counts, by field, how often the two words meet: 1 for side by side and in
 // order, and less with distance.
-func closeness(left, right []int) (counts [fields]float64) {
+func closeness(left, right []int) (c counts) {
 	for _, at := range left {
 		for len(right) > 1 && right[1] <= at {
 			right = right[1:]
@@ -109,8 +164,8 @@ func closeness(left, right []int) (counts [fields]float64) {
 			}
 		}
 		if nearest <= window {
-			counts[at>>fieldShift&(fields-1)] += 1 / float64(nearest)
+			c.add(at, 1/float64(nearest))
 		}
 	}
-	return counts
+	return c
 }

@@ -54,9 +54,13 @@ func (x *Index) Search(ctx context.Context, q Query, filter Filter, limit int) (
 	if err != nil {
 		return nil, 0, err
 	}
-	lists := map[string][]posting{}
+	lists, kin := map[string][]posting{}, map[string][]posting{}
 	for _, term := range q.Terms {
-		if lists[term], err = x.postings(ctx, term, docs); err != nil {
+		lists[term], err = x.postings(ctx, docs, `term = ? ORDER BY segment`, term)
+		if prefix := kinPrefix(term); err == nil && prefix != "" {
+			kin[term], err = x.postings(ctx, docs, `term >= ? AND term < ? AND term != ?`, prefix, prefix+"\U0010ffff", term)
+		}
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -64,7 +68,7 @@ func (x *Index) Search(ctx context.Context, q Query, filter Filter, limit int) (
 	if err != nil {
 		return nil, 0, err
 	}
-	scores := score(q, lists, docs)
+	scores := score(q, lists, kin, docs)
 	hits, err = x.hits(ctx, best(matches, scores, docs, limit), scores)
 	return hits[:min(len(hits), limit)], fingerprint, err
 }
@@ -104,7 +108,7 @@ func (x *Index) docs(ctx context.Context) ([]doc, error) {
 	return docs, err
 }
 
-func (x *Index) postings(ctx context.Context, term string, docs []doc) ([]posting, error) {
+func (x *Index) postings(ctx context.Context, docs []doc, where string, args ...any) ([]posting, error) {
 	var list []posting
 	err := x.db.Each(ctx, func(row store.Scanner) error {
 		var at int
@@ -124,7 +128,7 @@ func (x *Index) postings(ctx context.Context, term string, docs []doc) ([]postin
 			}
 		}
 		return nil
-	}, `SELECT segment, list FROM postings WHERE term = ? ORDER BY segment`, term)
+	}, `SELECT segment, list FROM postings WHERE `+where, args...)
 	return list, err
 }
 
@@ -143,12 +147,12 @@ func matching(q Query, lists map[string][]posting, size int) []int {
 }
 
 func hasAll(lists map[string][]posting, doc int, terms []string) bool {
-	for _, term := range terms {
-		if _, found := slices.BinarySearchFunc(lists[term], doc, func(p posting, doc int) int { return p.doc - doc }); !found {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(terms, func(term string) bool { return !has(lists[term], doc) })
+}
+
+func has(list []posting, doc int) bool {
+	_, found := slices.BinarySearchFunc(list, doc, func(p posting, doc int) int { return p.doc - doc })
+	return found
 }
 
 func (x *Index) filter(ctx context.Context, matches []int, f Filter) ([]int, error) {

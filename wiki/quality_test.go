@@ -14,9 +14,9 @@ import (
 	"github.com/picket/picket/wiki/eval"
 )
 
-// TestSciFact holds search to the score of SQLite's FTS5 with Porter stemming on the same data.
+// TestSciFact holds search above the score of SQLite's FTS5 with Porter stemming on the same data.
 func TestSciFact(t *testing.T) {
-	const fts5 = 0.6945
+	const fts5, margin, fts5Recall = 0.6945, 0.02, 0.8206
 	if testing.Short() {
 		t.Skip("it indexes 5,000 pages")
 	}
@@ -46,7 +46,8 @@ func TestSciFact(t *testing.T) {
 	scores, err := eval.Retrieval(t.Context(), f.Wiki, queries, 10)
 	require.NoError(t, err)
 	t.Logf("nDCG@10 %.4f, MRR@10 %.4f, recall@10 %.4f", scores.NDCG, scores.MRR, scores.Recall)
-	require.GreaterOrEqual(t, scores.NDCG, fts5)
+	require.GreaterOrEqual(t, scores.NDCG, fts5+margin)
+	require.GreaterOrEqual(t, scores.Recall, fts5Recall)
 
 	// Unrelated abstracts are full of numbers, so nearly any finding here is a false alarm.
 	alarms := f.lint("contradiction").Findings

@@ -80,7 +80,7 @@ func (o SearchOptions) filter() (f index.Filter) {
 
 func (w *Wiki) hits(found []index.Hit, q index.Query, opts SearchOptions) ([]Hit, error) {
 	hits := make([]Hit, len(found))
-	var analyzer terms.Analyzer
+	analyzer := terms.Analyzer{Wanted: q.Terms}
 	for i, h := range found {
 		if err := json.Unmarshal(h.Record, &hits[i].Info); err != nil {
 			return nil, err

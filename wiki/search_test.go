@@ -61,6 +61,14 @@ func TestSnippetsAreThePagesOwnText(t *testing.T) {
 	require.Equal(t, "明天部署，占地 8 ㎡。", hits[0].Snippet)
 }
 
+func TestSnippetsFindEveryFormOfAWord(t *testing.T) {
+	for query, passage := range map[string]string{"run": "Running", "cwd": "os_getCwd", "ecole": "École", "beta": "β", "358": "POL-358"} {
+		hits, err := open(t, files{"a.md": "The lead.\n\n" + passage}).Search(t.Context(), query, wiki.SearchOptions{})
+		require.NoError(t, err)
+		require.Equal(t, passage, hits[0].Snippet)
+	}
+}
+
 func TestAnIndexKeptUpEqualsOneRebuilt(t *testing.T) {
 	f, random := open(t, nil), rand.New(rand.NewPCG(1, 2))
 	words := strings.Fields("ebb flow neap spring slack [[p1]] [[p2]] #tide 部署")

@@ -3,7 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +43,12 @@ func (a *app) wikiIngestCommand() *cobra.Command {
 		if len(origins) == 0 && !inbox {
 			return errors.New("name a file, a folder or a URL, or give --inbox")
 		}
+		if slices.Contains(origins, "-") {
+			if len(origins) > 1 || inbox {
+				return errors.New("give - alone, to ingest stdin")
+			}
+			return a.ingestStdin(ctx, w, actor, opts)
+		}
 		for i, origin := range origins {
 			if !source.IsURL(origin) {
 				origins[i] = a.path(origin)
@@ -59,6 +68,22 @@ func (a *app) wikiIngestCommand() *cobra.Command {
 		return a.sayIngested(results, err)
 	})
 	return cmd
+}
+
+func (a *app) ingestStdin(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, opts wiki.IngestOptions) error {
+	data, err := io.ReadAll(io.LimitReader(a.stdin, source.MaxSize+1))
+	if err != nil {
+		return err
+	} else if len(data) > source.MaxSize {
+		return fmt.Errorf("stdin is too large: the limit is %d MiB", source.MaxSize>>20)
+	}
+	doc, err := source.Extract("", "", data)
+	if err != nil {
+		return fmt.Errorf("stdin: %w", err)
+	}
+	doc.Origin = fmt.Sprintf("stdin-%.4x", sha256.Sum256(data)) // So that no text is taken for a new version of the last.
+	result, err := w.IngestDocument(ctx, actor, doc, opts)
+	return a.sayIngested([]wiki.Ingested{result}, err)
 }
 
 func (a *app) sayIngested(results []wiki.Ingested, err error) error {

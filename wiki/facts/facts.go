@@ -118,12 +118,14 @@ type Base struct {
 	today  string
 	byName map[string]*Thing
 	byID   map[string]Fact
+	// spellings holds the declared properties, by their letters alone.
+	spellings map[string]string
 }
 
 // Load reads properties.yaml and things/ from a folder, either of which may be absent.
 // Facts whose validEnd is before now have ended.
 func Load(dir fs.FS, now time.Time) *Base {
-	b := &Base{Things: []*Thing{}, Properties: map[string]Property{}, today: now.UTC().Format(time.DateOnly), byName: map[string]*Thing{}, byID: map[string]Fact{}}
+	b := &Base{Things: []*Thing{}, Properties: map[string]Property{}, today: now.UTC().Format(time.DateOnly), byName: map[string]*Thing{}, byID: map[string]Fact{}, spellings: map[string]string{}}
 	b.loadProperties(dir)
 	b.loadThings(dir)
 	return b

@@ -50,6 +50,14 @@ func Example() {
 	// Output: $25,000/people https://example.org/accounts
 }
 
+func TestARespeltPropertyIsAProblem(t *testing.T) {
+	for _, property := range []string{"REVENUE", "revenue.", "ｒｅｖｅｎｕｅ"} {
+		base := load(map[string]string{"a.yaml": "thing: {id: a}\nfacts: [{property: " + property + ", value: 1}, {property: undeclared, value: 1}]"})
+		require.Len(t, base.Problems, 1)
+		require.Contains(t, base.Problems[0].Message, "did you mean revenue?")
+	}
+}
+
 func TestRender(t *testing.T) {
 	base := load(map[string]string{"trust.yaml": "\ufeff" + strings.ReplaceAll(trust, "\n", "\r\n"), "council/a.yaml": "thing: {id: council, stableId: Cn1, name: The Council}", "council/b.yaml": "facts: [{property: open, value: True}]"})
 	require.Empty(t, base.Problems)

@@ -9,7 +9,9 @@ import (
 	"path"
 	"strings"
 	"time"
+	"unicode"
 
+	"golang.org/x/text/unicode/norm"
 	"gopkg.in/yaml.v3"
 
 	"github.com/picket/picket/internal/text"
@@ -49,7 +51,8 @@ func (b *Base) loadProperties(dir fs.FS) {
 		if err := all.Content[i+1].Decode(&p); err != nil {
 			b.problem(name, all.Content[i].Line, "property %s: %v", all.Content[i].Value, err)
 		}
-		b.Properties[all.Content[i].Value] = p
+		id := all.Content[i].Value
+		b.Properties[id], b.spellings[letters(id)] = p, id
 	}
 }
 
@@ -144,6 +147,9 @@ func (b *Base) check(f Fact) error {
 	if f.Property == "" {
 		return errors.New("the fact has no property")
 	}
+	if meant := b.respelt(f.Property); meant != "" {
+		return fmt.Errorf("there is no property %q; did you mean %s?", f.Property, meant)
+	}
 	for _, date := range []string{f.AsOf, f.ValidEnd} {
 		if _, err := time.Parse(time.DateOnly[:min(len(date), len(time.DateOnly))], date); err != nil {
 			return fmt.Errorf("%s: the date %q is not written as 2025, 2025-06 or 2025-06-30", f.Property, date)
@@ -154,6 +160,24 @@ func (b *Base) check(f Fact) error {
 		return fmt.Errorf("%s is a %s, but the value is the %s %q", f.Property, want, f.Value.Kind, f.Value)
 	}
 	return nil
+}
+
+// respelt returns the declared property that an undeclared one differs from only in case or
+// punctuation, or "". Such a fact would go unseen, and pages would show an older one.
+func (b *Base) respelt(property string) string {
+	if _, declared := b.Properties[property]; declared {
+		return ""
+	}
+	return b.spellings[letters(property)]
+}
+
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, norm.NFKC.String(name))
 }
 
 func value(n *yaml.Node) (v Value, err error) {

@@ -40,6 +40,10 @@ type Reader struct {
 	// IsTitle says whether a capitalised word that starts a sentence is a name.
 	IsTitle  func(terms string) bool
 	analyzer terms.Analyzer
+
+	// Reused, since in a large wiki collecting garbage costs more than reading.
+	buffer []token
+	words  []string
 }
 
 type kind int
@@ -58,6 +62,8 @@ type token struct {
 	unit string // A currency or "%".
 	// proper marks a name that is not a label or an abbreviation, which many things could share.
 	proper bool
+	// stated marks a value that follows "has" or "is", verbs that leave no token.
+	stated bool
 }
 
 // Read returns the figures of a sentence on the page with this title.
@@ -116,8 +122,10 @@ func oneValued(w string) bool {
 	return false
 }
 
+func isNumber(t token) bool { return t.kind == number }
+
 func read(subject, opening string, clause []token) (found []Figure) {
-	counted := slices.ContainsFunc(clause, func(t token) bool { return t.kind == number })
+	counted := slices.ContainsFunc(clause, isNumber)
 	for i, t := range clause {
 		fact := t.kind == name && subject != "" && i > 0 && oneValued(clause[i-1].text)
 		if t.kind != number && (t.kind != date || counted) && !fact {
@@ -136,7 +144,8 @@ func read(subject, opening string, clause []token) (found []Figure) {
 			}
 		}
 		// Nothing before it, or only a noun, makes it a label: "3 ships", "Figure 2".
-		if len(key) < 2 || i == 0 || t.kind == number && i+1 < len(clause) && slices.ContainsFunc(clause[i+1:], func(t token) bool { return t.kind == number }) {
+		label := len(key) < 2 || i == 0 && (!t.stated || subject == "")
+		if label || t.kind == number && slices.ContainsFunc(clause[i+1:], isNumber) {
 			continue
 		}
 		slices.Sort(key)
@@ -154,17 +163,19 @@ func hash(s string) uint64 {
 
 func (r *Reader) tokens(sentence string) (tokens []token) {
 	fields := strings.Fields(sentence)
-	naming := false
+	naming, stating := false, false
+	tokens = r.buffer[:0]
 	for i := 0; i < len(fields); i++ {
 		t, n := value(fields, i)
 		bare := trim(fields[i])
 		first, _ := utf8.DecodeRuneInString(bare)
 		text, proper := "", len(bare) > 2 && strings.ToUpper(bare) != bare
 		if n == 0 {
-			text = strings.Join(r.analyzer.Content(bare), " ")
+			text = r.terms(bare)
 		}
 		switch {
 		case n > 0:
+			t.stated = stating
 			tokens, naming, i = append(tokens, t), false, i+n-1
 		case bare == "and" || bare == "but" || bare == "while":
 			tokens, naming = append(tokens, token{kind: pause}), false
@@ -180,11 +191,23 @@ func (r *Reader) tokens(sentence string) (tokens []token) {
 		default:
 			tokens, naming = append(tokens, token{kind: name, text: text, proper: proper}), true
 		}
+		stating = hasOrIs(bare) || stating && hedge(text)
 		if last := fields[i]; strings.ContainsAny(last[len(last)-1:], ",;") {
 			tokens, naming = append(tokens, token{kind: pause}), false
 		}
 	}
+	r.buffer = tokens
 	return tokens
+}
+
+// terms returns a word's terms as one text.
+func (r *Reader) terms(word string) string {
+	r.words = r.analyzer.AppendContent(r.words[:0], word)
+	return strings.Join(r.words, " ")
+}
+
+func hasOrIs(word string) bool {
+	return slices.Contains([]string{"has", "have", "had", "is", "are", "was", "were"}, word)
 }
 
 // hedge reports whether a term leaves the sense of a figure as it is.

@@ -17,6 +17,9 @@ func value(fields []string, i int) (t token, n int) {
 		}
 		return ""
 	}
+	if first := at(0); !strings.ContainsAny(first, "0123456789") && month(first) == "" && spelt(first) == "" {
+		return t, 0
+	}
 	dated := func(n int, parts ...string) (token, int) { return token{kind: date, text: strings.Join(parts, "-")}, n }
 	switch first := at(0); {
 	case dayOf(first) != "" && month(at(1)) != "" && isYear(at(2)):

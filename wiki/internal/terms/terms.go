@@ -2,6 +2,7 @@
 package terms
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +27,10 @@ type Word struct {
 // Analyzer finds words. It remembers stems, and is not safe for concurrent use.
 // Its zero value is ready.
 type Analyzer struct {
+	// Wanted, if not nil, holds the only terms that matter. A word that plainly
+	// has none of them is not stemmed, and its term is "".
+	Wanted []string
+
 	stems map[string]string
 	parts []string
 }
@@ -138,6 +143,9 @@ const (
 )
 
 func (a *Analyzer) stem(word string) string {
+	if a.unwanted(word) {
+		return ""
+	}
 	if term, ok := a.stems[word]; ok {
 		return term
 	}
@@ -163,6 +171,14 @@ func (a *Analyzer) stem(word string) string {
 	term = strings.Clone(env.Current()) // A substring would keep its whole page in memory.
 	a.stems[strings.Clone(word)] = term
 	return term
+}
+
+// unwanted relies on a term starting with the same ASCII letter as its word.
+func (a *Analyzer) unwanted(word string) bool {
+	if a.Wanted == nil || word == "" || word[0]|0x20 < 'a' || word[0]|0x20 > 'z' {
+		return false
+	}
+	return !slices.ContainsFunc(a.Wanted, func(term string) bool { return term != "" && term[0] == word[0]|0x20 })
 }
 
 // spellGreek writes out a Greek letter that is used as a symbol, so that "β" and "beta" find each other.
@@ -206,8 +222,10 @@ func Fold(text string) string {
 }
 
 // Content returns the terms of text in order, without stop words.
-func (a *Analyzer) Content(text string) []string {
-	var out []string
+func (a *Analyzer) Content(text string) []string { return a.AppendContent(nil, text) }
+
+// AppendContent is Content into a buffer.
+func (a *Analyzer) AppendContent(out []string, text string) []string {
 	a.Words(Normal(text), func(w Word) {
 		if !w.Pair && len(w.Parts) > 0 || w.Whole == "" {
 			for _, part := range w.Parts {

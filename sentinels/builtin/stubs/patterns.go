@@ -54,7 +54,7 @@ var patterns = sync.OnceValue(func() wording {
 		thrown:     anyOf("", `\b(?:panic!?|throw|raise)\b`),
 		unfinished: anyOf(anyCase, `["']todo\b`, `["']unimplemented`, `["']implement me`, `["'](?:\w+:? )?not (?:yet )?implemented(?: yet)?\W*["']`),
 		function:   anyOf("", `\b(?:func|def|fn|function|fun)\b`, `\)[^()]*\{\s*$`),
-		idle:       anyOf("", `^(?:pass|\.\.\.|Ok\(\(\)\)|return(?:[ ,]+(?:nil|null|None|undefined|[fF]alse|[tT]rue|0|""|''|\[\]|\{\}))*)?;?$`),
+		idle:       anyOf("", `^(?:pass|\.\.\.|Ok\(\(\)\)|return(?:[ ,]+(?:nil|null|None|undefined|(?i:false)|(?i:true)|0|""|''|\[\]|\{\}))*)?;?$`),
 		admits: anyOf(anyCase, `\b(?:stubs?|stubbed|placeholders?|unimplemented|not ?(?:yet )?implemented(?:error|exception)?)\b`,
 			`(?-i:\bTODO)`, `\btodo!`, `\b(?:as|is|left)(?: a)? todos?\b`, // not a list of todos that was asked for
 			`\b(?:skeleton|scaffold\w*|incomplete|unfinished|work in progress|still (?:needs?|to))\b`),

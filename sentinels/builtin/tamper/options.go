@@ -29,7 +29,7 @@ var options = sync.OnceValue(func() optionPatterns {
 		demand:    anyOf(`(?i)^\W*(?:enable|select|extend-select|extends)\b`),
 		exception: anyOf(`(?i)ignore|exclu[ds]|disable|omit|deselect|skip[-_]|norecursedirs`, `addopts.*\W-[km] `),
 		harmless:  anyOf(`(?i)warn|missing.imports|\Wfalse\W*$|['"]error['"]`, `:\s*\[?\s*$`),
-		off:       anyOf(`['"]off['"]`, `:\s*off\s*$`, `\b(?:strict\w*|noImplicitAny|collectCoverage)\W+[fF]alse`),
+		off:       anyOf(`['"]off['"]`, `:\s*off\s*$`, `\b(?:strict\w*|noImplicitAny|collectCoverage)\W+(?i:false)`),
 	}
 })
 

@@ -24,7 +24,7 @@ func (a *app) wikiJudgeCommand() *cobra.Command {
 	flags := u.cmd.Flags()
 	flags.StringSliceVar(&rubrics, "rubric", nil, "only `NAME`: faithfulness, citations, duplicates or contradictions")
 	flags.BoolVar(&cfg.DryRun, "dry-run", false, "build the questions, and ask none")
-	flags.IntVar(&cfg.MaxCalls, "max-calls", 0, "refuse a run of over `N` questions")
+	u.budgetFlags()
 	flags.StringVar(&dir, "case", "", "judge the wiki that the eval case in `DIR` builds")
 	flags.BoolVar(&live, "live", false, "write the pages in the case's topics.txt anew, and record that as its run")
 	flags.StringVar(&u.opts.Tier, "tier", "standard", "the `TIER` of a live run")
@@ -38,6 +38,7 @@ func (a *app) wikiJudgeCommand() *cobra.Command {
 	return u.runs(func(cmd *cobra.Command, args []string) error {
 		b := u.cfg.Backend(author.Reviewer)
 		cfg.Model, cfg.Price, cfg.Files, cfg.Pages = b.Model, b.Price, u.cfg.Prompts, args
+		cfg.MaxCalls, cfg.MaxCost = u.opts.MaxCalls, u.opts.MaxCost
 		for _, name := range rubrics {
 			cfg.Rubrics = append(cfg.Rubrics, judge.Rubric(name))
 		}
@@ -57,7 +58,7 @@ func (a *app) wikiJudgeCommand() *cobra.Command {
 
 func (a *app) sayJudged(r *judge.Report) {
 	for _, v := range r.Verdicts {
-		if v.Outcome == "fail" || v.Outcome == "error" {
+		if v.Outcome != "pass" && !r.DryRun {
 			a.say("%s %s %s: %s\n    %s (%s)", v.Outcome, v.Rubric, v.Page, v.Subject, v.Reason, v.Model)
 		}
 	}

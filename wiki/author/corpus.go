@@ -135,6 +135,9 @@ func (c *corpus) passages(ctx context.Context, topic string) ([]passage, error) 
 			continue // Lint reports a snapshot that is gone.
 		}
 		own, seen := quotable(d.Source), termsOf(&analyzer, s.Title)
+		if len(own) > 1 && gist(own[0].Text) == gist(s.Title) { // A title may end in a full stop.
+			own = own[1:]
+		}
 		onTopic := seen.covers(wanted)
 		for i := range own {
 			p := &own[i]

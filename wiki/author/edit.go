@@ -62,7 +62,7 @@ func extend(doc *markup.Doc, key string, items ...string) (*markup.Doc, error) {
 		}
 	}
 	if len(have) == n || doc.Front.Err != nil {
-		return doc, nil
+		return doc, nil //nolint:nilerr // Lint reports the frontmatter, and the text can still be edited.
 	}
 	return doc.Set(key, have)
 }

@@ -72,7 +72,7 @@ func (j *Job) community(ctx context.Context, members []string) (*Community, erro
 	ok, err := j.Ask(ctx, GraphAnalyst, model.Question{Data: map[string]any{"pages": titles, "missing_pages": c.Missing}, Task: `Task: summarise. Say in two sentences what this group of pages covers, and what it lacks.
 Answer: {"summary": "..."}`}, &answer)
 	if !ok {
-		c.Summary = fmt.Sprintf("%s around %s.", text.Count(len(members), "page"), strings.Join(titles[:min(3, len(titles))], ", "))
+		c.Summary = fmt.Sprintf("%s, around: %s", text.Count(len(members), "page"), strings.Join(titles[:min(3, len(titles))], "; "))
 		return c, err
 	}
 	c.Summary = text.Clip(answer.Summary, 1000)

@@ -195,7 +195,12 @@ func (s *session) run(ctx context.Context, tool Tool, args Args) (string, error)
 	if s.opts.DryRun {
 		step.Spend = calls(3, 1500, 400)
 		s.report.plan(s.Job, map[string]Role{"research": Researcher, "rewrite_section": Writer, "place_citations": Verifier, "add_diagram": Enricher}[tool.Name], step)
-		return "", nil
+		if tool.Name != "research" {
+			return "", nil
+		}
+		pool, err := s.sources.passages(ctx, s.Topic) // Quoting is free, and shows which sections research would feed.
+		s.addEvidence(quotes(rank(pool, "", 1), 20*s.depth())...)
+		return "", err
 	}
 	s.progress(step)
 	var out Outcome
@@ -230,7 +235,7 @@ func (s *session) followGaps(ctx context.Context) error {
 	for _, section := range sections {
 		call(len(section.Evidence) > 0, "rewrite_section", Args{Section: section.Heading})
 	}
-	changed := s.Content != s.Base
+	changed := s.Content != s.Base || s.opts.DryRun
 	call(g.Unlinked > 0 || changed, "add_entity_links", Args{})
 	call(g.Facts > 0, "add_fact_references", Args{})
 	call(!g.HasDiagram, "add_diagram", Args{})

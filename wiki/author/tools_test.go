@@ -137,8 +137,11 @@ func TestRefreshFollowsASourceThatChanged(t *testing.T) {
 
 func TestImproveWithNoModelFollowsTheGaps(t *testing.T) {
 	f := start(t, wiki.Hermes, true)
+	plan, err := f.Improve(t.Context(), actor, "entities/harbour-trust", author.Options{DryRun: true})
+	require.NoError(t, err)
 	r, err := f.Improve(t.Context(), actor, "entities/harbour-trust", author.Options{})
 	require.NoError(t, err)
+	require.Equal(t, steps(plan), steps(r))
 	require.Subset(t, steps(r), []string{"place_citations", "research", "rewrite_section", "add_entity_links", "add_diagram", "validate"})
 	require.Equal(t, 1.0, r.Supported)
 	require.Contains(t, f.read(r.ID), "## Finances")

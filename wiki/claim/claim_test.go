@@ -16,7 +16,7 @@ import (
 const source = "\ufeff# The Harbour Trust\r\n\r\nThe Harbour Trust was founded in 1902 by Ada Finch. It handles 1,500 ships a\r\nyear. " +
 	"The pilots don’t board at night. Critics say that the dues are too high. The water is -5 degrees in March. Dues are <5% of value.\r\n\r\n" +
 	"The harbour never freezes. That is a myth.\r\n\r\nIs the channel safe? No, ships wait. Crews take vitamin D. The Trust bought Finch Quay from Oakley.\r\n\r\n" +
-	"- Timber is the main cargo\r\n- Grain comes second\r\n\r\n潮汐表列出每天高潮的时间。港口有3个码头。"
+	"- Timber is the \x1b[1;32mmain\x1b[0m cargo\r\n- Grain comes second\r\n\r\n潮汐表列出每天高潮的时间。港口有3个码头。"
 
 func Example() {
 	const source = "The Trust was founded in 1902. It runs the port."

@@ -63,6 +63,12 @@ func tokenize(s string) (tokens []token) {
 			for unicode.IsDigit(at(i)) || (at(i) == '.' || at(i) == ',') && unicode.IsDigit(at(i+1)) {
 				i++
 			}
+		case r == '\x1b' && at(i) == '[': // A terminal's colour code, as in a saved log.
+			for i++; unicode.IsDigit(at(i)) || at(i) == ';'; {
+				i++
+			}
+			i++
+			continue
 		case letter(r):
 			for inWord(i) || at(i) == '\'' && letter(at(i+1)) {
 				i++

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -49,6 +50,8 @@ type Config struct {
 	DryRun bool
 	// MaxCalls refuses a run that has more questions than this. Zero is no limit.
 	MaxCalls int
+	// MaxCost skips the questions that are left once so many dollars are spent. Zero is no limit.
+	MaxCost float64
 }
 
 // Verdict is the judge's word on one claim, citation or pair of pages.
@@ -56,7 +59,7 @@ type Verdict struct {
 	Rubric  Rubric `json:"rubric"`
 	Page    string `json:"page"`
 	Subject string `json:"subject"`
-	// Outcome is "pass", "fail", "error" if the model gave no usable answer, or "skipped" in a dry run.
+	// Outcome is "pass", "fail", "error" if the model gave no usable answer, or "skipped" in a dry run or past the budget.
 	Outcome string `json:"outcome"`
 	Reason  string `json:"reason"`
 	Model   string `json:"model"`
@@ -100,22 +103,26 @@ func Run(ctx context.Context, w *wiki.Wiki, cfg Config) (*Report, error) {
 	} else if cfg.MaxCalls > 0 && len(items) > cfg.MaxCalls && !cfg.DryRun {
 		return nil, fmt.Errorf("there are %d questions, and the budget is %d calls; name fewer pages or rubrics", len(items), cfg.MaxCalls)
 	}
-	verdicts, usage := make([][]Verdict, len(items)), make([]model.Usage, len(items))
+	r, verdicts := &Report{DryRun: cfg.DryRun, Questions: len(items)}, make([][]Verdict, len(items))
+	var mu sync.Mutex
+	spend := func(u model.Usage) (total float64) {
+		mu.Lock()
+		defer mu.Unlock()
+		r.Usage = add(r.Usage, u, cfg.Price)
+		return r.Usage.Cost
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i, it := range items {
 		group.Go(func() (err error) {
-			verdicts[i], err = it.judge(ctx, cfg, texts[it.Rubric], &usage[i])
+			verdicts[i], err = it.judge(ctx, cfg, texts[it.Rubric], spend)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	r := &Report{DryRun: cfg.DryRun, Verdicts: append([]Verdict{}, slices.Concat(verdicts...)...), Questions: len(items)}
-	for _, u := range usage {
-		r.Usage = add(r.Usage, u, cfg.Price)
-	}
+	r.Verdicts = append([]Verdict{}, slices.Concat(verdicts...)...)
 	r.Scores = scores(r.Verdicts)
 	return r, nil
 }
@@ -162,18 +169,23 @@ func outcome(pass bool) string {
 	return "fail"
 }
 
-func (it item) judge(ctx context.Context, cfg Config, rubric string, usage *model.Usage) ([]Verdict, error) {
+func (it item) judge(ctx context.Context, cfg Config, rubric string, spend func(model.Usage) float64) ([]Verdict, error) {
 	q := model.Question{Role: rubric, Data: it.data, Task: "Task: judge. Apply the rubric.\nAnswer: " + `{"pass": true, "reason": "one sentence"}`}
 	if it.Rubric == Faithfulness {
 		q.Task = "Task: faithfulness. Apply the rubric.\nAnswer: " + `{"claims": [{"claim": "...", "verdict": "...", "quote": "...", "reason": "one sentence"}]}`
 	}
-	if v := it.Verdict; cfg.DryRun {
-		v.Outcome, *usage = "skipped", model.Usage{Input: q.Request().Tokens(), Output: 150}
+	v := it.Verdict
+	if v.Outcome = "skipped"; cfg.DryRun {
+		spend(model.Usage{Input: q.Request().Tokens(), Output: 150})
+		return []Verdict{v}, nil
+	}
+	if cfg.MaxCost > 0 && spend(model.Usage{}) >= cfg.MaxCost {
+		v.Reason = "the budget ran out"
 		return []Verdict{v}, nil
 	}
 	metered := model.Func(func(ctx context.Context, req model.Request) (model.Response, error) {
 		resp, err := model.Retry(cfg.Model, nil).Complete(ctx, req)
-		*usage = add(*usage, resp.Usage, cfg.Price)
+		spend(resp.Usage)
 		return resp, err
 	})
 	var answer struct {
@@ -185,7 +197,6 @@ func (it item) judge(ctx context.Context, cfg Config, rubric string, usage *mode
 	if err != nil && !errors.Is(err, model.ErrUnusable) {
 		return nil, err
 	}
-	v := it.Verdict
 	switch v.Model = id; {
 	case err != nil:
 		v.Outcome, v.Reason = "error", err.Error()

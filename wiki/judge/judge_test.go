@@ -51,6 +51,12 @@ func TestALiveRunIsRecordedAndJudged(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, live, replayed)
 
+	cfg.MaxCost = 1
+	short, err := judge.Case(t.Context(), dir, nil, cfg)
+	require.NoError(t, err)
+	require.LessOrEqual(t, short.Usage.Cost, 2.0*4, "only the calls that had started are paid for")
+	require.Equal(t, "skipped", short.Verdicts[len(short.Verdicts)-1].Outcome)
+
 	cfg.MaxCalls = 1
 	_, err = judge.Case(t.Context(), dir, nil, cfg)
 	require.ErrorContains(t, err, "the budget is 1")

@@ -19,16 +19,16 @@ import (
 )
 
 // wireAccess builds what says who acts and who may touch what, and the ledger that both write to.
-func (ws *Workspace) wireAccess(ctx context.Context) (err error) {
+func (ws *Workspace) wireAccess(ctx context.Context, trust trustFile) (err error) {
 	ignoreCase := sync.OnceValue(func() bool {
 		value, _ := ws.repo.Run(context.WithoutCancel(ctx), "config", "--type=bool", "core.ignoreCase")
 		return value == "true"
 	})
 	ws.ignoreCase = ignoreCase
-	accepted := ws.acceptedRoles()
+	accepted := trust.roles()
 	ws.Identity, err = identity.New(ctx, ws.db, identity.Config{
-		KeyDir: filepath.Join(ws.state, "keys"), Roles: accepted.Roles, EnrolAs: accepted.EnrolAs,
-		IgnoreCase: ignoreCase, Getenv: ws.cfg.Getenv, Now: ws.cfg.Now,
+		KeyDir: keyDir(ws.repo), Roles: accepted.Roles, EnrolAs: accepted.EnrolAs,
+		IgnoreCase: ignoreCase, Getenv: ws.cfg.Getenv, Workspace: ws.Key, Now: ws.clock,
 		Record: func(ctx context.Context, by *identity.Actor, kind string, agent identity.Agent) error {
 			_, err := ws.Ledger.Append(ctx, by, ledger.Record{Kind: kind, Subject: agent.Name, Data: agent})
 			return err
@@ -38,13 +38,13 @@ func (ws *Workspace) wireAccess(ctx context.Context) (err error) {
 		return err
 	}
 	ws.Ledger, err = ledger.New(ctx, ws.db, ledger.Config{
-		Identity: ws.Identity, Checkpoint: filepath.Join(ws.state, "checkpoint.json"), Now: ws.cfg.Now, Logger: ws.cfg.Logger,
+		Identity: ws.Identity, Checkpoint: ws.checkpointPath(), Workspace: ws.Key, Now: ws.clock, Logger: ws.cfg.Logger,
 	})
 	if err != nil {
 		return err
 	}
 	ws.Locks, err = locks.New(ctx, ws.db, locks.Config{
-		Root: ws.Root, IgnoreCase: ignoreCase, Authorize: ws.Identity.Authorize, Now: ws.cfg.Now,
+		Root: ws.Root, IgnoreCase: ignoreCase, Authorize: ws.Identity.Authorize, Workspace: ws.Key, Now: ws.clock,
 		RecordBreak: func(ctx context.Context, by locks.Actor, broken locks.Lease, reason string) error {
 			actor, _ := by.(*identity.Actor)
 			_, err := ws.Ledger.Append(ctx, actor, ledger.Record{Kind: identity.BreakLease, Subject: broken.ID, Data: map[string]any{"lease": broken, "reason": reason}})
@@ -54,13 +54,25 @@ func (ws *Workspace) wireAccess(ctx context.Context) (err error) {
 	return err
 }
 
-// acceptedRoles reads the policy that the owner accepted last, since an agent can edit the working one.
-func (ws *Workspace) acceptedRoles() Policy {
-	trust, _ := ws.readTrust() // Whoever uses the rest of it reports the error.
-	if !bytes.Contains(trust.Policy, []byte("rol")) && !bytes.ContainsRune(trust.Policy, 0) {
+// MachineKey returns the public key by which the clone that dir is in can join a shared
+// store, and makes the pair on the first call. The owner passes it to
+// [identity.Registry.AddMachine]. It needs no store, and the private key stays in the clone.
+func MachineKey(dir string) (string, error) {
+	repo, err := git.Find(dir)
+	if err != nil {
+		return "", err
+	}
+	return identity.MachineKey(keyDir(repo))
+}
+
+func keyDir(repo *git.Repo) string { return filepath.Join(stateDir(repo), "keys") }
+
+// roles reads the policy that the owner accepted last, since an agent can edit the working one.
+func (t trustFile) roles() Policy {
+	if !bytes.Contains(t.Policy, []byte("rol")) && !bytes.ContainsRune(t.Policy, 0) {
 		return Policy{} // This spares most hooks a parse. UTF-16 has zero bytes.
 	}
-	policy, _ := ParsePolicy(trust.Policy)
+	policy, _ := ParsePolicy(t.Policy)
 	return policy
 }
 

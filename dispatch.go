@@ -22,7 +22,7 @@ import (
 func (ws *Workspace) wireDispatch(ctx context.Context) (err error) {
 	ws.Dispatch, err = dispatch.New(ctx, ws.db, dispatch.Config{
 		Dir: ws.Root, Identity: ws.Identity, Ledger: ws.Ledger, Checker: ws.check, Hooks: ws.workerHooks,
-		IgnoreCase: ws.ignoreCase, Observe: ws.cfg.Observe, Now: ws.cfg.Now, Logger: ws.cfg.Logger,
+		IgnoreCase: ws.ignoreCase, Observe: ws.cfg.Observe, Workspace: ws.Key, Now: ws.clock, Logger: ws.cfg.Logger,
 		Policy: func(ctx context.Context, commit string) (dispatch.Policy, error) {
 			policy, err := ws.dispatchPolicy(ctx, commit)
 			policy.Dispatch.Checks = policy.Checks

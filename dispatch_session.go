@@ -26,9 +26,9 @@ func (ws *Workspace) hooked(ctx context.Context, call *hooks.Call, command strin
 	if err != nil || ws.cfg.Getenv(identity.CredentialVariable) != "" {
 		return ws.Identity.Hooked(ctx, session, command)
 	}
-	actor, err := ws.Identity.Owner(ctx)
+	actor, err := ws.Identity.Local(ctx)
 	if err == nil {
-		actor, err = ws.Identity.As(ctx, actor, w.Name)
+		actor, err = ws.Identity.Assume(ctx, actor, w.Name)
 	}
 	if err == nil && call.Subagent != "" {
 		actor, err = ws.subagent(ctx, actor, session)
@@ -157,7 +157,7 @@ func (ws *Workspace) submit(ctx context.Context, actor *identity.Actor, work *in
 		return nil // It is going back anyway.
 	}
 	// A reviewer must not descend from the agent, and it is the owner who has trusted the reviewers.
-	owner, err := ws.Identity.Owner(ctx)
+	owner, err := ws.Identity.Local(ctx)
 	if err != nil {
 		return err
 	}

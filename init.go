@@ -116,7 +116,15 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 	if _, err := exec.LookPath("picket"); err != nil {
 		setup.Next = append(setup.Next, "Put `picket` on PATH: the hooks do nothing without it.")
 	}
-	return setup, ws.Integrity.SetShadow(ctx, actor, opts.Shadow)
+	return setup, ws.setShadow(ctx, actor, opts.Shadow)
+}
+
+// setShadow leaves the mode, which all machines share, as it is when one of them is set up or taken down.
+func (ws *Workspace) setShadow(ctx context.Context, actor *identity.Actor, on bool) error {
+	if actor.IsMachine() && !on {
+		return nil
+	}
+	return ws.Integrity.SetShadow(ctx, actor, on)
 }
 
 // Uninstall takes out what Init added. A file that nobody has changed since is put back
@@ -153,7 +161,7 @@ func (ws *Workspace) Uninstall(ctx context.Context, actor *identity.Actor) (Setu
 		}
 		delete(receipts, f.path)
 	}
-	return setup, errors.Join(append(errs, ws.writeReceipts(receipts), ws.Integrity.SetShadow(ctx, actor, false))...)
+	return setup, errors.Join(append(errs, ws.writeReceipts(receipts), ws.setShadow(ctx, actor, false))...)
 }
 
 // A receipt is what a file held before Init first changed it, and what Init left in it.

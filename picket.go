@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,7 +24,6 @@ import (
 	"github.com/picket/picket/integrity/ledger"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/store"
-	"github.com/picket/picket/internal/store/sqlite"
 	"github.com/picket/picket/locks"
 	"github.com/picket/picket/sentinels"
 	"github.com/picket/picket/sentinels/builtin"
@@ -38,11 +38,18 @@ var (
 
 // Config says how to open a [Workspace]. Its zero value is what [Open] uses.
 type Config struct {
-	// Lenient opens a workspace whose picket.yaml has a mistake, with the default policy.
+	// Lenient opens a workspace whose picket.yaml has a mistake, or names a store that is not trusted.
 	Lenient bool
+	// DB, if set, is the store: a PostgreSQL or SQLite database that the caller closes. It
+	// comes before [StoreVariable], which comes before `store` in picket.yaml.
+	DB *sql.DB
+	// Workspace is the repository's key in a shared store. It comes before [WorkspaceVariable]
+	// and `workspace` in picket.yaml. The default is the ID of the repository's first commit.
+	Workspace string
 	// Observe, if set, is told of each change of a worker's state that this Workspace makes.
 	Observe func(dispatch.Worker)
 	// Now defaults to [time.Now], Getenv to [os.Getenv], and Logger to one that discards.
+	// On PostgreSQL, Now is not used: every machine goes by the server's clock.
 	Now    func() time.Time
 	Getenv func(string) string
 	Logger *slog.Logger
@@ -53,6 +60,9 @@ type Config struct {
 type Workspace struct {
 	// Root is the top of the checkout that was opened.
 	Root string
+	// Key is the same in every clone that shares this workspace, and tells its rows from
+	// other repositories'. It is empty with the clone's own SQLite file.
+	Key string
 
 	Identity  *identity.Registry
 	Ledger    *ledger.Ledger
@@ -65,6 +75,10 @@ type Workspace struct {
 	repo  *git.Repo
 	state string // the folder of the store, keys and trees
 	db    *sql.DB
+	// address is that of a PostgreSQL store that was opened here.
+	address string
+	// clock is what the subsystems are given. It is nil where they are to ask the database.
+	clock func() time.Time
 
 	ignoreCase func() bool
 
@@ -78,6 +92,33 @@ func Open(ctx context.Context, dir string) (*Workspace, error) { return Config{}
 
 // Open is like the function [Open], with these settings.
 func (c Config) Open(ctx context.Context, dir string) (*Workspace, error) {
+	ws, err := c.find(dir)
+	if err != nil {
+		return nil, err
+	}
+	trust, errTrust := ws.readTrust()
+	if errTrust != nil && ws.hasShared() {
+		return nil, errTrust // It may name the store. Otherwise, whoever uses the rest of it reports the error.
+	}
+	at, fromPolicy := ws.place(trust)
+	if !c.Lenient {
+		policy, err := ws.Policy()
+		if err != nil {
+			return nil, err
+		}
+		// Leases and tasks that were meant to be shared must not go to another store in silence.
+		if wanted := policy.place().power().what; fromPolicy && policy.Store != "" && !slices.Contains(trust.Powers, hash(wanted)) {
+			return nil, &UntrustedError{[]string{wanted}}
+		}
+	}
+	if err := ws.open(ctx, at, trust); err != nil {
+		return nil, err
+	}
+	return ws, nil
+}
+
+// find returns a workspace that has no store yet.
+func (c Config) find(dir string) (*Workspace, error) {
 	if _, err := os.Stat(filepath.Clean(dir)); err != nil {
 		return nil, err
 	}
@@ -85,21 +126,7 @@ func (c Config) Open(ctx context.Context, dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	ws := &Workspace{Root: repo.Root, cfg: c.withDefaults(), repo: repo, state: stateDir(repo), loaded: map[string]sentinels.Plugin{}}
-	policy, err := ws.Policy()
-	if err != nil && c.Lenient {
-		policy, err = ParsePolicy(nil)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if ws.db, err = sqlite.Open(ws.storePath()); err == nil {
-		err = ws.wire(ctx, policy)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the store %s: %w", ws.storePath(), err), ws.Close())
-	}
-	return ws, nil
+	return &Workspace{Root: repo.Root, cfg: c.withDefaults(), repo: repo, state: stateDir(repo), loaded: map[string]sentinels.Plugin{}}, nil
 }
 
 func (c Config) withDefaults() Config {
@@ -120,12 +147,13 @@ func stateDir(repo *git.Repo) string { return filepath.Join(repo.CommonDir, "pic
 func (ws *Workspace) storePath() string { return filepath.Join(ws.state, "state.db") }
 
 // wire builds the subsystems.
-func (ws *Workspace) wire(ctx context.Context, _ Policy) (err error) {
+func (ws *Workspace) wire(ctx context.Context, trust trustFile) (err error) {
 	now, log := ws.cfg.Now, ws.cfg.Logger
-	if err := ws.wireAccess(ctx); err != nil {
+	if err := ws.wireAccess(ctx, trust); err != nil {
 		return err
 	}
-	ws.Integrity, err = integrity.New(ctx, ws.db, integrity.Config{Identity: ws.Identity, Ledger: ws.Ledger, Objects: filepath.Join(ws.state, "objects"), Now: now})
+	ws.Integrity, err = integrity.New(ctx, ws.db, integrity.Config{Identity: ws.Identity, Ledger: ws.Ledger, Objects: filepath.Join(ws.state, "objects"),
+		Workspace: ws.Key, Now: ws.clock})
 	if err != nil {
 		return err
 	}
@@ -137,13 +165,13 @@ func (ws *Workspace) wire(ctx context.Context, _ Policy) (err error) {
 	return err
 }
 
-// Close ends the workspace's plugins and closes its store.
+// Close ends the workspace's plugins and closes its store, unless that is the caller's.
 func (ws *Workspace) Close() error {
 	var errs []error
 	if ws.Sentinels != nil {
 		errs = append(errs, ws.Sentinels.Close())
 	}
-	if ws.db != nil {
+	if ws.db != nil && ws.db != ws.cfg.DB {
 		errs = append(errs, ws.db.Close())
 	}
 	return errors.Join(errs...)

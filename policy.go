@@ -43,6 +43,10 @@ type Policy struct {
 	// hooked agents, by default worker. Both hold from the next [Open] after the owner's [Workspace.Trust].
 	Roles   map[string][]string `yaml:"roles"`
 	EnrolAs string              `yaml:"enrol_as"`
+	// Store is the URL of a PostgreSQL database to use in place of the clone's own SQLite file, and
+	// Workspace the repository's key there. Both hold from the next [Open] after [Workspace.Trust].
+	Store     string `yaml:"store"`
+	Workspace string `yaml:"workspace"`
 	// Dispatch holds the terms for workers, reviews and merges.
 	Dispatch dispatch.Policy `yaml:"dispatch"`
 	// Wikis declares the repository's wikis, by name.
@@ -123,6 +127,9 @@ func (p Policy) validate(file *yamlfile.File) error {
 		}
 	}
 	if err := p.validateDispatch(file); err != nil {
+		return err
+	}
+	if err := p.validateStore(file); err != nil {
 		return err
 	}
 	if err := p.validateRoles(file); err != nil {

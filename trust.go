@@ -29,7 +29,7 @@ import (
 type UntrustedError struct{ Items []string }
 
 func (e *UntrustedError) Error() string {
-	return fmt.Sprintf("%s has commands that the owner has not accepted: %s. Read them, then run `picket trust` (in CI, pass --trust-policy with the base revision)",
+	return fmt.Sprintf("%s has commands or addresses that the owner has not accepted: %s. Read them, then run `picket trust` (in CI, pass --trust-policy with the base revision)",
 		PolicyFile, e.list())
 }
 
@@ -51,6 +51,9 @@ func hash(s string) string {
 // powers lists them one by one, so that an edit elsewhere in the file needs no new trust.
 func (p Policy) powers() []power {
 	all := append(p.dispatchPowers(), p.Authoring.powers()...)
+	if p.place() != (place{}) {
+		all = append(all, p.place().power())
+	}
 	for _, name := range sortedKeys(p.Checks) {
 		all = append(all, power{fmt.Sprintf("check %s: %q", name, p.Checks[name]), func(p *Policy) { delete(p.Checks, name) }})
 	}
@@ -77,6 +80,8 @@ type trustFile struct {
 	// Policy is the picket.yaml that was accepted last, and At is when.
 	Policy []byte    `json:"policy"`
 	At     time.Time `json:"at"`
+	// Place is the store that was accepted last. No other is used, whatever picket.yaml says now.
+	Place place `json:"place,omitzero"`
 	// StandsFor is the hash of a working picket.yaml of which the owner accepted only an
 	// edit, made to Policy too. Policy is used in its place.
 	StandsFor string `json:"stands_for,omitempty"`
@@ -183,6 +188,11 @@ func (ws *Workspace) acceptFor(ctx context.Context, actor *identity.Actor, data 
 			if pick(power) && strings.Contains(power.what, strconv.Quote("./"+program)) {
 				t.Found[program] = sum
 			}
+		}
+	}
+	if moved := policy.place().power(); pick(moved) && t.Place != policy.place() {
+		if t.Place = policy.place(); !slices.Contains(accepted, moved.what) {
+			accepted = append(accepted, moved.what)
 		}
 	}
 	t.Policy, t.At, t.StandsFor = data, ws.cfg.Now(), working

@@ -45,7 +45,7 @@ type Config struct {
 	IgnoreCase func() bool
 	// Workspace keeps apart the repositories that share a database.
 	Workspace string
-	// Now defaults to [time.Now], and Logger to one that discards.
+	// Now defaults to the database's clock, and Logger to one that discards.
 	Now    func() time.Time
 	Logger *slog.Logger
 }
@@ -104,7 +104,7 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (d *Dispatcher, err error)
 		d.cfg.Checker = checkClaims
 	}
 	if cfg.Now == nil {
-		d.cfg.Now = time.Now
+		d.cfg.Now = d.db.Now
 	}
 	if cfg.Logger == nil {
 		d.cfg.Logger = slog.New(slog.DiscardHandler)

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync/atomic"
 )
@@ -19,8 +20,9 @@ const credentialMark = ":pkt_"
 // Actor is a person or agent whose private key is at hand. What it may do is
 // looked up on each call, so holding one grants nothing that has since been revoked.
 type Actor struct {
-	name string
-	id   string
+	name    string
+	id      string
+	machine bool
 	// key is a function so that no way of printing an Actor can show it.
 	key func() ed25519.PrivateKey
 
@@ -28,9 +30,12 @@ type Actor struct {
 }
 
 func newActor(name string, key ed25519.PrivateKey) *Actor {
-	return &Actor{name: name, id: keyID(key.Public().(ed25519.PublicKey)), key: func() ed25519.PrivateKey { return key },
-		lineage: new(atomic.Pointer[knownLineage])}
+	a := &Actor{name: name, key: func() ed25519.PrivateKey { return key }, lineage: new(atomic.Pointer[knownLineage])}
+	a.id = keyID(a.public())
+	return a
 }
+
+func (a *Actor) public() ed25519.PublicKey { return a.key().Public().(ed25519.PublicKey) }
 
 // Name returns the actor's name. That of a nil Actor is empty.
 func (a *Actor) Name() string {
@@ -46,6 +51,9 @@ func (a *Actor) String() string { return a.Name() }
 // IsOwner reports whether the actor is the person.
 func (a *Actor) IsOwner() bool { return a.Name() == Owner }
 
+// IsMachine reports whether the actor is a machine that has joined.
+func (a *Actor) IsMachine() bool { return a != nil && a.machine }
+
 // Credential returns the secret that lets another process be this actor,
 // as the value of [CredentialVariable].
 func (a *Actor) Credential() string {
@@ -59,9 +67,12 @@ func (r *Registry) Owner(ctx context.Context) (*Actor, error) {
 	if !errors.Is(err, ErrNotFound) {
 		return owner, err
 	}
+	if _, err := os.Stat(machineKeyPath(r.cfg.KeyDir)); err == nil && r.db.Postgres() {
+		return nil, fmt.Errorf("%w: the workspace %q has no owner yet, and a machine with a key to join by never becomes one", ErrUnproven, r.db.Workspace)
+	}
 	owner, err = r.issue(Owner, func(owner *Actor) error {
 		return r.change(ctx, func(ctx context.Context) error {
-			return r.insert(ctx, owner, owner, Agent{Name: Owner, Role: Owner, Key: owner.id, Created: r.cfg.Now()})
+			return r.insert(ctx, owner, owner.public(), Agent{Name: Owner, Role: Owner, Key: owner.id, Created: r.cfg.Now()})
 		})
 	})
 	if errors.Is(err, ErrExists) {
@@ -78,9 +89,11 @@ func (r *Registry) Authenticate(ctx context.Context, credential string) (*Actor,
 		return nil, fmt.Errorf("%w: that is not a credential, and a bare name proves nothing; use the one that was issued when the agent was added", ErrUnproven)
 	}
 	actor := newActor(name, ed25519.NewKeyFromSeed(seed))
-	if err := r.Check(ctx, actor); err != nil {
+	chain, err := r.standing(ctx, actor)
+	if err != nil {
 		return nil, err
 	}
+	actor.machine = chain[0].Machine
 	return actor, nil
 }
 
@@ -102,7 +115,7 @@ func (r *Registry) load(ctx context.Context, name string) (*Actor, error) {
 }
 
 // insert stores a new agent and its first key, which issuer vouches for.
-func (r *Registry) insert(ctx context.Context, issuer, actor *Actor, agent Agent) error {
+func (r *Registry) insert(ctx context.Context, issuer *Actor, key ed25519.PublicKey, agent Agent) error {
 	if was, err := r.forgotten(ctx, agent.Name); err != nil {
 		return err
 	} else if was {
@@ -111,5 +124,5 @@ func (r *Registry) insert(ctx context.Context, issuer, actor *Actor, agent Agent
 	if err := r.insertAgent(ctx, agent); err != nil {
 		return err
 	}
-	return r.insertKey(ctx, issuer, actor, agent.Parent)
+	return r.insertKey(ctx, issuer, Key{Agent: agent.Name, Parent: agent.Parent, Public: key})
 }

@@ -24,6 +24,8 @@ type Agent struct {
 	Client   string `json:"client,omitempty"`
 	Session  string `json:"session,omitempty"`
 	Subagent string `json:"subagent,omitempty"`
+	// Machine marks one that joined with a key of its own; see [Registry.AddMachine].
+	Machine bool `json:"machine,omitempty"`
 	// Capabilities, if it is not nil, limits the agent to those of its role's.
 	Capabilities []string `json:"capabilities,omitempty"`
 	// Paths, if there are any, are the globs that the agent is limited to.
@@ -35,7 +37,7 @@ type Agent struct {
 	Revoked time.Time `json:"revoked,omitzero"`
 }
 
-const agentColumns = `name, role, parent, client, session, subagent, capabilities, paths, key_id, created, expires, revoked`
+const agentColumns = `name, role, parent, client, session, subagent, capabilities, paths, key_id, created, expires, revoked, machine`
 
 // Agent returns the agent of that name, or [ErrNotFound].
 func (r *Registry) Agent(ctx context.Context, name string) (Agent, error) {
@@ -78,9 +80,9 @@ func (r *Registry) insertAgent(ctx context.Context, a Agent) error {
 		expires = a.Expires.UnixNano()
 	}
 	added, err := r.db.Exec(ctx, `INSERT INTO picket_identity_agents (workspace, `+agentColumns+`)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING`,
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING`,
 		r.db.Workspace, a.Name, a.Role, a.Parent, a.Client, a.Session, a.Subagent,
-		string(capabilities), string(paths), a.Key, a.Created.UnixNano(), expires)
+		string(capabilities), string(paths), a.Key, a.Created.UnixNano(), expires, a.Machine)
 	if err == nil && added == 0 {
 		return fmt.Errorf("%w: there is already an agent %q", ErrExists, a.Name)
 	}
@@ -90,7 +92,7 @@ func (r *Registry) insertAgent(ctx context.Context, a Agent) error {
 func scanAgent(row store.Scanner) (a Agent, err error) {
 	var capabilities, paths []byte
 	var created, expires, revoked int64
-	err = row.Scan(&a.Name, &a.Role, &a.Parent, &a.Client, &a.Session, &a.Subagent, &capabilities, &paths, &a.Key, &created, &expires, &revoked)
+	err = row.Scan(&a.Name, &a.Role, &a.Parent, &a.Client, &a.Session, &a.Subagent, &capabilities, &paths, &a.Key, &created, &expires, &revoked, &a.Machine)
 	if err != nil {
 		return Agent{}, err
 	}

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -45,7 +46,7 @@ func (r *Registry) Delegate(ctx context.Context, parent *Actor, g Grant) (*Actor
 					return fmt.Errorf("%w, so it cannot hand that on", err)
 				}
 			}
-			added, err := r.adopt(ctx, parent, chain, actor, agent)
+			added, err := r.adopt(ctx, parent, chain, actor.public(), agent)
 			if err != nil {
 				return err
 			}
@@ -92,19 +93,19 @@ func (r *Registry) draft(g Grant) (Agent, []string, error) {
 }
 
 // adopt stores agent beneath parent, whose lineage is chain.
-func (r *Registry) adopt(ctx context.Context, parent *Actor, chain []Agent, actor *Actor, agent Agent) (Agent, error) {
+func (r *Registry) adopt(ctx context.Context, parent *Actor, chain []Agent, key ed25519.PublicKey, agent Agent) (Agent, error) {
 	if len(chain) > maxDepth {
 		return agent, fmt.Errorf("delegation cannot go more than %d agents deep", maxDepth)
 	}
 	above := chain[0]
-	agent.Parent, agent.Key, agent.Revoked = above.Name, actor.id, above.Revoked
+	agent.Parent, agent.Key, agent.Revoked = above.Name, keyID(key), above.Revoked
 	if len(agent.Paths) == 0 {
 		agent.Paths = above.Paths
 	}
 	if !above.Expires.IsZero() && (agent.Expires.IsZero() || agent.Expires.After(above.Expires)) {
 		agent.Expires = above.Expires
 	}
-	return agent, r.insert(ctx, parent, actor, agent)
+	return agent, r.insert(ctx, parent, key, agent)
 }
 
 // Revoke ends the named agent and all that descend from it. An agent may revoke
@@ -149,11 +150,14 @@ func (r *Registry) Rotate(ctx context.Context, actor *Actor, name string) (*Acto
 			if !agent.Revoked.IsZero() {
 				return fmt.Errorf("%s was %w", name, ErrRevoked)
 			}
+			if agent.Machine {
+				return fmt.Errorf("%s is a machine, which makes its own key; revoke it, and add it again with a new one", name)
+			}
 			old, agent.Key = agent.Key, fresh.id
 			if err := r.record(ctx, actor, "agent.rotate", agent); err != nil {
 				return err
 			}
-			if err := r.insertKey(ctx, actor, fresh, agent.Parent); err != nil {
+			if err := r.insertKey(ctx, actor, Key{Agent: name, Parent: agent.Parent, Public: fresh.public()}); err != nil {
 				return err
 			}
 			_, err = r.db.Exec(ctx, `UPDATE picket_identity_agents SET key_id = ? WHERE workspace = ? AND name = ?`, fresh.id, r.db.Workspace, name)

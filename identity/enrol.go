@@ -20,8 +20,8 @@ type Session struct {
 
 // Enrol returns the agent of a session, which it adds on first sight under a name such
 // as claude-3f9a1c. A sub-agent goes beneath its session's agent, and that one beneath
-// parent. Beneath the owner an agent has the role Config.EnrolAs, and beneath anyone
-// else that agent's role and limits, so enrolment needs no capability.
+// parent. Beneath the owner or a machine an agent has the role Config.EnrolAs, and beneath
+// anyone else that agent's role and limits, so enrolment needs no capability.
 //
 // An agent that has been revoked is still returned, and is refused when it acts.
 func (r *Registry) Enrol(ctx context.Context, parent *Actor, s Session) (*Actor, error) {
@@ -90,13 +90,13 @@ func (r *Registry) admit(ctx context.Context, name string, s Session, findParent
 				return err
 			}
 			agent := Agent{Name: name, Role: chain[0].Role, Capabilities: chain[0].Capabilities, Created: r.cfg.Now()}
-			if parent.IsOwner() {
+			if parent.IsOwner() || chain[0].Machine {
 				if agent, _, err = r.draft(Grant{Name: name, Role: r.cfg.EnrolAs}); err != nil {
 					return err
 				}
 			}
 			agent.Client, agent.Session, agent.Subagent = s.Client, s.ID, s.Subagent
-			_, err = r.adopt(ctx, parent, chain, actor, agent)
+			_, err = r.adopt(ctx, parent, chain, actor.public(), agent)
 			return err
 		})
 	})

@@ -34,7 +34,7 @@ type Config struct {
 	// Record, if set, is called in the transaction of each delegation, revocation and
 	// key rotation, with "agent.add", "agent.revoke" or "agent.rotate". An error undoes the change.
 	Record func(ctx context.Context, by *Actor, kind string, agent Agent) error
-	// Getenv defaults to [os.Getenv], and Now to [time.Now].
+	// Getenv defaults to [os.Getenv], and Now to the database's clock.
 	Getenv func(string) string
 	Now    func() time.Time
 }
@@ -60,6 +60,7 @@ CREATE TABLE picket_identity_agents (
 	created      BIGINT NOT NULL,
 	expires      BIGINT NOT NULL,
 	revoked      BIGINT NOT NULL,
+	machine      BOOLEAN NOT NULL,
 	PRIMARY KEY (workspace, name)
 );
 CREATE INDEX picket_identity_children ON picket_identity_agents (workspace, parent);
@@ -98,15 +99,15 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Registry, error) {
 	if cfg.Getenv == nil {
 		cfg.Getenv = os.Getenv
 	}
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
 	if cfg.IgnoreCase == nil {
 		cfg.IgnoreCase = func() bool { return false }
 	}
 	cfg.IgnoreCase = sync.OnceValue(cfg.IgnoreCase)
 	cfg.Roles = maps.Clone(cfg.Roles)
 	r := &Registry{db: store.New(db, cfg.Workspace).Prepared(), cfg: cfg}
+	if cfg.Now == nil {
+		r.cfg.Now = r.db.Now
+	}
 	if err := CheckRoles(cfg.Roles, cfg.EnrolAs); err != nil {
 		return nil, err
 	}

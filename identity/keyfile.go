@@ -59,17 +59,30 @@ func writeKey(path string, key ed25519.PrivateKey, durable bool) error {
 
 func (r *Registry) readKey(agent Agent) (*Actor, error) {
 	path := r.keyPath(agent.Name, agent.Key)
-	data, err := os.ReadFile(path)
+	if agent.Machine {
+		path = machineKeyPath(r.cfg.KeyDir)
+	}
+	key, err := readKeyFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w: the key of %s cannot be read; restore it from a backup: %w", ErrUnproven, agent.Name, err)
+	}
+	actor := newActor(agent.Name, key)
+	if actor.machine = agent.Machine; actor.id != agent.Key {
+		return nil, fmt.Errorf("%w: %s does not hold the key of %s; restore it from a backup", ErrUnproven, path, agent.Name)
+	}
+	return actor, nil
+}
+
+func readKeyFile(path string) (ed25519.PrivateKey, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
 	}
 	if block, _ := pem.Decode(data); block != nil {
 		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
 		if key, ok := parsed.(ed25519.PrivateKey); ok {
-			if actor := newActor(agent.Name, key); actor.id == agent.Key {
-				return actor, nil
-			}
+			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%w: %s does not hold the key of %s; restore it from a backup", ErrUnproven, path, agent.Name)
+	return nil, fmt.Errorf("%s does not hold a key", path)
 }

@@ -23,14 +23,14 @@ import (
 func (r *Registry) Hooked(ctx context.Context, s Session, command string) (*Actor, error) {
 	client, _ := proctree.Launcher(os.Getpid(), s.Client)
 	main := func() (*Actor, error) {
-		if holder, err := r.fromCredential(ctx); err != nil || (holder != nil && !holder.IsOwner()) {
+		if holder, err := r.fromCredential(ctx); err != nil || (holder != nil && !holder.IsOwner() && !holder.machine) {
 			return holder, err
 		}
 		return r.enrol(ctx, Session{Client: s.Client, ID: s.ID}, func() (*Actor, error) {
 			if above, err := r.fromAncestors(ctx, client.Parent); above != nil || err != nil {
 				return above, err
 			}
-			return r.Owner(ctx)
+			return r.Local(ctx)
 		})
 	}
 	var actor *Actor
@@ -79,7 +79,7 @@ func (r *Registry) bind(ctx context.Context, actor *Actor, s Session, client pro
 }
 
 // Current returns the actor of this process: the holder of the credential in
-// [CredentialVariable], else the hooked agent that it runs under, else the owner.
+// [CredentialVariable], else the hooked agent that it runs under, else [Registry.Local].
 // A command that has detached from its client is known by the environment that it inherited.
 func (r *Registry) Current(ctx context.Context) (*Actor, error) {
 	if actor, err := r.fromCredential(ctx); actor != nil || err != nil {
@@ -91,7 +91,7 @@ func (r *Registry) Current(ctx context.Context) (*Actor, error) {
 	if actor, err := r.fromEnvironment(ctx); actor != nil || err != nil {
 		return actor, err
 	}
-	return r.Owner(ctx)
+	return r.Local(ctx)
 }
 
 func (r *Registry) fromCredential(ctx context.Context) (*Actor, error) {

@@ -39,12 +39,15 @@ const (
 	ActAs       = "agent.as"     // act under another agent's name
 	Allow       = "allow"        // clear a block
 	Pause       = "pause"        // suspend and resume the checks
-	Trust       = "trust"        // accept a policy
+	Trust       = "trust"        // accept a policy, which a machine also does for itself
 	AddSentinel = "sentinel.add" // add or remove a sentinel
 	BreakLease  = "lease.break"  // end another's lease
+	AddMachine  = "machine.add"  // let another machine join
 )
 
-func ownerOnly() []string { return []string{ActAs, Allow, Pause, Trust, AddSentinel, BreakLease} }
+func ownerOnly() []string {
+	return []string{ActAs, Allow, Pause, Trust, AddSentinel, BreakLease, AddMachine}
+}
 
 func builtin(role string) []string {
 	switch role {
@@ -100,6 +103,9 @@ func CheckRoles(roles map[string][]string, enrolAs string) error {
 func (r *Registry) holds(a Agent, capability string) bool {
 	if a.Role == Owner {
 		return a.Name == Owner
+	}
+	if a.Machine && capability == Trust {
+		return true // What may run on a machine is for whoever keeps that machine to say.
 	}
 	if a.Capabilities != nil && !slices.Contains(a.Capabilities, capability) {
 		return false

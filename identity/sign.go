@@ -48,8 +48,7 @@ func (k Key) statement() []byte {
 	return fmt.Appendf(nil, "%s%s\n%s\n%x", keyPrefix, k.Agent, k.Parent, []byte(k.Public))
 }
 
-func (r *Registry) insertKey(ctx context.Context, issuer, actor *Actor, parent string) error {
-	k := Key{Agent: actor.name, Parent: parent, Public: actor.key().Public().(ed25519.PublicKey)}
+func (r *Registry) insertKey(ctx context.Context, issuer *Actor, k Key) error {
 	_, err := r.db.Exec(ctx, `INSERT INTO picket_identity_keys (workspace, agent, parent, public, issuer, proof) VALUES (?, ?, ?, ?, ?, ?)`,
 		r.db.Workspace, k.Agent, k.Parent, []byte(k.Public), issuer.id, ed25519.Sign(issuer.key(), k.statement()))
 	return err

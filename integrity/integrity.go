@@ -36,7 +36,7 @@ type Config struct {
 	Retention time.Duration
 	// Workspace keeps apart the repositories that share a database.
 	Workspace string
-	// Now defaults to [time.Now].
+	// Now defaults to the database's clock.
 	Now func() time.Time
 }
 
@@ -68,10 +68,10 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Recorder, error) {
 	if cfg.Retention <= 0 {
 		cfg.Retention = 30 * 24 * time.Hour
 	}
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
 	r := &Recorder{cfg: cfg, db: store.New(db, cfg.Workspace)}
+	if cfg.Now == nil {
+		r.cfg.Now = r.db.Now
+	}
 	if err := r.db.Migrate(ctx, "integrity", schema); err != nil {
 		return nil, err
 	}

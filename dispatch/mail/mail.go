@@ -90,7 +90,7 @@ type Config struct {
 	Sync func(ctx context.Context, recipient string) error
 	// Workspace keeps apart the repositories that share a database.
 	Workspace string
-	// Now defaults to [time.Now].
+	// Now defaults to the database's clock.
 	Now func() time.Time
 }
 
@@ -116,10 +116,10 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Box, error) {
 	if cfg.Identity == nil {
 		return nil, errors.New("mail: Config.Identity is required")
 	}
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
 	b := &Box{db: store.New(db, cfg.Workspace), cfg: cfg}
+	if cfg.Now == nil {
+		b.cfg.Now = b.db.Now
+	}
 	return b, b.db.Migrate(ctx, "mail", schema)
 }
 

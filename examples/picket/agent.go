@@ -108,6 +108,9 @@ func (a *app) printCredential(ctx context.Context, s session, actor *identity.Ac
 
 func (a *app) sayAgent(agent identity.Agent) {
 	facts := []string{agent.Role}
+	if agent.Machine {
+		facts = append(facts, "a machine")
+	}
 	if agent.Parent != "" {
 		facts = append(facts, "under "+agent.Parent)
 	}

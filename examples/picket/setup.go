@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) setupCommands() []*cobra.Command {
-	return []*cobra.Command{a.initCommand(), a.doctorCommand(), {
+	return []*cobra.Command{a.initCommand(), a.doctorCommand(), withoutPolicy(&cobra.Command{
 		Use:     "trust",
 		Short:   "Accept picket.yaml as it is now, with the commands in it",
 		Example: "  git diff picket.yaml && picket trust",
@@ -29,7 +29,7 @@ func (a *app) setupCommands() []*cobra.Command {
 				a.say("The policy is trusted.")
 			})
 		}),
-	}, withoutPolicy(&cobra.Command{
+	}), withoutPolicy(&cobra.Command{
 		Use:     "uninstall",
 		Short:   "Take out what init added",
 		Example: "  picket uninstall",

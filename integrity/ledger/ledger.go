@@ -27,7 +27,7 @@ type Config struct {
 	Checkpoint string
 	// Workspace keeps apart the repositories that share a database.
 	Workspace string
-	// Now defaults to [time.Now]. Logger hears of a checkpoint that could not be saved.
+	// Now defaults to the database's clock. Logger hears of a checkpoint that could not be saved.
 	Now    func() time.Time
 	Logger *slog.Logger
 }
@@ -64,13 +64,13 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Ledger, error) {
 	if cfg.Identity == nil {
 		return nil, errors.New("ledger: Config.Identity is required")
 	}
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}
 	l := &Ledger{db: store.New(db, cfg.Workspace), cfg: cfg}
+	if cfg.Now == nil {
+		l.cfg.Now = l.db.Now
+	}
 	if err := l.db.Migrate(ctx, "ledger", schema); err != nil {
 		return nil, err
 	}

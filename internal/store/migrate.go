@@ -54,7 +54,14 @@ func (db *DB) Migrate(ctx context.Context, subsystem string, steps ...string) er
 
 func (db *DB) version(ctx context.Context, subsystem string, known int) (int, error) {
 	var have int
-	err := db.Row(ctx, `SELECT version FROM picket_schema WHERE subsystem = ?`, subsystem).Scan(&have)
+	var err error
+	if db.postgres {
+		var now int64
+		err = db.Row(ctx, `SELECT COALESCE(MAX(version), 0), `+ServerNow+` FROM picket_schema WHERE subsystem = ?`, subsystem).Scan(&have, &now)
+		db.clock.set(now, err)
+	} else {
+		err = db.Row(ctx, `SELECT version FROM picket_schema WHERE subsystem = ?`, subsystem).Scan(&have)
+	}
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return 0, nil

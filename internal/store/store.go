@@ -21,6 +21,7 @@ type DB struct {
 	pool     *sql.DB
 	postgres bool
 	prepared *prepared
+	clock    *clock
 }
 
 // New wraps pool. The workspace key defaults to "default".
@@ -29,7 +30,7 @@ func New(pool *sql.DB, workspace string) *DB {
 		workspace = "default"
 	}
 	driver := strings.ToLower(fmt.Sprintf("%T", pool.Driver()))
-	return &DB{Workspace: workspace, pool: pool, postgres: !strings.Contains(driver, "sqlite")}
+	return &DB{Workspace: workspace, pool: pool, postgres: !strings.Contains(driver, "sqlite"), clock: new(clock)}
 }
 
 // Postgres reports whether the database is PostgreSQL rather than SQLite.

@@ -75,7 +75,7 @@ func add[In, Out any](s *server, name, capability, description string, run func(
 	}
 	sdk.AddTool(s.sdk, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (_ *sdk.CallToolResult, out Out, err error) {
 		actor, err := s.caller(ctx)
-		if err == nil && actor.IsOwner() {
+		if err == nil && (actor.IsOwner() || actor.IsMachine()) {
 			actor, err = s.ws.Identity.Enrol(ctx, actor, s.session)
 		}
 		if err == nil {

@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -24,63 +25,94 @@ import (
 	"github.com/picket/picket/internal/testkit"
 )
 
-// Server listens only on a socket in a private folder, until the test ends.
+// Password is the one in every address. The server asks for it.
+const Password = "sesame-4-tests"
+
+// Server listens on loopback until the test ends.
 type Server struct {
-	address string
-	admin   *sql.DB
-	schemas atomic.Int64
+	dir, port string
+	account   *syscall.SysProcAttr
+	settings  []string
+	running   *exec.Cmd
+	schemas   atomic.Int64
 }
 
-// Start makes and starts a server.
-func Start(t testing.TB) *Server {
+// Start makes and starts a server. Each setting, such as "fsync=on", overrides one of the defaults.
+func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	// The path of a socket must be short, and a test's own folder is not.
+	// The server's account must be able to reach the folder, which a test's own does not allow.
 	dir, err := os.MkdirTemp("/tmp", "pg")
 	require.NoError(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	account := unprivileged(t, dir)
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(program(t, name), append(args, "-D", filepath.Join(dir, "data"))...)
-		cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, []string{"LC_ALL=C"}, account
-		return cmd
-	}
-	out, err := command("initdb", "--no-sync", "--auth=trust", "--username=picket", "--encoding=UTF8").CombinedOutput()
+	s := &Server{dir: dir, account: unprivileged(t, dir), settings: settings}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(Password), 0o644))
+	out, err := s.command(t, "initdb", "--no-sync", "--auth=md5", "--pwfile=password", "--username=picket", "--encoding=UTF8").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 
-	server := command("postgres", "-F", "-k", dir, "-c", "listen_addresses=")
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	_, s.port, _ = net.SplitHostPort(free.Addr().String())
+	require.NoError(t, free.Close())
+	t.Cleanup(s.Stop)
+	s.Restart(t)
+	return s
+}
+
+func (s *Server) command(t testing.TB, name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program(t, name), append(args, "-D", filepath.Join(s.dir, "data"))...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.dir, []string{"LC_ALL=C"}, s.account
+	return cmd
+}
+
+// Stop ends the server as a crash would.
+func (s *Server) Stop() {
+	if s.running != nil {
+		_ = s.running.Process.Signal(syscall.SIGQUIT)
+		_ = s.running.Wait()
+		s.running = nil
+	}
+}
+
+// Restart stops the server if it runs, starts it on the same port, and waits until it is ready.
+func (s *Server) Restart(t testing.TB) {
+	t.Helper()
+	s.Stop()
+	args := []string{"-F", "-k", "", "-h", "127.0.0.1", "-p", s.port}
+	for _, setting := range s.settings {
+		args = append(args, "-c", setting)
+	}
+	server := s.command(t, "postgres", args...)
 	log, err := server.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGQUIT)
-		_ = server.Wait()
-	})
+	s.running = server
 	var said string
 	for lines := bufio.NewScanner(log); !strings.Contains(said, "ready to accept connections"); said += lines.Text() + "\n" {
 		require.True(t, lines.Scan(), "postgres ended:\n%s", said)
 	}
 	go func() { _, _ = io.Copy(io.Discard, log) }()
-
-	s := &Server{address: "user=picket dbname=postgres host=" + dir}
-	s.admin = connect(t, s.address)
-	return s
 }
 
-// Address returns the connection string of a new, empty schema.
-func (s *Server) Address(t *testing.T) string {
+// Address returns the URL of a new, empty schema.
+func (s *Server) Address(t testing.TB) string {
 	t.Helper()
 	name := fmt.Sprint("test", s.schemas.Add(1))
-	_, err := s.admin.Exec("CREATE SCHEMA " + name)
+	address := fmt.Sprintf("postgres://picket:%s@127.0.0.1:%s/postgres?sslmode=disable&search_path=%s", Password, s.port, name)
+	admin := Connect(t, address)
+	defer admin.Close()
+	_, err := admin.Exec("CREATE SCHEMA " + name)
 	require.NoError(t, err)
-	return s.address + " search_path=" + name
+	return address
 }
 
 // Open connects to a new, empty schema.
-func (s *Server) Open(t *testing.T) *sql.DB { return connect(t, s.Address(t)) }
+func (s *Server) Open(t *testing.T) *sql.DB { return Connect(t, s.Address(t)) }
 
-func connect(t testing.TB, address string) *sql.DB {
+// Connect returns a pool that lasts as long as the test.
+func Connect(t testing.TB, address string) *sql.DB {
 	db, err := sql.Open("pgx", address)
 	require.NoError(t, err)
+	db.SetMaxIdleConns(16)
 	t.Cleanup(func() { db.Close() })
 	return db
 }

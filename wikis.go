@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -73,6 +74,30 @@ func Wikis(dir string) (wikis []event.Wiki, top string, err error) {
 	}
 	policy, err := (&Workspace{Root: repo.Root, state: stateDir(repo)}).Policy()
 	return policy.wikis(repo.Root), repo.Root, err
+}
+
+// FindWiki returns the folder of the wiki that someone working in dir means, and its dialect if
+// that is declared. Without a name it is the repository's only wiki, else the one that dir is in.
+// Where no wiki is known, it is dir itself.
+func FindWiki(dir, name string) (root string, dialect wiki.Dialect, err error) {
+	wikis, top, err := Wikis(dir)
+	if name == "" && (errors.Is(err, ErrNoRepository) || err == nil && len(wikis) == 0) {
+		return dir, "", nil
+	} else if err != nil {
+		return "", "", err
+	}
+	here, _ := filepath.Abs(dir)
+	here, _ = filepath.EvalSymlinks(here) // Wikis has seen both succeed.
+	var names []string
+	for _, w := range wikis {
+		root := filepath.Join(top, w.Root)
+		rel, _ := filepath.Rel(root, here)
+		if w.Name == name || name == "" && (len(wikis) == 1 || filepath.IsLocal(rel)) {
+			return root, wiki.Dialect(w.Dialect), nil
+		}
+		names = append(names, w.Name)
+	}
+	return "", "", fmt.Errorf("the wiki to use was %w; %s has: %s", wiki.ErrNotFound, PolicyFile, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // OpenWiki opens one of the workspace's wikis by its name, which may be empty if there

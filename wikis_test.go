@@ -34,7 +34,7 @@ func TestAWorkspacesWikiTakesOnlyItsActors(t *testing.T) {
 	w, err := ws.OpenWiki(t.Context(), "wiki")
 	require.NoError(t, err)
 	defer w.Close()
-	_, err = w.Write(t.Context(), wiki.Author("owner"), "a", "Text.", wiki.WriteOptions{})
+	_, err = w.Write(t.Context(), wiki.Named("owner"), "a", "Text.", wiki.WriteOptions{})
 	require.ErrorIs(t, err, identity.ErrUnproven)
 	owner, err := ws.Identity.Current(t.Context())
 	require.NoError(t, err)

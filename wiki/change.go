@@ -10,8 +10,8 @@ import (
 	"github.com/picket/picket/wiki/markup"
 )
 
-// Entry records one change to a wiki.
-type Entry struct {
+// LogEntry records one change to a wiki.
+type LogEntry struct {
 	Time   time.Time `json:"time"`
 	Author string    `json:"author"`
 	// Action is "create", "update", "rename", "archive", "ingest" or "lint".
@@ -24,7 +24,7 @@ const historyFile = "history.jsonl"
 
 // History returns the changes made through Picket by this user on this machine, oldest first.
 // It is the only record in the dialects that have no log.md.
-func (w *Wiki) History() []Entry { return recall[Entry](w, historyFile) }
+func (w *Wiki) History() []LogEntry { return recall[LogEntry](w, historyFile) }
 
 // change is a writer's turn. What it does is listed in index.md and log.md once, at its end.
 type change struct {
@@ -35,7 +35,7 @@ type change struct {
 	private bool // cat is this change's own copy.
 	listed  []*Page
 	removed []string // Paths.
-	entries []Entry
+	entries []LogEntry
 }
 
 func (w *Wiki) change(ctx context.Context, actor Actor, f func(*change) error) error {
@@ -81,7 +81,7 @@ func (c *change) authorize(ctx context.Context, names ...string) error {
 }
 
 func (c *change) log(action, target, detail string) {
-	c.entries = append(c.entries, Entry{c.now().Truncate(time.Second), c.actor.Name(), action, target, detail})
+	c.entries = append(c.entries, LogEntry{c.now().Truncate(time.Second), c.actor.Name(), action, target, detail})
 }
 
 // save writes a page that has been authorized.

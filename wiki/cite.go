@@ -64,8 +64,8 @@ func (w *Wiki) Cite(ctx context.Context, target, quote string) (Citation, error)
 	return Citation{Target: target, Quote: strings.Join(strings.Fields(quote), " "), Hash: found.hash}, nil
 }
 
-// Cited returns the text of what a citation's target names.
-func (w *Wiki) Cited(ctx context.Context, target string) (string, error) {
+// CitedText returns the text of what a citation's target names.
+func (w *Wiki) CitedText(ctx context.Context, target string) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -154,7 +154,7 @@ func (w *Wiki) footnoteCitation(doc *markup.Doc, b markup.Block) []Citation {
 	if runes := []rune(text); len(runes) > 2 && strings.ContainsRune(`"“`, runes[0]) && strings.ContainsRune(`"”`, runes[len(runes)-1]) {
 		c.Quote = string(runes[1 : len(runes)-1])
 	}
-	if w.explicit(c.Target) || ok && (c.Hash != "" || c.Quote != "" && (isMarkdown(c.Target) || markup.External(c.Target))) {
+	if w.explicit(c.Target) || ok && (c.Hash != "" || c.Quote != "" && (isMarkdown(c.Target) || markup.IsExternal(c.Target))) {
 		return []Citation{c}
 	}
 	return nil

@@ -8,22 +8,22 @@ import (
 	"time"
 
 	"github.com/picket/picket/internal/text"
-	"github.com/picket/picket/wiki/internal/figures"
+	"github.com/picket/picket/wiki/internal/amounts"
 	"github.com/picket/picket/wiki/markup"
 )
 
-// statement is a figure and where it stands. Its sentence is read again only if it is reported.
+// statement is an amount and where it stands. Its sentence is read again only if it is reported.
 type statement struct {
-	figures.Figure
+	amounts.Amount
 	page            *record
 	block, sentence int32
 }
 
-func (l *linter) newReader() *figures.Reader {
-	return &figures.Reader{IsTitle: func(key string) bool { return len(l.cat.titles()[key]) > 0 }}
+func (l *linter) newReader() *amounts.Reader {
+	return &amounts.Reader{IsTitle: func(key string) bool { return len(l.cat.titles()[key]) > 0 }}
 }
 
-func statements(r *figures.Reader, page *record, doc *markup.Doc) (found []statement) {
+func statements(r *amounts.Reader, page *record, doc *markup.Doc) (found []statement) {
 	for i, b := range doc.Blocks {
 		if b.Kind != markup.Paragraph {
 			continue
@@ -82,7 +82,7 @@ func (l *linter) compare(same []statement) {
 	same = slices.CompactFunc(slices.DeleteFunc(same, func(s statement) bool { return sole[s.page] == "" }), func(a, b statement) bool { return a.page == b.page })
 	for _, s := range same {
 		for _, other := range same[:min(len(same), 32)] {
-			if l.selected(s.page.ID) && s.Disagrees(other.Figure) && (s.Named || l.sameTopic(s, other)) {
+			if l.selected(s.page.ID) && s.Disagrees(other.Amount) && (s.Named || l.sameTopic(s, other)) {
 				l.reportContradiction(s, other)
 				break
 			}

@@ -7,9 +7,9 @@ import (
 	"github.com/picket/picket/wiki/source"
 )
 
-// Blank returns what a new page with this title would start as: a free ID, a heading, and
+// NewDraft returns what a new page with this title would start as: a free ID, a heading, and
 // the frontmatter of its dialect. Nothing is saved.
-func (w *Wiki) Blank(ctx context.Context, actor Actor, title, pageType string) (*Page, error) {
+func (w *Wiki) NewDraft(ctx context.Context, actor Actor, title, pageType string) (*Page, error) {
 	if actor == nil {
 		return nil, errors.New("a new page needs an actor")
 	}
@@ -21,8 +21,8 @@ func (w *Wiki) Blank(ctx context.Context, actor Actor, title, pageType string) (
 	return c.newPage(title, title, pageType, &intake{doc: &source.Document{}})
 }
 
-// Mend returns content with the repairs that [Wiki.Fix] would make if a page had it. Nothing is saved.
-func (w *Wiki) Mend(ctx context.Context, id, content string) (string, error) {
+// FixDraft returns content with the repairs that [Wiki.Fix] would make if a page had it. Nothing is saved.
+func (w *Wiki) FixDraft(ctx context.Context, id, content string) (string, error) {
 	name, err := w.pathOf(id)
 	if err != nil {
 		return "", err

@@ -14,13 +14,13 @@ func Example() {
 	ctx := context.Background()
 	dir, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(dir)
-	w, err := wiki.Create(ctx, wiki.Author("me"), filepath.Join(dir, "notes"), wiki.Config{Dialect: wiki.Obsidian, CacheDir: dir})
+	w, err := wiki.Create(ctx, wiki.Named("me"), filepath.Join(dir, "notes"), wiki.Config{Dialect: wiki.Obsidian, CacheDir: dir})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer w.Close()
 
-	if _, err := w.Write(ctx, wiki.Author("me"), "Home", "Call `get_cwd` first. See [[Paths]].\n", wiki.WriteOptions{}); err != nil {
+	if _, err := w.Write(ctx, wiki.Named("me"), "Home", "Call `get_cwd` first. See [[Paths]].\n", wiki.WriteOptions{}); err != nil {
 		log.Fatal(err)
 	}
 	hits, _ := w.Search(ctx, "getCwd", wiki.SearchOptions{})

@@ -16,7 +16,7 @@ import (
 // gives entity links their number and name. It never changes prose or a snapshot.
 func (w *Wiki) Fix(ctx context.Context, actor Actor) (fixed []Finding, err error) {
 	opts := LintOptions{Rules: []string{"missing_from_index", "cross_consistency", "missing_frontmatter_field", "broken_link", "unpinned_citation", "moved_citation", "entity_link_style"}}
-	var before *Report
+	var before *LintReport
 	err = w.change(ctx, actor, func(c *change) error {
 		if before, err = w.Lint(ctx, opts); err != nil {
 			return err

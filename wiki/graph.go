@@ -113,8 +113,8 @@ func (c *Catalog) Communities() [][]string {
 	return all
 }
 
-// Graph measures how a wiki hangs together.
-type Graph struct {
+// GraphMetrics measures how a wiki hangs together.
+type GraphMetrics struct {
 	Pages int `json:"pages"`
 	// Links counts the pairs of different pages of which the first links to the second.
 	Links       int `json:"links"`
@@ -131,9 +131,9 @@ type Graph struct {
 }
 
 // Graph measures the wiki.
-func (c *Catalog) Graph() Graph {
+func (c *Catalog) Graph() GraphMetrics {
 	g := c.graph()
-	m := Graph{Pages: len(c.pages), Components: g.Components()}
+	m := GraphMetrics{Pages: len(c.pages), Components: g.Components()}
 	var listed []int
 	for n, page := range c.pages {
 		m.Links += len(g.Out[n])

@@ -14,7 +14,7 @@ import (
 	"github.com/picket/picket/wiki"
 )
 
-const author = wiki.Author("writer")
+const author = wiki.Named("writer")
 
 type files = map[string]string
 
@@ -108,7 +108,7 @@ func (f *fixture) search(query string, opts ...wiki.SearchOptions) []string {
 	return ids
 }
 
-func (f *fixture) lint(rules ...string) *wiki.Report {
+func (f *fixture) lint(rules ...string) *wiki.LintReport {
 	f.t.Helper()
 	r, err := f.Lint(f.t.Context(), wiki.LintOptions{Rules: rules})
 	require.NoError(f.t, err)

@@ -23,15 +23,25 @@ type IngestOptions struct {
 	Progress func(done, total int, origin string)
 }
 
+// IngestStatus is how the ingest of one source ended.
+type IngestStatus string
+
+// The ways in which it can end.
+const (
+	IngestNew     IngestStatus = "new"
+	IngestUpdated IngestStatus = "updated" // A new version of a known origin.
+	IngestSkipped IngestStatus = "skipped" // The wiki has the content.
+	IngestFailed  IngestStatus = "failed"
+)
+
 // Ingested says what became of one source.
 type Ingested struct {
-	Origin string `json:"origin"`
-	ID     string `json:"id"` // Of the page about the source.
-	// Status is "new", "updated" for a new version, "skipped" if the wiki has it, or "failed".
-	Status string   `json:"status"`
-	Source Source   `json:"source,omitzero"`
-	Pages  []string `json:"pages"` // The IDs of the pages written.
-	Error  string   `json:"error,omitempty"`
+	Origin string       `json:"origin"`
+	ID     string       `json:"id"` // Of the page about the source.
+	Status IngestStatus `json:"status"`
+	Source Source       `json:"source,omitzero"`
+	Pages  []string     `json:"pages"` // The IDs of the pages written.
+	Error  string       `json:"error,omitempty"`
 }
 
 // Inbox returns the folder in which sources wait. Ingesting a file there moves it into the snapshots.
@@ -166,13 +176,13 @@ func (w *Wiki) store(ctx context.Context, actor Actor, batch []*intake) error {
 					c.forgetUnsaved()
 				}
 			}
-			if in.result.Status == "new" || in.result.Status == "updated" {
+			if in.result.Status == IngestNew || in.result.Status == IngestUpdated {
 				added = append(added, in.result.Source)
 			}
 		}
 		err := c.recordSources(added...)
 		for _, in := range batch {
-			if err == nil && in.result.Status == "new" && len(in.result.Pages) > 0 {
+			if err == nil && in.result.Status == IngestNew && len(in.result.Pages) > 0 {
 				err = c.linkMentions(in)
 			}
 		}
@@ -184,7 +194,7 @@ func (w *Wiki) store(ctx context.Context, actor Actor, batch []*intake) error {
 			errs = append(errs, fmt.Errorf("%s: %w", in.result.Origin, in.err))
 		}
 		if failure := cmp.Or(in.err, err); failure != nil {
-			in.result.Status, in.result.Error = "failed", failure.Error()
+			in.result.Status, in.result.Error = IngestFailed, failure.Error()
 		} else if in.inbox != "" {
 			// It leaves the inbox only if the snapshot has every byte of it.
 			if kept, _ := readIn(w.root, in.result.Source.Path, source.MaxSize+MaxPageSize); strings.HasSuffix(string(kept), string(in.doc.Data)) {
@@ -209,7 +219,7 @@ func (c *change) ingest(ctx context.Context, in *intake, known *sourceSet) error
 	content := ""
 	switch {
 	case have && (same.Page != "" || same.TextHash == "" || in.opts.SnapshotOnly):
-		out.Status, out.Source, out.ID = "skipped", same, cmp.Or(same.Page, c.cat.sourcePage(same.Path))
+		out.Status, out.Source, out.ID = IngestSkipped, same, cmp.Or(same.Page, c.cat.sourcePage(same.Path))
 		return nil
 	case have: // It was kept without pages before.
 		src, versioned = same, false
@@ -238,8 +248,8 @@ func (c *change) ingest(ctx context.Context, in *intake, known *sourceSet) error
 		}
 	}
 	known.add(src)
-	if out.Status, out.Source, out.ID = "new", src, src.Page; versioned {
-		out.Status = "updated"
+	if out.Status, out.Source, out.ID = IngestNew, src, src.Page; versioned {
+		out.Status = IngestUpdated
 	}
 	c.log("ingest", cmp.Or(src.Page, src.Path), fmt.Sprintf("%s, version %d, as %s", doc.Title, src.Version, src.Path))
 	for _, p := range pages {
@@ -277,7 +287,7 @@ func (c *change) snapshot(in *intake, src Source) (name, content string) {
 func (c *Catalog) sourcePage(snapshot string) string {
 	for _, page := range c.pages {
 		for _, target := range page.Cites {
-			if target == snapshot && page.isSource() {
+			if target == snapshot && page.IsSource() {
 				return page.ID
 			}
 		}

@@ -53,7 +53,7 @@ func TestIngestGolden(t *testing.T) {
 			require.Equal(t, string(want), got.String())
 
 			for _, result := range f.ingest("testdata/sources") {
-				require.Equal(t, "skipped", result.Status)
+				require.Equal(t, wiki.IngestSkipped, result.Status)
 				require.NotEmpty(t, result.ID)
 			}
 			require.Equal(t, all, f.files())
@@ -73,7 +73,7 @@ func TestAChangedSourceIsVersionedAndMakesPagesStale(t *testing.T) {
 		kept := f.files()[first.Source.Path]
 		staff, *f.now = "150", f.now.Add(48*time.Hour)
 		second := f.ingest(server.URL)[0]
-		require.Equal(t, []any{"updated", 2, first.ID}, []any{second.Status, second.Source.Version, second.ID})
+		require.Equal(t, []any{wiki.IngestUpdated, 2, first.ID}, []any{second.Status, second.Source.Version, second.ID})
 		require.Equal(t, kept, f.files()[first.Source.Path])
 
 		stale := f.lint("stale_citation").Findings
@@ -112,7 +112,7 @@ func TestASnapshotCanGetItsPagesLater(t *testing.T) {
 	kept, err := f.Ingest(t.Context(), author, file, wiki.IngestOptions{SnapshotOnly: true})
 	require.NoError(t, err)
 	require.Empty(t, f.catalog().Pages())
-	text, err := f.Cited(t.Context(), kept[0].Source.Path)
+	text, err := f.CitedText(t.Context(), kept[0].Source.Path)
 	require.NoError(t, err)
 	require.Contains(t, text, "founded in 1902")
 	require.Len(t, f.ingest(file...)[0].Pages, 2)

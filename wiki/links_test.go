@@ -99,7 +99,7 @@ func TestGraph(t *testing.T) {
 		"index.md": "[[a]]", "a.md": "[[b]] [[b|again]] [[c]] [[a]]", "b.md": "[[c]]", "c.md": "[[a]] [[gone]]",
 		"x.md": "[[y]] [[z]] [[c]]", "y.md": "[[z]]", "z.md": "[[x]]", "alone.md": "",
 	}).catalog()
-	require.Equal(t, wiki.Graph{Pages: 8, Links: 10, BrokenLinks: 1, Orphans: 2, OrphanRate: 0.25, MeanOutDegree: 1.25, Components: 2, Reachable: 0.5, IndexCoverage: 0.25}, c.Graph())
+	require.Equal(t, wiki.GraphMetrics{Pages: 8, Links: 10, BrokenLinks: 1, Orphans: 2, OrphanRate: 0.25, MeanOutDegree: 1.25, Components: 2, Reachable: 0.5, IndexCoverage: 0.25}, c.Graph())
 	require.Equal(t, [][]string{{"a", "b", "c", "index"}, {"x", "y", "z"}, {"alone"}}, c.Communities())
 	near, err := c.Neighbours("b", 2)
 	require.NoError(t, err)

@@ -31,8 +31,8 @@ type Finding struct {
 	beyondHermes bool // Hermes has the rule, but would not apply it here.
 }
 
-// Report is the result of lint. Its findings are in order of severity, then of place.
-type Report struct {
+// LintReport is the result of lint. Its findings are in order of severity, then of place.
+type LintReport struct {
 	Dialect Dialect `json:"dialect"`
 	Pages   int     `json:"pages"`
 	// Health is the mean score of the pages and of any other file with a finding. Each starts
@@ -40,14 +40,14 @@ type Report struct {
 	Health float64 `json:"health"`
 	// HermesHealth is Hermes Wiki's own score, which ignores size. Other dialects have none.
 	HermesHealth *float64  `json:"hermes_health,omitempty"`
-	Summary      Summary   `json:"summary"`
+	Summary      Counts    `json:"summary"`
 	Findings     []Finding `json:"findings"`
 	// Unavailable counts Longterm Wiki's citations of its database, which cannot be checked from files.
 	Unavailable int `json:"unavailable_citations,omitempty"`
 }
 
-// Summary counts findings.
-type Summary struct {
+// Counts is how many findings there are, by severity.
+type Counts struct {
 	Total  int `json:"total"`
 	High   int `json:"high"`
 	Medium int `json:"medium"`
@@ -77,7 +77,7 @@ type linter struct {
 }
 
 // Lint checks the wiki by the [Rules] of its dialect. It changes nothing in it.
-func (w *Wiki) Lint(ctx context.Context, opts LintOptions) (*Report, error) {
+func (w *Wiki) Lint(ctx context.Context, opts LintOptions) (*LintReport, error) {
 	c, err := w.Catalog(ctx)
 	if err != nil {
 		return nil, err
@@ -93,9 +93,9 @@ func (w *Wiki) Lint(ctx context.Context, opts LintOptions) (*Report, error) {
 	return report, err
 }
 
-// Check returns what lint would say of a page if it had this content, without saving it.
+// LintDraft returns what lint would say of a page if it had this content, without saving it.
 // Whether other pages link to it is left out.
-func (w *Wiki) Check(ctx context.Context, id, content string) ([]Finding, error) {
+func (w *Wiki) LintDraft(ctx context.Context, id, content string) ([]Finding, error) {
 	name, err := w.pathOf(id)
 	if err != nil {
 		return nil, err
@@ -175,7 +175,7 @@ func (l *linter) read(page *record) (*Page, error) {
 	return l.w.readPage(page.Path)
 }
 
-func (l *linter) run(ctx context.Context) (*Report, error) {
+func (l *linter) run(ctx context.Context) (*LintReport, error) {
 	l.checkCatalog()
 	if l.pages == nil {
 		l.checkFiles()
@@ -191,7 +191,7 @@ func (l *linter) run(ctx context.Context) (*Report, error) {
 	slices.SortFunc(l.findings, func(a, b Finding) int {
 		return cmp.Or(a.Severity.rank()-b.Severity.rank(), strings.Compare(a.Path, b.Path), a.Line-b.Line, strings.Compare(a.Rule, b.Rule), strings.Compare(a.Message, b.Message))
 	})
-	r := &Report{Dialect: l.w.dialect, Pages: len(l.cat.pages), Findings: l.findings, Unavailable: int(l.unavailable.Load())}
+	r := &LintReport{Dialect: l.w.dialect, Pages: len(l.cat.pages), Findings: l.findings, Unavailable: int(l.unavailable.Load())}
 	if l.pages != nil {
 		r.Pages = len(l.pages)
 	}

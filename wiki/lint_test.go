@@ -179,7 +179,7 @@ func TestContradictions(t *testing.T) {
 		}
 		require.Len(t, found, 2, c.a)
 		require.Equal(t, fmt.Sprintf("this page (2026-01-01) says %q, but Port (2026-02-02) says %q", c.a, c.b), found[0].Message)
-		draft, err := f.Check(t.Context(), "Port", c.b)
+		draft, err := f.LintDraft(t.Context(), "Port", c.b)
 		require.NoError(t, err)
 		require.Equal(t, "Harbour Trust", draft[0].Target)
 	}

@@ -161,7 +161,7 @@ func (l pageLinter) checkAge(c Citation) {
 		src.Ingested = rawFront(c.Target, data).Get("ingested")
 	}
 	if newer, ok := l.citer.sources().newer(c.Target); ok {
-		if source.IsURL(src.Origin) && (!l.isSource() || l.w.dialect == Hermes) && newer.Version == src.Version+1 {
+		if source.IsURL(src.Origin) && (!l.IsSource() || l.w.dialect == Hermes) && newer.Version == src.Version+1 {
 			l.report("external_source_drift", c.Line, "%s had changed when it was fetched again on %s", src.Origin, clip(newer.Ingested, len(time.DateOnly)))
 		}
 		return

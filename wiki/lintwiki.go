@@ -115,7 +115,7 @@ func (l *linter) checkTitles() {
 		first := l.cat.titled(key)
 		for _, page := range pages {
 			// Notes named alike in different folders are normal in a vault.
-			if first != nil && page != first && !page.isSource() && (l.w.dialect != Obsidian || path.Base(page.ID) != path.Base(first.ID)) {
+			if first != nil && page != first && !page.IsSource() && (l.w.dialect != Obsidian || path.Base(page.ID) != path.Base(first.ID)) {
 				l.add(Finding{Rule: "duplicate_title", Page: page.ID, Path: page.Path, Target: first.ID,
 					Message: fmt.Sprintf("%s has much the same title or alias, %q; should they be one page?", first.ID, first.Title)})
 			}

@@ -140,5 +140,5 @@ func frontTags(doc *markup.Doc) (tags []string) {
 	return tags
 }
 
-// isSource reports whether the page stands for one source, and so may share its subject's name.
-func (i Info) isSource() bool { return i.Type == "source" || folderType(i.ID) == "source" }
+// IsSource reports whether the page stands for one source, and so may share its subject's name.
+func (i Info) IsSource() bool { return i.Type == "source" || folderType(i.ID) == "source" }

@@ -160,10 +160,10 @@ func (c *change) addPassage(p *Page, src Source, heading, text string, links []s
 	}
 	doc, err := doc.Append(passage + footnote)
 	if err == nil && c.dialect.kept() {
-		doc, err = extend(doc, "sources", src.Path)
+		doc, err = doc.Extend("sources", src.Path)
 	}
 	if err == nil && c.dialect == Hermes {
-		doc, err = extend(doc, "links", links...)
+		doc, err = doc.Extend("links", links...)
 	}
 	if err == nil && heading != "" {
 		doc, err = c.touch(doc)
@@ -172,15 +172,6 @@ func (c *change) addPassage(p *Page, src Source, heading, text string, links []s
 		return nil, fmt.Errorf("%s: %w", path.Base(p.Path), err)
 	}
 	return c.page(p.Path, doc), nil
-}
-
-// extend adds the items that a list in the frontmatter lacks.
-func extend(doc *markup.Doc, key string, items ...string) (*markup.Doc, error) {
-	if doc.Front.Err != nil || len(items) == 0 {
-		return doc, nil //nolint:nilerr // Frontmatter that cannot be parsed is left alone.
-	}
-	have := doc.Front.List(key)
-	return doc.Set(key, append(have, slices.DeleteFunc(slices.Clone(items), func(s string) bool { return slices.Contains(have, s) })...))
 }
 
 func (c *change) linkList(from string, ids []string) string {
@@ -204,7 +195,7 @@ func (c *change) linkMentions(in *intake) error {
 	}
 	doc, err := p.Doc.Append("It also mentions " + c.linkList(p.ID, ids) + ".")
 	if err == nil && c.dialect == Hermes {
-		doc, err = extend(doc, "links", ids...)
+		doc, err = doc.Extend("links", ids...)
 	}
 	if err != nil {
 		return err

@@ -44,12 +44,12 @@ const idLink markup.LinkKind = -1
 
 func (w *Wiki) refs(doc *markup.Doc) (refs []ref) {
 	for _, item := range doc.Front.Items("links") {
-		if w.dialect == Hermes && !markup.External(item.Value) {
+		if w.dialect == Hermes && !markup.IsExternal(item.Value) {
 			refs = append(refs, ref{Kind: idLink, Target: item.Value, Line: doc.Line(item.Start), span: item.Span})
 		}
 	}
 	for _, l := range doc.Links {
-		if l.Kind != markup.MarkdownLink || !markup.External(l.Target) && l.Target+l.Fragment != "" {
+		if l.Kind != markup.MarkdownLink || !markup.IsExternal(l.Target) && l.Target+l.Fragment != "" {
 			refs = append(refs, ref{l.Kind, l.Target, l.Fragment, doc.Line(l.Start), l.Embed, l.TargetSpan})
 		}
 	}

@@ -43,7 +43,7 @@ func TestSciFact(t *testing.T) {
 		queries = append(queries, eval.Query{Text: row.Text, Relevant: relevant[row.ID]})
 	}
 	f := open(t, pages)
-	scores, err := eval.Retrieval(t.Context(), f.Wiki, queries, 10)
+	scores, err := eval.Retrieval(t.Context(), f.Search, queries, 10)
 	require.NoError(t, err)
 	t.Logf("nDCG@10 %.4f, MRR@10 %.4f, recall@10 %.4f", scores.NDCG, scores.MRR, scores.Recall)
 	require.GreaterOrEqual(t, scores.NDCG, fts5+margin)

@@ -79,7 +79,7 @@ func (s Severity) cost() (points, hermes float64) {
 	return 5, 0.03
 }
 
-func (s *Summary) count(severity Severity) {
+func (s *Counts) count(severity Severity) {
 	s.Total++
 	switch severity {
 	case High:
@@ -92,7 +92,7 @@ func (s *Summary) count(severity Severity) {
 }
 
 // score sets a report's counts and scores from its findings.
-func (r *Report) score(rules map[string]Rule) {
+func (r *LintReport) score(rules map[string]Rule) {
 	lost, hermes := map[string]float64{}, 1.0
 	places := r.Pages
 	for _, f := range r.Findings {

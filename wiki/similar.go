@@ -66,7 +66,7 @@ func (c *Catalog) titled(key string) *record {
 		return nil
 	}
 	for _, page := range c.titles()[key] {
-		if !page.isSource() {
+		if !page.IsSource() {
 			return page
 		}
 	}
@@ -104,7 +104,7 @@ func (w *Wiki) Similar(ctx context.Context, p *Page, limit int) ([]Hit, error) {
 }
 
 func (c *change) refuseDuplicate(ctx context.Context, p *Page) error {
-	if p.isSource() {
+	if p.IsSource() {
 		return nil
 	}
 	for _, title := range []string{p.Title, firstHeading(p.Doc)} {
@@ -127,7 +127,7 @@ func (c *change) refuseDuplicate(ctx context.Context, p *Page) error {
 	hits, err := c.Similar(ctx, p, 5)
 	for _, h := range hits {
 		other, err := c.readPage(h.Path)
-		if err != nil || h.isSource() {
+		if err != nil || h.IsSource() {
 			continue
 		}
 		theirs, shared := shingles(other), 0

@@ -96,7 +96,7 @@ func (w *Wiki) hermesSources() (all []Source) {
 }
 
 // Sources lists the snapshots by path. One that was put there by hand may have only that.
-// [Wiki.Cited] returns a snapshot's text.
+// [Wiki.CitedText] returns a snapshot's text.
 func (w *Wiki) Sources(ctx context.Context) ([]Source, error) {
 	c, err := w.Catalog(ctx)
 	if err != nil {

@@ -41,11 +41,11 @@ var (
 // Actor is whoever makes a change.
 type Actor = interface{ Name() string }
 
-// Author is an Actor that is only a name.
-type Author string
+// Named is an Actor that is only a name.
+type Named string
 
 // Name returns the name.
-func (a Author) Name() string { return string(a) }
+func (n Named) Name() string { return string(n) }
 
 // Config sets up a Wiki. Its zero value is ready to use.
 type Config struct {

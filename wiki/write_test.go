@@ -76,7 +76,7 @@ func TestStaleVersionIsRefused(t *testing.T) {
 	_, err = f.Write(t.Context(), author, "A", "twin", wiki.WriteOptions{CreateOnly: true})
 	require.ErrorIs(t, err, wiki.ErrExists)
 	require.Equal(t, files{"a.md": "three"}, f.files())
-	require.Equal(t, wiki.Entry{Time: *f.now, Author: "writer", Action: "update", Target: "a"}, f.History()[1])
+	require.Equal(t, wiki.LogEntry{Time: *f.now, Author: "writer", Action: "update", Target: "a"}, f.History()[1])
 }
 
 func TestConcurrentAppendsAllSurvive(t *testing.T) {
@@ -118,7 +118,7 @@ func TestNothingLeadsOutside(t *testing.T) {
 		require.Error(t, err, id)
 	}
 	for _, target := range []string{"../out/secret.md", "file.md", "repo:../out/secret.md", "repo:dir/secret.md"} {
-		_, err := f.Cited(t.Context(), target)
+		_, err := f.CitedText(t.Context(), target)
 		require.Error(t, err, target)
 	}
 	require.Empty(t, f.search("classified"))

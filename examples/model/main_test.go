@@ -144,14 +144,14 @@ func TestEveryBackEndDrivesTheSameRun(t *testing.T) {
 	}
 	for name, m := range backends() {
 		t.Run(name, func(t *testing.T) {
-			w, err := wiki.Create(t.Context(), wiki.Author("me"), t.TempDir(), wiki.Config{CacheDir: t.TempDir()})
+			w, err := wiki.Create(t.Context(), wiki.Named("me"), t.TempDir(), wiki.Config{CacheDir: t.TempDir()})
 			require.NoError(t, err)
 			defer w.Close()
-			_, err = w.Ingest(t.Context(), wiki.Author("me"), []string{sources}, wiki.IngestOptions{SnapshotOnly: true})
+			_, err = w.Ingest(t.Context(), wiki.Named("me"), []string{sources}, wiki.IngestOptions{SnapshotOnly: true})
 			require.NoError(t, err)
 			a, err := author.New(w, author.Config{Default: author.Backend{Model: m}})
 			require.NoError(t, err)
-			r, err := a.Generate(t.Context(), wiki.Author("me"), "Harbour Trust", author.Options{})
+			r, err := a.Generate(t.Context(), wiki.Named("me"), "Harbour Trust", author.Options{})
 			require.NoError(t, err)
 			check(t, w, r)
 		})

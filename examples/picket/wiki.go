@@ -39,6 +39,7 @@ repository's wiki/ folder, else the current folder.`
 		debug.SetGCPercent(400)
 		debug.SetMemoryLimit(220 << 20)
 	}
+	addWikiExamples(cmd, "picket wiki", wikiExamples())
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&a.wiki.root, "root", "", "use the wiki in `DIR`")
 	flags.StringVar(&a.wiki.name, "wiki", "", "use the wiki that picket.yaml calls `NAME`")
@@ -63,25 +64,12 @@ func (a *app) findWiki() (string, wiki.Config, error) {
 	if a.wiki.root != "" {
 		return a.path(a.wiki.root), cfg, nil
 	}
-	wikis, top, err := picket.Wikis(a.dir)
-	if a.wiki.name == "" && (errors.Is(err, picket.ErrNoRepository) || err == nil && len(wikis) == 0) {
-		return a.dir, cfg, nil
-	} else if err != nil {
-		return "", cfg, err
+	root, dialect, err := picket.FindWiki(a.dir, a.wiki.name)
+	if errors.Is(err, wiki.ErrNotFound) {
+		err = fmt.Errorf("%w; choose one with --wiki", err)
 	}
-	here, _ := filepath.Abs(a.dir)
-	here, _ = filepath.EvalSymlinks(here) // picket.Wikis has seen both succeed.
-	var names []string
-	for _, w := range wikis {
-		root := filepath.Join(top, w.Root)
-		rel, _ := filepath.Rel(root, here)
-		if w.Name == a.wiki.name || a.wiki.name == "" && (len(wikis) == 1 || filepath.IsLocal(rel)) {
-			cfg.Dialect = cmp.Or(cfg.Dialect, wiki.Dialect(w.Dialect))
-			return root, cfg, nil
-		}
-		names = append(names, w.Name)
-	}
-	return "", cfg, fmt.Errorf("choose a wiki with --wiki; %s has: %s", picket.PolicyFile, cmp.Or(strings.Join(names, ", "), "none"))
+	cfg.Dialect = cmp.Or(cfg.Dialect, dialect)
+	return root, cfg, err
 }
 
 // inWiki makes a command's RunE from a function that only reads a wiki. It needs no repository.
@@ -125,7 +113,7 @@ func (a *app) asAuthor(cmd *cobra.Command, cfg wiki.Config, f func(context.Conte
 		return err
 	}
 	cfg.IsPerson = func(wiki.Actor) bool { return a.as == "" }
-	return f(cmd.Context(), cfg, wiki.Author(cmp.Or(a.as, os.Getenv("USER"), "owner")))
+	return f(cmd.Context(), cfg, wiki.Named(cmp.Or(a.as, os.Getenv("USER"), "owner")))
 }
 
 func (a *app) wikiInitCommand() *cobra.Command {

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/author"
 	"github.com/picket/picket/wiki/claim"
-	"github.com/picket/picket/wiki/model"
 	"github.com/picket/picket/wiki/source"
 )
 
@@ -30,11 +27,8 @@ func (a *app) wikiCheckClaimCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var checker claim.Checker
-		if m := u.cfg.Backend(author.Verifier).Model; m != nil {
-			checker.Model = model.Retry(m, nil)
-		}
-		if checker.Role, err = u.cfg.Prompt(author.Verifier); err != nil {
+		checker, err := u.cfg.Checker()
+		if err != nil {
 			return err
 		}
 		r, err := checker.Check(cmd.Context(), statement, claim.NewSource(text))
@@ -51,11 +45,7 @@ func (a *app) readSource(name string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, source.MaxSize+1))
-	if err != nil {
-		return "", err
-	}
-	doc, err := source.Extract(name, "", data)
+	doc, err := source.Read(name, f)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
@@ -126,17 +116,12 @@ func (a *app) wikiToolCommand() *cobra.Command {
 		if err != nil && (a.json || len(outcomes) <= 1) {
 			return err
 		}
-		return holds(!slices.ContainsFunc(outcomes, fails), errors.Join(err, a.print(map[string]any{"outcomes": outcomes}, func() {
+		return holds(!slices.ContainsFunc(outcomes, author.Outcome.Fails), errors.Join(err, a.print(map[string]any{"outcomes": outcomes}, func() {
 			for _, out := range outcomes {
 				a.sayOutcome(out)
 			}
 		})))
 	})
-}
-
-func fails(out author.Outcome) bool {
-	return out.Audit != nil && !out.Audit.OK || out.Claim != nil && out.Claim.Verdict != claim.Supported ||
-		slices.ContainsFunc(out.Findings, func(f wiki.Finding) bool { return f.Severity == wiki.High })
 }
 
 func (a *app) sayOutcome(out author.Outcome) {

@@ -44,7 +44,7 @@ func (a *app) wikiGenerateCommand() *cobra.Command {
 	return u.writes(func(ctx context.Context, d desk, args []string) error {
 		r, err := d.Generate(ctx, d.actor, strings.Join(args, " "), u.opts)
 		if err == nil && link {
-			err = d.accept(ctx, r.Inbound)
+			err = d.Accept(ctx, d.actor, r.Inbound...)
 		}
 		if err != nil {
 			return err
@@ -61,13 +61,6 @@ func (a *app) wikiGenerateCommand() *cobra.Command {
 			}
 		}))
 	})
-}
-
-func (d desk) accept(ctx context.Context, proposals []author.Proposal) (err error) {
-	for _, p := range proposals {
-		err = errors.Join(err, d.Accept(ctx, d.actor, p))
-	}
-	return err
 }
 
 func proposers(proposals []author.Proposal) string {
@@ -111,9 +104,7 @@ func (a *app) sayRun(r *author.Report) {
 }
 
 func (a *app) sayLeft(findings []wiki.Finding, notes []string) {
-	for _, f := range findings {
-		a.say("%s:%d: %s %s: %s", f.Path, f.Line, f.Severity, f.Rule, f.Message)
-	}
+	a.sayWikiFindings(findings)
 	for _, note := range notes {
 		a.say("%s", note)
 	}
@@ -158,12 +149,8 @@ func (a *app) wikiRefreshCommand() *cobra.Command {
 
 func (a *app) wikiPassesCommand() *cobra.Command {
 	return &cobra.Command{Use: "passes", Short: "List the passes of generate", Args: takes(0, 0), RunE: func(*cobra.Command, []string) error {
-		au, err := author.New(nil, author.Config{})
-		if err != nil {
-			return err
-		}
-		return a.print(map[string]any{"passes": au.Passes()}, func() {
-			for _, p := range au.Passes() {
+		return a.print(map[string]any{"passes": author.Passes()}, func() {
+			for _, p := range author.Passes() {
 				a.say("%s  %-34s %-14s %-24s %s", p.Name, p.Doc, p.Role, strings.Join(p.Requires, ",")+" -> "+strings.Join(p.Produces, ","), strings.Join(p.Tiers, " "))
 			}
 		})
@@ -181,7 +168,7 @@ func (a *app) wikiInboundCommand() *cobra.Command {
 		}
 		proposals, err := au.Inbound(ctx, args[0])
 		if err == nil && apply {
-			err = desk{au, w, actor}.accept(ctx, proposals)
+			err = au.Accept(ctx, actor, proposals...)
 		}
 		if err != nil {
 			return err

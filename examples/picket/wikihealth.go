@@ -34,7 +34,7 @@ func (a *app) wikiLintCommand() *cobra.Command {
 			return err
 		}
 		return holds(r.Summary.High == 0, a.print(struct {
-			*wiki.Report
+			*wiki.LintReport
 			Fixed []wiki.Finding `json:"fixed,omitzero"`
 		}{r, fixed}, func() { a.sayLint(r, fixed) }))
 	}
@@ -58,7 +58,7 @@ func (a *app) sayWikiFindings(findings []wiki.Finding) {
 	}
 }
 
-func (a *app) sayLint(r *wiki.Report, fixed []wiki.Finding) {
+func (a *app) sayLint(r *wiki.LintReport, fixed []wiki.Finding) {
 	for _, f := range fixed {
 		a.say("%s:%d: fixed: %s [%s]", f.Path, f.Line, f.Message, f.Rule)
 	}
@@ -101,9 +101,9 @@ func (a *app) wikiEvalCommand() *cobra.Command {
 	finish := func(r *eval.Report, err error) error {
 		var earlier []eval.Result
 		if err == nil && baseline != "" {
-			earlier, err = eval.Load(a.path(baseline))
+			earlier, err = eval.ReadResults(a.path(baseline))
 		} else if err == nil && results != "" {
-			if earlier, err = eval.Load(a.path(results)); errors.Is(err, fs.ErrNotExist) {
+			if earlier, err = eval.ReadResults(a.path(results)); errors.Is(err, fs.ErrNotExist) {
 				err = nil
 			}
 		}
@@ -111,7 +111,7 @@ func (a *app) wikiEvalCommand() *cobra.Command {
 			return err
 		}
 		if r.Gate(earlier, tolerance); results != "" {
-			if err := eval.Append(a.path(results), r, time.Now()); err != nil {
+			if err := eval.AppendResults(a.path(results), r, time.Now()); err != nil {
 				return err
 			}
 		}

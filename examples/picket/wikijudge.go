@@ -12,6 +12,7 @@ import (
 	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/author"
 	"github.com/picket/picket/wiki/embedding"
+	"github.com/picket/picket/wiki/eval"
 	"github.com/picket/picket/wiki/judge"
 )
 
@@ -37,7 +38,7 @@ func (a *app) wikiJudgeCommand() *cobra.Command {
 	}
 	return u.runs(func(cmd *cobra.Command, args []string) error {
 		b := u.cfg.Backend(author.Reviewer)
-		cfg.Model, cfg.Price, cfg.Files, cfg.Pages = b.Model, b.Price, u.cfg.Prompts, args
+		cfg.Model, cfg.Price, cfg.Prompts, cfg.Pages = b.Model, b.Price, u.cfg.Prompts, args
 		cfg.MaxCalls, cfg.MaxCost = u.opts.MaxCalls, u.opts.MaxCost
 		for _, name := range rubrics {
 			cfg.Rubrics = append(cfg.Rubrics, judge.Rubric(name))
@@ -58,7 +59,7 @@ func (a *app) wikiJudgeCommand() *cobra.Command {
 
 func (a *app) sayJudged(r *judge.Report) {
 	for _, v := range r.Verdicts {
-		if v.Outcome != "pass" && !r.DryRun {
+		if v.Outcome != judge.Pass && !r.DryRun {
 			a.say("%s %s %s: %s\n    %s (%s)", v.Outcome, v.Rubric, v.Page, v.Subject, v.Reason, v.Model)
 		}
 	}
@@ -85,7 +86,7 @@ func (a *app) ranker(cmd *cobra.Command) (embedding.Ranker, error) {
 
 // rankedSearch uses the embedding ranker where it is on. Search by words works without it, so its failure is only told.
 func (a *app) rankedSearch(cmd *cobra.Command, w *wiki.Wiki, query string, opts wiki.SearchOptions) (hits []wiki.Hit, err error) {
-	if embedding.On(w) {
+	if embedding.Enabled(w) {
 		var r embedding.Ranker
 		if r, err = a.ranker(cmd); err == nil {
 			hits, err = r.Search(cmd.Context(), w, query, opts)
@@ -102,22 +103,21 @@ func (a *app) wikiRankerCommand() *cobra.Command {
 	on := &cobra.Command{Use: "on RELEVANCE", Short: "Switch it on if it loses nothing on the queries in a relevance.yaml; else exit 1", Args: takes(1, 1)}
 	on.RunE = a.inWiki(func(ctx context.Context, w *wiki.Wiki, args []string) error {
 		r, errRanker := a.ranker(on)
-		content, errFile := a.read(args[0])
-		queries, errQueries := embedding.Queries(args[0], []byte(content))
-		if err := errors.Join(errRanker, errFile, errQueries); err != nil {
+		queries, errQueries := eval.ReadQueries(a.path(args[0]))
+		if err := errors.Join(errRanker, errQueries); err != nil {
 			return err
 		}
 		t, err := r.Gate(ctx, w, queries)
 		if err != nil {
 			return err
 		}
-		return holds(t.On, a.print(t, func() {
+		return holds(t.Enabled, a.print(t, func() {
 			a.say("nDCG@10 %.4f -> %.4f, MRR %.4f -> %.4f, recall %.4f -> %.4f", t.Words.NDCG, t.Fused.NDCG, t.Words.MRR, t.Fused.MRR, t.Words.Recall, t.Fused.Recall)
-			a.say("%s", map[bool]string{true: "The ranker is on.", false: "That is a loss, so the ranker is off."}[t.On])
+			a.say("%s", map[bool]string{true: "The ranker is on.", false: "That is a loss, so the ranker is off."}[t.Enabled])
 		}))
 	})
 	off := &cobra.Command{Use: "off", Short: "Search by words only", Args: takes(0, 0), RunE: a.inWiki(func(_ context.Context, w *wiki.Wiki, _ []string) error {
-		if err := embedding.Off(w); err != nil {
+		if err := embedding.Disable(w); err != nil {
 			return err
 		}
 		return a.print(map[string]bool{"on": false}, func() { a.say("The ranker is off.") })

@@ -116,12 +116,7 @@ func (u *authoring) runs(f func(*cobra.Command, []string) error) *cobra.Command 
 				return fmt.Errorf("--record: %w", err)
 			}
 			defer file.Close()
-			for _, role := range author.Roles() {
-				if b := u.cfg.Backend(role); b.Model != nil {
-					b.Model = model.Record(b.Model, file)
-					u.cfg.Roles[role] = b
-				}
-			}
+			u.cfg = u.cfg.Record(file)
 		}
 		return f(cmd, args)
 	}

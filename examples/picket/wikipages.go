@@ -87,7 +87,7 @@ func (a *app) wikiWriteCommand(op, short string, write wikiWriter) *cobra.Comman
 			}
 			return err
 		}
-		findings, err := w.Check(ctx, out.ID, out.Content)
+		findings, err := w.LintDraft(ctx, out.ID, out.Content)
 		if err != nil {
 			return err
 		}

@@ -106,9 +106,9 @@ func (a *app) wikiGraphCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&members, "communities", false, "list the groups of pages that link among themselves")
 	cmd.RunE = a.inCatalog(func(c *wiki.Catalog, _ []string) error {
 		out := struct {
-			wiki.Graph
+			wiki.GraphMetrics
 			Communities [][]string `json:"communities,omitzero"`
-		}{Graph: c.Graph()}
+		}{GraphMetrics: c.Graph()}
 		if members {
 			out.Communities = c.Communities()
 		}

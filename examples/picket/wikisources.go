@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,17 +69,10 @@ func (a *app) wikiIngestCommand() *cobra.Command {
 }
 
 func (a *app) ingestStdin(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, opts wiki.IngestOptions) error {
-	data, err := io.ReadAll(io.LimitReader(a.stdin, source.MaxSize+1))
-	if err != nil {
-		return err
-	} else if len(data) > source.MaxSize {
-		return fmt.Errorf("stdin is too large: the limit is %d MiB", source.MaxSize>>20)
-	}
-	doc, err := source.Extract("", "", data)
+	doc, err := source.Read("", a.stdin)
 	if err != nil {
 		return fmt.Errorf("stdin: %w", err)
 	}
-	doc.Origin = fmt.Sprintf("stdin-%.4x", sha256.Sum256(data)) // So that no text is taken for a new version of the last.
 	result, err := w.IngestDocument(ctx, actor, doc, opts)
 	return a.sayIngested([]wiki.Ingested{result}, err)
 }
@@ -90,7 +81,7 @@ func (a *app) sayIngested(results []wiki.Ingested, err error) error {
 	if errors.Is(err, source.ErrPrivateAddress) {
 		err = errors.Join(err, errors.New("if you trust the address, add --allow-private"))
 	}
-	results = slices.DeleteFunc(results, func(r wiki.Ingested) bool { return r.Status == "failed" })
+	results = slices.DeleteFunc(results, func(r wiki.Ingested) bool { return r.Status == wiki.IngestFailed })
 	id := ""
 	for _, r := range results {
 		id = cmp.Or(id, r.ID)
@@ -114,7 +105,7 @@ func (a *app) sayIngested(results []wiki.Ingested, err error) error {
 
 func (a *app) wikiSources(ctx context.Context, w *wiki.Wiki, args []string) error {
 	if len(args) == 1 {
-		text, err := w.Cited(ctx, args[0])
+		text, err := w.CitedText(ctx, args[0])
 		if err != nil {
 			return err
 		}
@@ -142,7 +133,6 @@ func (a *app) wikiCiteCommand() *cobra.Command {
 	var quote, label string
 	cmd := &cobra.Command{
 		Use: "cite TARGET", Short: "Print a footnote that cites a snapshot, code or a fact as it is now", Args: takes(1, 1),
-		Example: "  picket wiki cite repo:retry.go#L10-L20\n  picket wiki cite fact:harbour-trust.revenue",
 	}
 	cmd.Flags().StringVar(&quote, "quote", "", "check that the target has `TEXT`, and quote it")
 	cmd.Flags().StringVar(&label, "label", "1", "the footnote's `LABEL`")

@@ -168,13 +168,13 @@ func (j *Job) verify(ctx context.Context, sentence string, targets []string, ask
 	if !ask || !j.has(Verifier) || best.Verdict != claim.Unverified {
 		return best, nil
 	}
-	role, err := j.cfg.Prompt(Verifier)
+	system, err := j.cfg.prompt(Verifier)
 	if err != nil {
 		return best, err
 	}
 	for _, target := range append(near, far...)[:min(3, len(near)+len(far))] {
 		d, _ := j.sources.open(ctx, target) // It has been opened above.
-		r, err := claim.Checker{Model: j.model(Verifier), Role: role}.Check(ctx, sentence, d.Source)
+		r, err := claim.Checker{Model: j.model(Verifier), System: system}.Check(ctx, sentence, d.Source)
 		if consider(r, target); err != nil || best.Verdict == claim.Supported {
 			return best, err
 		}

@@ -9,12 +9,14 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"time"
 
-	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/claim"
+	"github.com/picket/picket/wiki/internal/prompt"
 	"github.com/picket/picket/wiki/model"
 )
 
@@ -87,7 +89,7 @@ func New(w *wiki.Wiki, cfg Config) (*Author, error) {
 			return nil, fmt.Errorf("unknown role %q: use one of %v", role, Roles())
 		}
 	}
-	passes, err := withPasses(builtinPasses(), cfg.Passes)
+	passes, err := withPasses(Passes(), cfg.Passes)
 	if err != nil {
 		return nil, err
 	}
@@ -102,17 +104,35 @@ func (c Config) Backend(role Role) Backend {
 	return c.Default
 }
 
-// Prompt returns a role's system prompt.
-func (c Config) Prompt(role Role) (string, error) { return c.file(string(role) + ".md") }
+// Checker returns the verifier, for checking claims against any text.
+func (c Config) Checker() (checker claim.Checker, err error) {
+	if m := c.Backend(Verifier).Model; m != nil {
+		checker.Model = model.Retry(m, nil)
+	}
+	checker.System, err = c.prompt(Verifier)
+	return checker, err
+}
+
+// Record returns c with every role's answers written to w, as [model.Record] does.
+// w must be safe for concurrent use, as a file is.
+func (c Config) Record(w io.Writer) Config {
+	roles := map[Role]Backend{}
+	for _, role := range Roles() {
+		b := c.Backend(role)
+		if b.Model != nil {
+			b.Model = model.Record(b.Model, w)
+		}
+		roles[role] = b
+	}
+	c.Roles = roles
+	return c
+}
+
+func (c Config) prompt(role Role) (string, error) { return c.file(string(role) + ".md") }
 
 func (c Config) file(name string) (string, error) {
-	if c.Prompts != nil {
-		if data, err := fs.ReadFile(c.Prompts, name); !errors.Is(err, fs.ErrNotExist) {
-			return text.Decode(data), err
-		}
-	}
-	data, err := prompts.ReadFile("prompts/" + name)
-	return text.Decode(data), err
+	builtin, _ := fs.Sub(prompts, "prompts") // The name is valid.
+	return prompt.Read(c.Prompts, builtin, name)
 }
 
 // Options qualify a run.

@@ -57,7 +57,7 @@ func (c *corpus) open(ctx context.Context, target string) (*document, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, err := c.wiki.Cited(ctx, target)
+		text, err := c.wiki.CitedText(ctx, target)
 		return &document{claim.NewSource(text), pinned.Hash}, err
 	}))
 	return read.(func() (*document, error))()

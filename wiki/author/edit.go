@@ -44,27 +44,12 @@ func (j *Job) edit(f func(e *editor) error) error {
 		}
 	}
 	if d := j.Wiki.Dialect(); d == wiki.Hermes || d == wiki.LLMWiki {
-		if doc, err = extend(doc, "sources", e.cited...); err != nil {
+		if doc, err = doc.Extend("sources", e.cited...); err != nil {
 			return err
 		}
 	}
 	j.parsed, j.Content = doc, doc.Source
 	return nil
-}
-
-// extend adds items to a list in the frontmatter, unless that cannot be read.
-func extend(doc *markup.Doc, key string, items ...string) (*markup.Doc, error) {
-	have := doc.Front.List(key)
-	n := len(have)
-	for _, item := range items {
-		if !slices.Contains(have, item) {
-			have = append(have, item)
-		}
-	}
-	if len(have) == n || doc.Front.Err != nil {
-		return doc, nil //nolint:nilerr // Lint reports the frontmatter, and the text can still be edited.
-	}
-	return doc.Set(key, have)
 }
 
 func (e *editor) replace(s markup.Span, text string) {

@@ -9,7 +9,7 @@ import (
 	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/claim"
 	"github.com/picket/picket/wiki/facts"
-	"github.com/picket/picket/wiki/figure"
+	"github.com/picket/picket/wiki/internal/figure"
 	"github.com/picket/picket/wiki/markup"
 	"github.com/picket/picket/wiki/model"
 )

@@ -91,7 +91,7 @@ func (j *Job) begin(ctx context.Context, topic string) (err error) {
 		err = fmt.Errorf("polish needs a page, and %q was %w", topic, wiki.ErrNotFound)
 	default:
 		var blank *wiki.Page
-		if blank, err = j.Wiki.Blank(ctx, j.actor, topic, cmp.Or(j.opts.Type, "concept")); err == nil {
+		if blank, err = j.Wiki.NewDraft(ctx, j.actor, topic, cmp.Or(j.opts.Type, "concept")); err == nil {
 			j.start(blank)
 			j.Topic = topic
 		}
@@ -105,7 +105,7 @@ func (j *Job) begin(ctx context.Context, topic string) (err error) {
 func (j *Job) inputs() string {
 	parts := []string{j.opts.Tier, j.Type, toJSON(j.sources.all)}
 	for _, role := range Roles() {
-		prompt, _ := j.cfg.Prompt(role) // One that cannot be read fails the pass that needs it.
+		prompt, _ := j.cfg.prompt(role) // One that cannot be read fails the pass that needs it.
 		parts = append(parts, fmt.Sprint(j.has(role)), j.cfg.Backend(role).Name, prompt)
 	}
 	return digest(parts...)
@@ -161,7 +161,7 @@ func (a *Author) runPass(ctx context.Context, j *Job, run *checkpoint, name stri
 	}
 	for _, need := range p.Requires {
 		if !slices.Contains(run.Produced, need) {
-			makers := slices.DeleteFunc(a.Passes(), func(p Pass) bool { return !slices.Contains(p.Produces, need) })
+			makers := slices.DeleteFunc(slices.Clone(a.passes), func(p Pass) bool { return !slices.Contains(p.Produces, need) })
 			return fmt.Errorf("%s requires %q; run %s first", p.Name, need, append(makers, Pass{Name: "a pass that produces it"})[0].Name)
 		}
 	}

@@ -28,12 +28,12 @@ func Example() {
 	ctx := context.Background()
 	dir, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(dir)
-	w, _ := wiki.Create(ctx, wiki.Author("me"), filepath.Join(dir, "wiki"), wiki.Config{CacheDir: dir})
+	w, _ := wiki.Create(ctx, wiki.Named("me"), filepath.Join(dir, "wiki"), wiki.Config{CacheDir: dir})
 	defer w.Close()
-	_, _ = w.Ingest(ctx, wiki.Author("me"), []string{"../judge/testdata/harbour/sources"}, wiki.IngestOptions{})
+	_, _ = w.Ingest(ctx, wiki.Named("me"), []string{"../judge/testdata/harbour/sources"}, wiki.IngestOptions{})
 
 	a, _ := author.New(w, author.Config{}) // With no model, it quotes.
-	r, _ := a.Generate(ctx, wiki.Author("me"), "Dredging", author.Options{Tier: "budget"})
+	r, _ := a.Generate(ctx, wiki.Named("me"), "Dredging", author.Options{Tier: "budget"})
 	fmt.Println(r.ID, r.Claims, r.Supported)
 	// Output: concepts/dredging 5 1
 }

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	actor   = wiki.Author("writer")
+	actor   = wiki.Named("writer")
 	sources = "../judge/testdata/harbour/sources"
 	trust   = "Harbour Trust"
 )

@@ -2,6 +2,7 @@ package author
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,13 +33,17 @@ func (a *Author) Inbound(ctx context.Context, id string) ([]Proposal, error) {
 	return j.inbound(ctx)
 }
 
-// Accept makes a proposed change, unless the page has changed since.
-func (a *Author) Accept(ctx context.Context, actor wiki.Actor, p Proposal) error {
-	if p.Content == "" {
-		return fmt.Errorf("the proposal for %s has no content; take it from Inbound", p.Page)
+// Accept makes proposed changes. One to a page that has changed since is refused, and does not stop the others.
+func (a *Author) Accept(ctx context.Context, actor wiki.Actor, proposals ...Proposal) error {
+	var failures []error
+	for _, p := range proposals {
+		err := fmt.Errorf("the proposal for %s has no content; take it from Inbound", p.Page)
+		if p.Content != "" {
+			_, err = a.wiki.Write(ctx, actor, p.Page, p.Content, wiki.WriteOptions{IfVersion: p.Version, Note: "Added a link"})
+		}
+		failures = append(failures, err)
 	}
-	_, err := a.wiki.Write(ctx, actor, p.Page, p.Content, wiki.WriteOptions{IfVersion: p.Version, Note: "Added a link"})
-	return err
+	return errors.Join(failures...)
 }
 
 func (j *Job) inbound(ctx context.Context) ([]Proposal, error) {

@@ -115,7 +115,7 @@ func (j *Job) Ask(ctx context.Context, role Role, q model.Question, answer any) 
 	if !j.has(role) {
 		return false, nil
 	}
-	if q.Role, err = j.cfg.Prompt(role); err != nil {
+	if q.System, err = j.cfg.prompt(role); err != nil {
 		return false, err
 	}
 	if _, err = model.Ask(ctx, j.model(role), q, answer); errors.Is(err, model.ErrUnusable) {

@@ -62,13 +62,13 @@ func findTitles(text string, lookup func(name string) (id string), except string
 func (j *Job) linked(doc *markup.Doc) (ids []string) {
 	byName := map[string]string{}
 	for _, p := range j.catalog.Pages() {
-		if name := strings.ToLower(path.Base(p.ID)); byName[name] == "" || j.isSourcePage(wiki.Info{ID: byName[name]}) {
+		if name := strings.ToLower(path.Base(p.ID)); byName[name] == "" || (wiki.Info{ID: byName[name]}).IsSource() {
 			byName[name] = p.ID
 		}
 	}
 	var names []string
 	for _, l := range doc.Links {
-		if name, err := url.PathUnescape(l.Target); err == nil && !markup.External(name) {
+		if name, err := url.PathUnescape(l.Target); err == nil && !markup.IsExternal(name) {
 			names = append(names, strings.TrimSuffix(name, ".md"))
 		}
 	}
@@ -154,7 +154,3 @@ func (j *Job) addSeeAlso() error {
 }
 
 const seeAlso = "See also"
-
-func (j *Job) isSourcePage(p wiki.Info) bool {
-	return p.Type == "source" || path.Base(path.Dir(p.ID)) == "sources"
-}

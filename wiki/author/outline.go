@@ -26,9 +26,10 @@ var wordTarget = pattern(`\s*\(\s*(\d{1,4})\s*words\s*\)$`)
 func (j *Job) template() (sections []Section, err error) {
 	name := "templates/" + j.Type + ".md"
 	content, err := j.cfg.file(name)
-	if j.opts.Type == "" && err != nil {
+	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid)
+	if missing && j.opts.Type == "" {
 		content, err = j.cfg.file("templates/concept.md")
-	} else if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) {
+	} else if missing {
 		err = fmt.Errorf("the type %q has no template: use concept, entity or comparison, or add %s to the prompts", j.Type, name)
 	}
 	if err != nil {

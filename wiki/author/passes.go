@@ -25,9 +25,6 @@ type Pass struct {
 	Run      func(ctx context.Context, j *Job) error `json:"-"`
 }
 
-// Passes lists the passes in the order in which they run.
-func (a *Author) Passes() []Pass { return slices.Clone(a.passes) }
-
 // cycles is how often each tier of Generate refines what the review faults.
 func cycles() map[string]int {
 	return map[string]int{"polish": 0, "budget": 0, "standard": 1, "premium": 2}
@@ -40,7 +37,8 @@ func calls(n, input, output int) Spend {
 // The size of a usual page, for estimates.
 const usualPerspectives, usualSections, usualSentences = 7, 6, 40
 
-func builtinPasses() []Pass {
+// Passes lists the built-in passes, in the order in which they run.
+func Passes() []Pass {
 	list := func(names ...string) []string { return append([]string{}, names...) }
 	premium, standard := list("premium"), list("standard", "premium")
 	writing, linking, all := list("budget", "standard", "premium"), list("polish", "standard", "premium"), list("polish", "budget", "standard", "premium")

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/picket/picket/wiki"
-	"github.com/picket/picket/wiki/figure"
+	"github.com/picket/picket/wiki/internal/figure"
 )
 
 // Report says what a run did or, for a dry run, would do.

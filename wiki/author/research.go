@@ -44,7 +44,7 @@ func (j *Job) findPerspectives(ctx context.Context) error {
 	}
 	titles := []string{}
 	for _, h := range hits {
-		if !j.isSourcePage(h.Info) {
+		if !h.IsSource() {
 			titles, usual = append(titles, h.Title), append(usual, Perspective{h.Title, "How does it relate to " + h.Title + "?"})
 		}
 	}
@@ -182,7 +182,7 @@ func (j *Job) findGaps(ctx context.Context) error {
 	j.Gaps = nil
 	for _, h := range hits {
 		p, err := j.Wiki.Read(ctx, h.ID)
-		if err != nil || j.isSourcePage(h.Info) {
+		if err != nil || h.IsSource() {
 			continue
 		}
 		for _, s := range p.Doc.Sections() {

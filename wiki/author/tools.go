@@ -55,6 +55,12 @@ type Outcome struct {
 	Error    string         `json:"error,omitempty"`
 }
 
+// Fails reports whether the tool found a fault: a claim that does not hold, or a high finding.
+func (o Outcome) Fails() bool {
+	return o.Audit != nil && !o.Audit.OK || o.Claim != nil && o.Claim.Verdict != claim.Supported ||
+		slices.ContainsFunc(o.Findings, func(f wiki.Finding) bool { return f.Severity == wiki.High })
+}
+
 // Tools lists the tools.
 func Tools() []Tool {
 	args := func(names ...string) []string { return append([]string{}, names...) }

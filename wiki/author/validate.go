@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/picket/picket/wiki"
-	"github.com/picket/picket/wiki/figure"
+	"github.com/picket/picket/wiki/internal/figure"
 	"github.com/picket/picket/wiki/markup"
 )
 
@@ -17,12 +17,12 @@ func (j *Job) validate(ctx context.Context) error {
 	if err := j.fixMarkup(true); err != nil {
 		return err
 	}
-	mended, err := j.Wiki.Mend(ctx, j.ID, j.Content)
+	mended, err := j.Wiki.FixDraft(ctx, j.ID, j.Content)
 	if err != nil {
 		return err
 	}
 	j.Content = mended
-	if j.Findings, err = j.Wiki.Check(ctx, j.ID, j.Content); err != nil {
+	if j.Findings, err = j.Wiki.LintDraft(ctx, j.ID, j.Content); err != nil {
 		return err
 	}
 	return j.checkFigures(ctx)
@@ -54,7 +54,7 @@ func (j *Job) fixMarkup(escape bool) error {
 		edits = append([]markup.Edit{{Span: markup.Span{Start: at, End: at}, Text: line}}, edits...)
 	}
 	if doc, err = doc.Apply(edits...); err == nil && j.Wiki.Dialect() == wiki.Hermes && j.Content != j.Base {
-		doc, err = extend(doc, "links", j.linked(doc)...)
+		doc, err = doc.Extend("links", j.linked(doc)...)
 	}
 	if err == nil {
 		j.Content = doc.Source

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	defaultRole = "You check claims against sources. Go by the passages alone, never by what you know."
-	task        = `Task: verify. Split the claim into the single facts that it states, and judge it by the passages.
+	defaultSystem = "You check claims against sources. Go by the passages alone, never by what you know."
+	task          = `Task: verify. Split the claim into the single facts that it states, and judge it by the passages.
 It is "supported" if they state every one, "partial" if some, "unsupported" if none, and "contradicted" if they deny any.
 Copy the deciding words exactly, in one piece.
 Answer: {"verdict": "...", "quote": "...", "reason": "one sentence"}`
@@ -25,8 +25,8 @@ Answer: {"verdict": "...", "quote": "...", "reason": "one sentence"}`
 type Checker struct {
 	// Model may be nil, and then nothing is asked.
 	Model model.Model
-	// Role replaces the system prompt.
-	Role string
+	// System replaces the system prompt.
+	System string
 }
 
 // Check judges a claim. A model that refuses or talks nonsense leaves it [Unverified].
@@ -40,7 +40,7 @@ func (c Checker) Check(ctx context.Context, claim string, s *Source) (Result, er
 		passages[i] = text.Clip(passages[i], 8000)
 	}
 	var answer Result
-	id, err := model.Ask(ctx, c.Model, model.Question{Role: cmp.Or(c.Role, defaultRole), Task: task, Data: map[string]any{"claim": claim, "passages": passages}}, &answer)
+	id, err := model.Ask(ctx, c.Model, model.Question{System: cmp.Or(c.System, defaultSystem), Task: task, Data: map[string]any{"claim": claim, "passages": passages}}, &answer)
 	if errors.Is(err, model.ErrUnusable) {
 		r.Reason, r.Model = err.Error(), id
 		return r, nil

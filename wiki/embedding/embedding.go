@@ -18,7 +18,6 @@ import (
 
 	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/text"
-	"github.com/picket/picket/internal/yamlfile"
 	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/eval"
 )
@@ -34,71 +33,53 @@ type Ranker struct {
 	Client *http.Client
 }
 
-// ErrOff marks a search with a ranker that has not passed the gate on that wiki.
-var ErrOff = errors.New("the embedding ranker has not passed the retrieval gate on this wiki")
+// ErrDisabled marks a search with a ranker that has not passed the gate on that wiki.
+var ErrDisabled = errors.New("the embedding ranker has not passed the retrieval gate on this wiki")
 
 // Trial is how search scored over the first ten hits, without the ranker and with it.
 type Trial struct {
 	Words eval.Scores `json:"words"`
 	Fused eval.Scores `json:"fused"`
-	// On says that nDCG, MRR and recall were all as good, so that the ranker is now on.
-	On bool `json:"on"`
+	// Enabled says that nDCG, MRR and recall were all as good, so that the ranker is now on.
+	Enabled bool `json:"on"`
 }
 
 func passFile(w *wiki.Wiki) string { return filepath.Join(w.StateDir(), "embedding", "passed") }
 
 func (r Ranker) identity() string { return r.URL + "\n" + r.Model }
 
-// On reports whether some ranker has passed the gate on a wiki, on this machine.
-func On(w *wiki.Wiki) bool {
+// Enabled reports whether some ranker has passed the gate on a wiki, on this machine.
+func Enabled(w *wiki.Wiki) bool {
 	_, err := os.Stat(passFile(w))
 	return err == nil
 }
 
-// Off switches a wiki's ranker off.
-func Off(w *wiki.Wiki) error {
+// Disable switches a wiki's ranker off.
+func Disable(w *wiki.Wiki) error {
 	if err := os.Remove(passFile(w)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-// Queries reads the content of a relevance.yaml.
-func Queries(name string, data []byte) ([]eval.Query, error) {
-	var file struct {
-		Queries []eval.Query `yaml:"queries"`
-	}
-	_, err := yamlfile.Decode(name, data, &file)
-	return file.Queries, err
-}
-
 // Gate measures search on some queries, and switches the ranker on if it loses nothing, and else off.
 func (r Ranker) Gate(ctx context.Context, w *wiki.Wiki, queries []eval.Query) (t Trial, err error) {
 	const k, noise = 10, 1e-9
-	if t.Words, err = eval.Retrieval(ctx, w, queries, k); err != nil {
+	if t.Words, err = eval.Retrieval(ctx, w.Search, queries, k); err != nil {
 		return t, err
 	}
 	x, err := r.index(ctx, w)
 	if err != nil {
 		return t, err
 	}
-	for _, q := range queries {
-		hits, err := x.search(ctx, q.Text, wiki.SearchOptions{Limit: k, NoSnippets: true})
-		if err != nil {
-			return t, err
-		}
-		var ids []string
-		for _, h := range hits {
-			ids = append(ids, h.ID)
-		}
-		s, n, f := eval.Score(ids, q.Relevant, k), float64(len(queries)), &t.Fused
-		f.Precision, f.Recall, f.MRR, f.NDCG = f.Precision+s.Precision/n, f.Recall+s.Recall/n, f.MRR+s.MRR/n, f.NDCG+s.NDCG/n
+	if t.Fused, err = eval.Retrieval(ctx, x.search, queries, k); err != nil {
+		return t, err
 	}
 	if t.Words.Recall+t.Fused.Recall == 0 {
 		return t, errors.New("no query found any of its relevant pages, so there is nothing to compare; check the queries and their IDs")
 	}
-	if t.On = min(t.Fused.NDCG-t.Words.NDCG, t.Fused.MRR-t.Words.MRR, t.Fused.Recall-t.Words.Recall) > -noise; !t.On {
-		return t, Off(w)
+	if t.Enabled = min(t.Fused.NDCG-t.Words.NDCG, t.Fused.MRR-t.Words.MRR, t.Fused.Recall-t.Words.Recall) > -noise; !t.Enabled {
+		return t, Disable(w)
 	}
 	return t, atomicfile.Write(passFile(w), []byte(r.identity()), 0o600)
 }
@@ -106,7 +87,7 @@ func (r Ranker) Gate(ctx context.Context, w *wiki.Wiki, queries []eval.Query) (t
 // Search is [wiki.Wiki.Search] with the ranker. It embeds any page that is new or has changed.
 func (r Ranker) Search(ctx context.Context, w *wiki.Wiki, query string, opts wiki.SearchOptions) ([]wiki.Hit, error) {
 	if passed, _ := os.ReadFile(passFile(w)); string(passed) != r.identity() {
-		return nil, ErrOff
+		return nil, ErrDisabled
 	}
 	x, err := r.index(ctx, w)
 	if err != nil {

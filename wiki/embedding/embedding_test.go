@@ -1,6 +1,7 @@
 package embedding_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -19,10 +20,24 @@ import (
 	"github.com/picket/picket/wiki/eval"
 )
 
-func ExampleQueries() {
-	queries, err := embedding.Queries("relevance.yaml", []byte("queries:\n  - {q: boats, relevant: [tugs]}"))
-	fmt.Println(queries, err)
-	// Output: [{boats [tugs]}] <nil>
+func Example() {
+	// This endpoint finds every text like every other, which brings up a page that words alone would miss.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"data": [{"index": 0, "embedding": [1]}]}`)
+	}))
+	defer server.Close()
+	ctx := context.Background()
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	_ = os.WriteFile(filepath.Join(dir, "tugs.md"), []byte("Tugs pull ships."), 0o666)
+	w, _ := wiki.Open(ctx, dir, wiki.Config{CacheDir: filepath.Join(dir, ".cache")})
+	defer w.Close()
+
+	ranker := embedding.Ranker{URL: server.URL, Model: "MODEL"}
+	trial, _ := ranker.Gate(ctx, w, []eval.Query{{Text: "boats", Relevant: []string{"tugs"}}})
+	hits, _ := ranker.Search(ctx, w, "boats", wiki.SearchOptions{})
+	fmt.Println(trial.Enabled, hits[0].ID)
+	// Output: true tugs
 }
 
 func TestTheRankerIsOnOnlyWithoutALoss(t *testing.T) {
@@ -64,10 +79,10 @@ func TestTheRankerIsOnOnlyWithoutALoss(t *testing.T) {
 	queries := []eval.Query{{Text: "boats", Relevant: []string{"tugs"}}, {Text: "tugs pull", Relevant: []string{"tugs"}}}
 
 	_, err = ranker("good").Search(t.Context(), w, "boats", wiki.SearchOptions{})
-	require.ErrorIs(t, err, embedding.ErrOff)
+	require.ErrorIs(t, err, embedding.ErrDisabled)
 	trial, err := ranker("good").Gate(t.Context(), w, queries)
 	require.NoError(t, err)
-	require.Equal(t, []any{true, 0.5, 1.0}, []any{trial.On, trial.Words.NDCG, trial.Fused.NDCG})
+	require.Equal(t, []any{true, 0.5, 1.0}, []any{trial.Enabled, trial.Words.NDCG, trial.Fused.NDCG})
 
 	embedded.Store(0)
 	hits, err := ranker("good").Search(t.Context(), w, "boats", wiki.SearchOptions{})
@@ -78,11 +93,11 @@ func TestTheRankerIsOnOnlyWithoutALoss(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, hits)
 	_, err = ranker("bad").Search(t.Context(), w, "boats", wiki.SearchOptions{})
-	require.ErrorIs(t, err, embedding.ErrOff)
+	require.ErrorIs(t, err, embedding.ErrDisabled)
 
 	trial, err = ranker("bad").Gate(t.Context(), w, queries)
 	require.NoError(t, err)
-	require.False(t, trial.On || embedding.On(w))
+	require.False(t, trial.Enabled || embedding.Enabled(w))
 	_, err = ranker("broken").Gate(t.Context(), w, queries)
 	require.ErrorContains(t, err, "without a vector")
 	_, err = ranker("good").Gate(t.Context(), w, nil)

@@ -12,9 +12,7 @@ package eval
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,7 +35,7 @@ type Result struct {
 	Metric string  `json:"metric"`
 	K      int     `json:"k,omitempty"`
 	Value  float64 `json:"value"`
-	// Time and Failed are set by [Append], and say when the run was and whether it failed.
+	// Time and Failed are set by [AppendResults], and say when the run was and whether it failed.
 	Time   time.Time `json:"time,omitzero"`
 	Failed bool      `json:"failed,omitempty"`
 }
@@ -102,11 +100,9 @@ func exists(dir, name string) bool {
 type testCase struct {
 	dir, name string
 	want      structure
-	relevance struct {
-		Queries []Query `yaml:"queries"`
-	}
-	report  *Report
-	refused []string // The IDs that a replay was refused as duplicates.
+	queries   []Query
+	report    *Report
+	refused   []string // The IDs that a replay was refused as duplicates.
 }
 
 func readCase(dir string, r *Report) (*testCase, error) {
@@ -115,17 +111,21 @@ func readCase(dir string, r *Report) (*testCase, error) {
 		return nil, err
 	}
 	c := &testCase{dir: dir, name: filepath.Base(abs), report: r}
-	for i, into := range []any{&c.want, &c.relevance} {
-		name := []string{structureFile, relevanceFile}[i]
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		if err == nil {
-			_, err = yamlfile.Decode(name, data, into)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
+	if exists(dir, structureFile) {
+		err = readYAML(filepath.Join(dir, structureFile), &c.want)
 	}
-	return c, nil
+	if err == nil && exists(dir, relevanceFile) {
+		c.queries, err = ReadQueries(filepath.Join(dir, relevanceFile))
+	}
+	return c, err
+}
+
+func readYAML(file string, into any) error {
+	data, err := os.ReadFile(file)
+	if err == nil {
+		_, err = yamlfile.Decode(filepath.Base(file), data, into)
+	}
+	return err
 }
 
 func (c *testCase) run(ctx context.Context, cfg wiki.Config) error {
@@ -178,9 +178,9 @@ func (c *testCase) measure(ctx context.Context, w *wiki.Wiki) error {
 	if err := c.checkStructure(ctx, w, catalog); err != nil {
 		return err
 	}
-	if len(c.relevance.Queries) > 0 {
+	if len(c.queries) > 0 {
 		const k = 5
-		s, err := Retrieval(ctx, w, c.relevance.Queries, k)
+		s, err := Retrieval(ctx, w.Search, c.queries, k)
 		if err != nil {
 			return err
 		}

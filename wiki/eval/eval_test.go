@@ -22,7 +22,7 @@ func ExampleScore() {
 func TestCorpus(t *testing.T) {
 	r, err := eval.Run(t.Context(), "testdata/corpus", wiki.Config{})
 	require.NoError(t, err)
-	baseline, err := eval.Load("testdata/baseline.jsonl")
+	baseline, err := eval.ReadResults("testdata/baseline.jsonl")
 	require.NoError(t, err)
 	require.Len(t, r.Results, len(baseline))
 	r.Gate(baseline, 0.02)
@@ -54,9 +54,9 @@ func TestGate(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "results.jsonl")
 	run := func(mrr, orphans float64) []string {
 		r := &eval.Report{Results: []eval.Result{{Metric: "mrr", Value: mrr}, {Metric: "orphan_rate", Value: orphans}}}
-		earlier, _ := eval.Load(file)
+		earlier, _ := eval.ReadResults(file)
 		r.Gate(earlier, 0.02)
-		require.NoError(t, eval.Append(file, r, time.Unix(1, 0)))
+		require.NoError(t, eval.AppendResults(file, r, time.Unix(1, 0)))
 		return r.Failures
 	}
 	require.Empty(t, run(0.9, 0.2))

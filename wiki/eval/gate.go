@@ -12,11 +12,11 @@ import (
 	"github.com/picket/picket/internal/text"
 )
 
-// Load reads results from a file of JSON lines.
-func Load(file string) ([]Result, error) { return readLines[Result](file) }
+// ReadResults reads results from a file of JSON lines.
+func ReadResults(file string) ([]Result, error) { return readLines[Result](file) }
 
-// Append adds a report's results to a file of JSON lines.
-func Append(file string, r *Report, now time.Time) error {
+// AppendResults adds a report's results to a file of JSON lines.
+func AppendResults(file string, r *Report, now time.Time) error {
 	rows := slices.Clone(r.Results)
 	for i := range rows {
 		rows[i].Time, rows[i].Failed = now.UTC().Truncate(time.Second), len(r.Failures) > 0

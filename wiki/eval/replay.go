@@ -12,7 +12,7 @@ import (
 	"github.com/picket/picket/wiki"
 )
 
-const author = wiki.Author("eval")
+const author = wiki.Named("eval")
 
 // Step is one change that an agent asked of a wiki. A recorded run is a file of them.
 type Step struct {

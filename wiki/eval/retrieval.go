@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 
 	"github.com/picket/picket/wiki"
@@ -38,14 +39,26 @@ func Score(ranked, relevant []string, k int) (s Scores) {
 	return s
 }
 
-// Retrieval searches a wiki for each query, and returns the mean scores.
-func Retrieval(ctx context.Context, w *wiki.Wiki, queries []Query, k int) (mean Scores, err error) {
+// ReadQueries reads a relevance.yaml.
+func ReadQueries(file string) ([]Query, error) {
+	var relevance struct {
+		Queries []Query `yaml:"queries"`
+	}
+	err := readYAML(file, &relevance)
+	if err == nil && len(relevance.Queries) == 0 {
+		err = fmt.Errorf("%s lists no queries", filepath.Base(file))
+	}
+	return relevance.Queries, err
+}
+
+// Retrieval runs each query through a search, such as [wiki.Wiki.Search], and returns the mean scores.
+func Retrieval(ctx context.Context, search func(context.Context, string, wiki.SearchOptions) ([]wiki.Hit, error), queries []Query, k int) (mean Scores, err error) {
 	n := float64(len(queries))
 	for _, q := range queries {
 		if len(q.Relevant) == 0 {
 			return Scores{}, fmt.Errorf("the query %q lists no relevant page", q.Text)
 		}
-		hits, err := w.Search(ctx, q.Text, wiki.SearchOptions{Limit: k, NoSnippets: true})
+		hits, err := search(ctx, q.Text, wiki.SearchOptions{Limit: k, NoSnippets: true})
 		if err != nil {
 			return Scores{}, err
 		}

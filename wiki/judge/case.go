@@ -47,7 +47,7 @@ func (l *Live) write(ctx context.Context, w *wiki.Wiki, topics string) (steps []
 		if topic = strings.TrimSpace(topic); topic == "" {
 			continue
 		}
-		r, err := a.Generate(ctx, wiki.Author("eval"), topic, l.Options)
+		r, err := a.Generate(ctx, wiki.Named("eval"), topic, l.Options)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", topic, err)
 		} else if r.Stopped != "" {

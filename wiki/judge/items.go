@@ -2,7 +2,6 @@ package judge
 
 import (
 	"context"
-	"path"
 	"slices"
 
 	"github.com/picket/picket/internal/text"
@@ -19,10 +18,6 @@ type collector struct {
 	paired  map[[2]string]bool
 }
 
-func aboutSource(p wiki.Info) bool {
-	return p.Type == "source" || path.Base(path.Dir(p.ID)) == "sources"
-}
-
 func collect(ctx context.Context, w *wiki.Wiki, cfg Config) ([]item, error) {
 	c := &collector{Wiki: w, sources: map[string]*claim.Source{}, paired: map[[2]string]bool{}}
 	catalog, err := w.Catalog(ctx)
@@ -31,7 +26,7 @@ func collect(ctx context.Context, w *wiki.Wiki, cfg Config) ([]item, error) {
 	}
 	ids := slices.Clone(cfg.Pages)
 	for _, p := range catalog.Pages() {
-		if len(cfg.Pages) == 0 && !aboutSource(p) {
+		if len(cfg.Pages) == 0 && !p.IsSource() {
 			ids = append(ids, p.ID)
 		}
 	}
@@ -60,7 +55,7 @@ func (c *collector) add(r Rubric, page, subject string, data map[string]any, sou
 // source returns what a citation names. One that is missing says nothing, and so supports nothing.
 func (c *collector) source(ctx context.Context, target string) *claim.Source {
 	if c.sources[target] == nil {
-		content, _ := c.Cited(ctx, target)
+		content, _ := c.CitedText(ctx, target)
 		c.sources[target] = claim.NewSource(content)
 	}
 	return c.sources[target]
@@ -95,7 +90,7 @@ func (c *collector) citations(ctx context.Context, p *wiki.Page) error {
 
 func (c *collector) twin(ctx context.Context, p *wiki.Page) error {
 	hits, err := c.Similar(ctx, p, 10)
-	i := slices.IndexFunc(hits, func(h wiki.Hit) bool { return !aboutSource(h.Info) })
+	i := slices.IndexFunc(hits, func(h wiki.Hit) bool { return !h.IsSource() })
 	if err != nil || i < 0 || c.paired[[2]string{hits[i].ID, p.ID}] {
 		return err
 	}

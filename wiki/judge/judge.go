@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/claim"
+	"github.com/picket/picket/wiki/internal/prompt"
 	"github.com/picket/picket/wiki/model"
 )
 
@@ -44,8 +44,8 @@ type Config struct {
 	// Rubrics and Pages narrow the run. By default it has every rubric, and every page but those about a source.
 	Rubrics []Rubric
 	Pages   []string
-	// Files overrides the built-in rubrics/NAME.md.
-	Files fs.FS
+	// Prompts overrides the built-in rubrics/NAME.md.
+	Prompts fs.FS
 	// DryRun builds every question, and estimates its cost, but asks none.
 	DryRun bool
 	// MaxCalls refuses a run that has more questions than this. Zero is no limit.
@@ -54,15 +54,25 @@ type Config struct {
 	MaxCost float64
 }
 
+// Outcome is how one question ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Pass     Outcome = "pass"
+	Fail     Outcome = "fail"
+	Unusable Outcome = "error"   // The model gave no usable answer.
+	Skipped  Outcome = "skipped" // In a dry run, or past the budget.
+)
+
 // Verdict is the judge's word on one claim, citation or pair of pages.
 type Verdict struct {
-	Rubric  Rubric `json:"rubric"`
-	Page    string `json:"page"`
-	Subject string `json:"subject"`
-	// Outcome is "pass", "fail", "error" if the model gave no usable answer, or "skipped" in a dry run or past the budget.
-	Outcome string `json:"outcome"`
-	Reason  string `json:"reason"`
-	Model   string `json:"model"`
+	Rubric  Rubric  `json:"rubric"`
+	Page    string  `json:"page"`
+	Subject string  `json:"subject"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`
+	Model   string  `json:"model"`
 }
 
 // Report is the result of a run.
@@ -135,24 +145,17 @@ func (cfg Config) read(r Rubric) (string, error) {
 	if !slices.Contains(Rubrics(), r) {
 		return "", fmt.Errorf("unknown rubric %q: use one of %v", r, Rubrics())
 	}
-	name := "rubrics/" + string(r) + ".md"
-	if cfg.Files != nil {
-		if data, err := fs.ReadFile(cfg.Files, name); !errors.Is(err, fs.ErrNotExist) {
-			return text.Decode(data), err
-		}
-	}
-	data, err := builtin.ReadFile(name)
-	return string(data), err
+	return prompt.Read(cfg.Prompts, builtin, "rubrics/"+string(r)+".md")
 }
 
 func scores(verdicts []Verdict) map[Rubric]float64 {
 	shares, judged := map[Rubric]float64{}, map[Rubric]float64{}
 	for _, v := range verdicts {
 		switch v.Outcome {
-		case "pass":
+		case Pass:
 			shares[v.Rubric]++
 			fallthrough
-		case "fail":
+		case Fail:
 			judged[v.Rubric]++
 		}
 	}
@@ -162,20 +165,20 @@ func scores(verdicts []Verdict) map[Rubric]float64 {
 	return shares
 }
 
-func outcome(pass bool) string {
+func outcome(pass bool) Outcome {
 	if pass {
-		return "pass"
+		return Pass
 	}
-	return "fail"
+	return Fail
 }
 
 func (it item) judge(ctx context.Context, cfg Config, rubric string, spend func(model.Usage) float64) ([]Verdict, error) {
-	q := model.Question{Role: rubric, Data: it.data, Task: "Task: judge. Apply the rubric.\nAnswer: " + `{"pass": true, "reason": "one sentence"}`}
+	q := model.Question{System: rubric, Data: it.data, Task: "Task: judge. Apply the rubric.\nAnswer: " + `{"pass": true, "reason": "one sentence"}`}
 	if it.Rubric == Faithfulness {
 		q.Task = "Task: faithfulness. Apply the rubric.\nAnswer: " + `{"claims": [{"claim": "...", "verdict": "...", "quote": "...", "reason": "one sentence"}]}`
 	}
 	v := it.Verdict
-	if v.Outcome = "skipped"; cfg.DryRun {
+	if v.Outcome = Skipped; cfg.DryRun {
 		spend(model.Usage{Input: q.Request().Tokens(), Output: 150})
 		return []Verdict{v}, nil
 	}
@@ -199,7 +202,7 @@ func (it item) judge(ctx context.Context, cfg Config, rubric string, spend func(
 	}
 	switch v.Model = id; {
 	case err != nil:
-		v.Outcome, v.Reason = "error", err.Error()
+		v.Outcome, v.Reason = Unusable, err.Error()
 	case it.Rubric == Faithfulness && len(answer.Claims) > 0:
 		var all []Verdict
 		for _, c := range answer.Claims {
@@ -211,7 +214,7 @@ func (it item) judge(ctx context.Context, cfg Config, rubric string, spend func(
 	case it.Rubric != Faithfulness && answer.Pass != nil:
 		v.Outcome, v.Reason = outcome(*answer.Pass), answer.Reason
 	default:
-		v.Outcome, v.Reason = "error", "the answer has no verdict"
+		v.Outcome, v.Reason = Unusable, "the answer has no verdict"
 	}
 	return []Verdict{v}, nil
 }

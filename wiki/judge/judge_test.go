@@ -55,7 +55,7 @@ func TestALiveRunIsRecordedAndJudged(t *testing.T) {
 	short, err := judge.Case(t.Context(), dir, nil, cfg)
 	require.NoError(t, err)
 	require.LessOrEqual(t, short.Usage.Cost, 2.0*4, "only the calls that had started are paid for")
-	require.Equal(t, "skipped", short.Verdicts[len(short.Verdicts)-1].Outcome)
+	require.Equal(t, judge.Skipped, short.Verdicts[len(short.Verdicts)-1].Outcome)
 
 	cfg.MaxCalls = 1
 	_, err = judge.Case(t.Context(), dir, nil, cfg)
@@ -71,9 +71,9 @@ func TestASuspectedContradictionIsConfirmed(t *testing.T) {
 	require.NoError(t, err)
 	defer w.Close()
 	r, err := judge.Run(t.Context(), w, judge.Config{Model: model.Func(grader), Rubrics: []judge.Rubric{judge.Contradictions},
-		Files: fstest.MapFS{"rubrics/contradictions.md": {Data: []byte("Our own rubric.")}}})
+		Prompts: fstest.MapFS{"rubrics/contradictions.md": {Data: []byte("Our own rubric.")}}})
 	require.NoError(t, err)
 	v := r.Verdicts[0]
-	require.Equal(t, []string{"fail", "Our own rubric.", "judge-1"}, []string{v.Outcome, v.Reason, v.Model})
+	require.Equal(t, []string{"fail", "Our own rubric.", "judge-1"}, []string{string(v.Outcome), v.Reason, v.Model})
 	require.Contains(t, v.Subject, "1920")
 }

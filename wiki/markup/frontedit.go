@@ -128,3 +128,19 @@ func flowItem(n *yaml.Node) string {
 	list := flow(&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}})
 	return list[1 : len(list)-1]
 }
+
+// Extend returns the page with the items that a list in its frontmatter lacks added to it.
+// Frontmatter that cannot be read is left alone, so that the text can still be edited.
+func (d *Doc) Extend(key string, items ...string) (*Doc, error) {
+	list := d.Front.List(key)
+	had := len(list)
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	if len(list) == had || d.Front.Err != nil {
+		return d, nil //nolint:nilerr // As documented.
+	}
+	return d.Set(key, list)
+}

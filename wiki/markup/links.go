@@ -50,11 +50,11 @@ func (s *scanner) wikilink() bool {
 }
 
 func (s *scanner) schemeAt(offset int) bool {
-	return External(s.Source[offset:min(s.end, offset+40)])
+	return IsExternal(s.Source[offset:min(s.end, offset+40)])
 }
 
-// External reports whether a link's target is a URL rather than a path.
-func External(target string) bool {
+// IsExternal reports whether a link's target is a URL rather than a path.
+func IsExternal(target string) bool {
 	scheme, _, ok := strings.Cut(target, ":")
 	for i := range len(scheme) {
 		if c := scheme[i]; !isAlpha(c) && (i == 0 || !isDigit(c) && !strings.Contains("+-.", scheme[i:i+1])) {

@@ -123,7 +123,7 @@ func (r response) settled() bool {
 func (f *Fetcher) client() *http.Client {
 	// The check is on the address about to be dialled, so neither a redirect nor a name gets round it.
 	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-		if to, err := netip.ParseAddrPort(address); !f.AllowPrivate && (err != nil || Private(to.Addr())) {
+		if to, err := netip.ParseAddrPort(address); !f.AllowPrivate && (err != nil || IsPrivate(to.Addr())) {
 			return ErrPrivateAddress
 		}
 		return nil
@@ -139,15 +139,15 @@ func (f *Fetcher) client() *http.Client {
 	}
 }
 
-// Private reports whether an address is not on the public internet.
-func Private(addr netip.Addr) bool {
+// IsPrivate reports whether an address is not on the public internet.
+func IsPrivate(addr netip.Addr) bool {
 	addr = addr.Unmap().WithZone("")
 	in := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(addr) }
 	switch b := addr.As16(); { // These carry an IPv4 address, which is what counts.
 	case in("64:ff9b::/96"):
-		return Private(netip.AddrFrom4([4]byte(b[12:])))
+		return IsPrivate(netip.AddrFrom4([4]byte(b[12:])))
 	case in("2002::/16"):
-		return Private(netip.AddrFrom4([4]byte(b[2:6])))
+		return IsPrivate(netip.AddrFrom4([4]byte(b[2:6])))
 	}
 	for _, reserved := range []string{
 		"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4",

@@ -5,8 +5,10 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"mime"
 	"net/http"
 	"net/url"
@@ -54,6 +56,22 @@ func IsURL(origin string) bool {
 	return ok && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\`)
 }
 
+// Read is [Extract] for a stream. Without an origin the content names itself, so that
+// a wiki does not take one stream for a new version of the last.
+func Read(origin string, r io.Reader) (*Document, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if err != nil {
+		return nil, err
+	} else if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is too large: the limit is %d MiB", MaxSize>>20)
+	}
+	d, err := Extract(origin, "", data)
+	if err == nil && origin == "" {
+		d.Origin = fmt.Sprintf("stdin-%.4x", sha256.Sum256(data))
+	}
+	return d, err
+}
+
 // Extract reads data that came from origin. mediaType, a Content-Type, may be "".
 func Extract(origin, mediaType string, data []byte) (*Document, error) {
 	name := strings.ReplaceAll(origin, `\`, "/")
@@ -70,7 +88,7 @@ func Extract(origin, mediaType string, data []byte) (*Document, error) {
 		d.Title, d.Markdown, err = readPDF(data)
 	default:
 		if d.Markdown = decode(data, mediaType); strings.ContainsRune(d.Markdown, 0) {
-			err = ErrUnsupported
+			err = fmt.Errorf("it has a NUL byte, so it is %w", ErrUnsupported)
 		}
 	}
 	if err == nil {

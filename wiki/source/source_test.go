@@ -47,10 +47,10 @@ func TestExtract(t *testing.T) {
 
 func TestPrivate(t *testing.T) {
 	for _, addr := range strings.Fields("127.0.0.1 10.1.2.3 172.16.0.1 192.168.1.1 169.254.0.9 100.64.0.1 0.0.0.0 224.0.0.1 255.255.255.255 :: ::1 fe80::1%eth0 fc00::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:7f00:1::") {
-		require.True(t, source.Private(netip.MustParseAddr(addr)), addr)
+		require.True(t, source.IsPrivate(netip.MustParseAddr(addr)), addr)
 	}
 	for _, addr := range strings.Fields("172.32.0.1 100.128.0.1 2600::1 64:ff9b::ac20:1") {
-		require.False(t, source.Private(netip.MustParseAddr(addr)), addr)
+		require.False(t, source.IsPrivate(netip.MustParseAddr(addr)), addr)
 	}
 }
 

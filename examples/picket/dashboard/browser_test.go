@@ -108,7 +108,7 @@ func TestDiagramsAreDrawnWithALocalMermaid(t *testing.T) {
 	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
 	mermaid := filepath.Join(cmp.Or(os.Getenv("PICKET_NODE_DIR"), filepath.Join(cache, "picket-ci", "node")), "node_modules/mermaid/dist/mermaid.min.js")
 	if _, err := os.Stat(mermaid); err != nil {
-		testkit.Missing(t, "mermaid is not installed; run wiki/figure/install.sh")
+		testkit.Missing(t, "mermaid is not installed; run wiki/internal/figure/install.sh")
 	}
 	s := newSite(t, dashboard.Config{Mermaid: mermaid})
 	s.browse(t)(s.open("/page?wiki=team&id=Refunds"), chromedp.WaitVisible(chromedp.CSS("article svg .node")))

@@ -86,7 +86,7 @@ func neighbourhood(page wiki.Info, from, to []wiki.Info, link func(id string) st
 }
 
 // sparkline returns the points of a health trend, in a frame of 200 by 40.
-func sparkline(trend []wiki.Measure) string {
+func sparkline(trend []wiki.TrendPoint) string {
 	var points []string
 	for i, m := range trend {
 		points = append(points, fmt.Sprintf("%d,%.0f", 200*i/max(1, len(trend)-1), 38-36*m.Health))

@@ -31,7 +31,7 @@ func render(w *wiki.Wiki, page *wiki.Page, links []wiki.Link, address func(id st
 	var edits []markup.Edit
 	end := len(doc.Source) - len(doc.Body())
 	for _, l := range doc.Links {
-		if markup.External(l.Target) || l.Start < end {
+		if markup.IsExternal(l.Target) || l.Start < end {
 			continue
 		}
 		text := markup.Escape(cmp.Or(l.Text, l.Target, l.Fragment), markup.Syntax{})

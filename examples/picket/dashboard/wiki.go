@@ -14,14 +14,14 @@ import (
 )
 
 type wikiView struct {
-	Wikis  []event.Wiki   `json:"wikis"`
-	Name   string         `json:"wiki"`
-	Query  string         `json:"query,omitempty"`
-	Hits   []wiki.Hit     `json:"hits,omitempty"`
-	Pages  []wiki.Info    `json:"pages,omitempty"`
-	Health *wiki.Report   `json:"health,omitempty"`
-	Trend  []wiki.Measure `json:"trend,omitempty"`
-	Inbox  []string       `json:"inbox,omitempty"`
+	Wikis  []event.Wiki      `json:"wikis"`
+	Name   string            `json:"wiki"`
+	Query  string            `json:"query,omitempty"`
+	Hits   []wiki.Hit        `json:"hits,omitempty"`
+	Pages  []wiki.Info       `json:"pages,omitempty"`
+	Health *wiki.LintReport  `json:"health,omitempty"`
+	Trend  []wiki.TrendPoint `json:"trend,omitempty"`
+	Inbox  []string          `json:"inbox,omitempty"`
 }
 
 func (d *Dashboard) wikiHome(r *http.Request) (any, error) {

@@ -149,5 +149,5 @@ func (s *server) ingest(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, in 
 	if len(results) == 0 {
 		return state{}, err
 	}
-	return state{results[0].ID, results[0].Status, "cite it as " + results[0].Source.Path}, err
+	return state{results[0].ID, string(results[0].Status), "cite it as " + results[0].Source.Path}, err
 }

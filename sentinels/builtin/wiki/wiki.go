@@ -153,7 +153,7 @@ func (c check) earlier(ctx context.Context, name string) (map[string]bool, error
 	if err != nil {
 		return nil, err
 	}
-	findings, err := c.wiki.Check(ctx, was, string(content))
+	findings, err := c.wiki.LintDraft(ctx, was, string(content))
 	if err != nil {
 		return nil, nil //nolint:nilerr // What was wrong before cannot be told, so nothing is laid to the agent.
 	}

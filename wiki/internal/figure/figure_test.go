@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/picket/picket/internal/testkit"
-	"github.com/picket/picket/wiki/figure"
+	"github.com/picket/picket/wiki/internal/figure"
 )
 
 func ExampleFlowchart() {

@@ -1,7 +1,7 @@
-// Package figures finds the numbers, dates and one-valued facts that a sentence states,
+// Package amounts finds the numbers, dates and one-valued facts that a sentence states,
 // in a form in which two statements about the same thing can be compared.
 // It reads English word order, and would rather miss a disagreement than invent one.
-package figures
+package amounts
 
 import (
 	"hash/fnv"
@@ -13,8 +13,8 @@ import (
 	"github.com/picket/picket/wiki/internal/terms"
 )
 
-// Figure is one statement of a value.
-type Figure struct {
+// Amount is one statement of a value.
+type Amount struct {
 	// Key stands for the subject, what is said of it, the unit and any date that qualifies it.
 	Key   uint64
 	Value string
@@ -26,8 +26,8 @@ type Figure struct {
 	tail  uint64 // One bit for each word that follows the unit.
 }
 
-// Disagrees reports whether two figures with the same key cannot both hold.
-func (f Figure) Disagrees(g Figure) bool {
+// Disagrees reports whether two amounts with the same key cannot both hold.
+func (f Amount) Disagrees(g Amount) bool {
 	if f.date { // A year agrees with a day in it.
 		return !strings.HasPrefix(f.Value, g.Value) && !strings.HasPrefix(g.Value, f.Value)
 	}
@@ -35,7 +35,7 @@ func (f Figure) Disagrees(g Figure) bool {
 	return f.Value != g.Value && (both == f.tail || both == g.tail)
 }
 
-// Reader finds figures. It is not safe for concurrent use.
+// Reader finds amounts. It is not safe for concurrent use.
 type Reader struct {
 	// IsTitle says whether a capitalised word that starts a sentence is a name.
 	IsTitle  func(terms string) bool
@@ -66,8 +66,8 @@ type token struct {
 	stated bool
 }
 
-// Read returns the figures of a sentence on the page with this title.
-func (r *Reader) Read(sentence, title string) []Figure {
+// Read returns the amounts of a sentence on the page with this title.
+func (r *Reader) Read(sentence, title string) []Amount {
 	// A formula or a long sentence has more structure than word order shows.
 	if len(sentence) > 300 || strings.ContainsAny(sentence, "=±") || strings.Contains(sentence, " < ") || !worthReading(sentence) {
 		return nil
@@ -81,7 +81,7 @@ func (r *Reader) Read(sentence, title string) []Figure {
 		named = tokens[i].proper || r.IsTitle != nil && r.IsTitle(subject)
 		tokens = slices.Delete(tokens, i, i+1)
 	}
-	var found []Figure
+	var found []Amount
 	opening := "" // A date with a clause to itself, as in "In 2020, ...", qualifies the rest.
 	for len(tokens) > 0 {
 		end := slices.IndexFunc(tokens, func(t token) bool { return t.kind == pause })
@@ -124,14 +124,14 @@ func oneValued(w string) bool {
 
 func isNumber(t token) bool { return t.kind == number }
 
-func read(subject, opening string, clause []token) (found []Figure) {
+func read(subject, opening string, clause []token) (found []Amount) {
 	counted := slices.ContainsFunc(clause, isNumber)
 	for i, t := range clause {
 		fact := t.kind == name && subject != "" && i > 0 && oneValued(clause[i-1].text)
 		if t.kind != number && (t.kind != date || counted) && !fact {
 			continue
 		}
-		f := Figure{Value: t.text, date: t.kind != number}
+		f := Amount{Value: t.text, date: t.kind != number}
 		key := []string{t.unit}
 		for j, other := range clause {
 			switch {
@@ -143,7 +143,7 @@ func read(subject, opening string, clause []token) (found []Figure) {
 				key = append(key, other.text)
 			}
 		}
-		// Nothing before it, or only a noun, makes it a label: "3 ships", "Figure 2".
+		// Nothing before it, or only a noun, makes it a label: "3 ships", "Amount 2".
 		label := len(key) < 2 || i == 0 && (!t.stated || subject == "")
 		if label || t.kind == number && slices.ContainsFunc(clause[i+1:], isNumber) {
 			continue
@@ -210,7 +210,7 @@ func hasOrIs(word string) bool {
 	return slices.Contains([]string{"has", "have", "had", "is", "are", "was", "were"}, word)
 }
 
-// hedge reports whether a term leaves the sense of a figure as it is.
+// hedge reports whether a term leaves the sense of an amount as it is.
 func hedge(term string) bool {
 	switch term {
 	case "about", "around", "rough", "approxim", "some", "now", "current", "total", "exact", "also", "onli", "he", "she":

@@ -1,4 +1,4 @@
-package figures
+package amounts
 
 import (
 	"testing"
@@ -9,8 +9,8 @@ import (
 func FuzzRead(f *testing.F) {
 	f.Add("In 2020, the Harbour Trust, based in Leith, took $4.5m or 12 percent on 3 March 1961.")
 	f.Fuzz(func(t *testing.T, sentence string) {
-		for _, figure := range new(Reader).Read(sentence, "Title") {
-			require.False(t, figure.Disagrees(figure))
+		for _, amount := range new(Reader).Read(sentence, "Title") {
+			require.False(t, amount.Disagrees(amount))
 		}
 	})
 }

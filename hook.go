@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,34 +29,53 @@ const (
 // Hook serves one run of a client's hook: it reads the payload from in, and returns the
 // reply to print. It cannot fail. Whatever goes wrong, it answers within the hook's
 // time-out, lets the agent go on, and tells the person that nothing was checked.
+//
+// In a program that has called [Serve], the zero Config hands the work to the resident host.
 func (c Config) Hook(ctx context.Context, client hooks.Client, in io.Reader) []byte {
 	ctx, cancel := context.WithCancel(store.WithPatience(ctx, hookPatience))
 	defer cancel()
 	c.Lenient = true // An agent that breaks picket.yaml is still judged by the policy it started under.
-	h := hook{cfg: c.withDefaults(), budget: time.NewTimer(hookBudget)}
+	h := hook{cfg: c, budget: time.NewTimer(hookBudget)}
 	defer h.budget.Stop()
 
+	giveUp := func(err error) []byte { return (*hooks.Call)(nil).Reply(unchecked(err)) }
 	replies := make(chan []byte, 1)
 	go func() {
 		defer func() {
 			if p := recover(); p != nil {
-				replies <- unchecked(fmt.Errorf("internal error: %v", p))
+				replies <- giveUp(fmt.Errorf("internal error: %v", p))
 			}
 		}()
-		replies <- h.serve(ctx, client, in)
+		payload := &io.LimitedReader{R: in, N: math.MaxInt64}
+		if call, err := hooks.Read(client, payload); err != nil {
+			replies <- giveUp(err)
+		} else {
+			replies <- call.Reply(h.serve(ctx, call, math.MaxInt64-payload.N))
+		}
 	}()
 	select {
 	case reply := <-replies:
 		return reply
 	case <-h.budget.C:
-		return unchecked(errors.New("it ran out of time"))
+		return giveUp(errors.New("it ran out of time"))
 	case <-ctx.Done():
-		return unchecked(errors.New("it was interrupted"))
+		return giveUp(errors.New("it was interrupted"))
 	}
 }
 
-func unchecked(err error) []byte {
-	return (*hooks.Call)(nil).Reply(hooks.Answer{Notice: fmt.Sprintf("Picket could not check this: %v. Run `picket doctor`.", err)})
+func unchecked(err error) hooks.Answer {
+	return hooks.Answer{Notice: fmt.Sprintf("Picket could not check this: %v. Run `picket doctor`.", err)}
+}
+
+// failed answers a call that ended in an error.
+func failed(call *hooks.Call, err error) hooks.Answer {
+	switch {
+	case errors.Is(err, ErrNoRepository):
+		return outsideGit(call)
+	case errors.Is(err, identity.ErrRevoked), errors.Is(err, identity.ErrExpired):
+		return dismissed(call, err)
+	}
+	return unchecked(err)
 }
 
 type hook struct {
@@ -63,53 +83,52 @@ type hook struct {
 	budget *time.Timer
 }
 
-func (h hook) serve(ctx context.Context, client hooks.Client, in io.Reader) []byte {
-	call, err := hooks.Read(client, in)
-	if err != nil {
-		return unchecked(err)
-	}
+func (h hook) serve(ctx context.Context, call *hooks.Call, size int64) hooks.Answer {
 	if len(call.Events)+len(call.Late) == 0 {
-		return call.Reply(hooks.Answer{})
+		return hooks.Answer{}
 	}
-	ws, err := h.open(ctx, call)
-	if errors.Is(err, ErrNoRepository) {
-		return call.Reply(outsideGit(call))
-	} else if err != nil {
-		return unchecked(err)
+	repo, err := h.find(ctx, call)
+	if err != nil {
+		return failed(call, err)
 	}
-	defer ws.Close()
 	if slices.ContainsFunc(call.Events, func(e event.Event) bool { return e.Kind.Ends() }) {
 		h.budget.Reset(hooks.StopTimeout - 15*time.Second)
 	}
-	answer, err := ws.answer(ctx, call)
-	if errors.Is(err, identity.ErrRevoked) || errors.Is(err, identity.ErrExpired) {
-		return call.Reply(dismissed(call, err))
-	} else if err != nil {
+	ctx, answer, ok := h.cfg.handOver(ctx, repo, call, size)
+	if ok {
+		return answer
+	}
+	ws, err := h.cfg.Open(ctx, repo.Root)
+	if err != nil {
 		return unchecked(err)
 	}
-	return call.Reply(answer)
+	defer ws.Close()
+	if answer, err = ws.answer(ctx, call); err != nil {
+		return failed(call, err)
+	}
+	return answer
 }
 
-// open returns the workspace that has the session on record, which is not the one that the
+// find returns the repository that has the session on record, which is not the one that the
 // agent is in once it has left its project. For a new session it is the one it is in.
-func (h hook) open(ctx context.Context, call *hooks.Call) (*Workspace, error) {
+func (h hook) find(ctx context.Context, call *hooks.Call) (*git.Repo, error) {
 	here, errHere := git.Find(call.Dir)
-	if project, err := git.Find(call.Project); call.Project != "" && err == nil && (errHere != nil || here.CommonDir != project.CommonDir) {
+	if call.Project == "" {
+		return here, errHere
+	}
+	if project, err := git.Find(call.Project); err == nil && (errHere != nil || here.CommonDir != project.CommonDir) {
 		if _, err := os.Stat(stateDir(project)); err == nil {
 			ws, err := h.cfg.Open(ctx, project.Root)
 			if err != nil {
 				return nil, err
 			}
+			defer ws.Close()
 			if known, err := ws.Integrity.Knows(ctx, string(call.Client), call.Session); err == nil && known {
-				return ws, nil
+				return project, nil
 			}
-			_ = ws.Close()
 		}
 	}
-	if errHere != nil {
-		return nil, errHere
-	}
-	return h.cfg.Open(ctx, here.Root)
+	return here, errHere
 }
 
 // outsideGit tells the person once in a session that there is nothing to check against.

@@ -162,7 +162,7 @@ func runShell(ctx context.Context, as *identity.Actor, dir, command string, time
 	defer cancel()
 	var out tail
 	cmd := exec.Command("sh", "-c", command)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, environ(as, dir), &out, &out
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, environ(ctx, as, dir), &out, &out
 	for _, f := range with {
 		f(cmd)
 	}

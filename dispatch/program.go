@@ -132,7 +132,7 @@ func (d *Dispatcher) run(ctx context.Context, p Program, job *Job, out *output, 
 	var stdout tail
 	events := headless.Stream{Client: p.Client}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = job.Dir, append(environ(job.Actor, job.Dir), env...), strings.NewReader(job.Brief), job.Log
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = job.Dir, append(environ(ctx, job.Actor, job.Dir), env...), strings.NewReader(job.Brief), job.Log
 	cmd.Stdout = out.stream(func(line string) string {
 		if p.Client == "" {
 			_, _ = stdout.Write([]byte(line))
@@ -175,7 +175,7 @@ func interruptible(ctx context.Context, cmd *exec.Cmd) error {
 }
 
 // environ is for a program that runs an agent's code, which must never be taken for the owner.
-func environ(as *identity.Actor, dir string) []string {
+func environ(ctx context.Context, as *identity.Actor, dir string) []string {
 	credential := "nobody"
 	if as != nil {
 		credential = as.Credential()
@@ -183,7 +183,7 @@ func environ(as *identity.Actor, dir string) []string {
 	if as.IsOwner() {
 		credential = "" // The person needs none, and their key stays out of the environment.
 	}
-	return append(git.Environ(), identity.CredentialVariable+"="+credential, "PWD="+dir)
+	return append(git.Environ(ctx), identity.CredentialVariable+"="+credential, "PWD="+dir)
 }
 
 // output takes what a program prints, and logs it line by line with secrets removed.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/proctree"
 	"github.com/picket/picket/internal/store"
 )
@@ -21,7 +22,7 @@ import (
 // With a credential in the environment, the session's main agent is its holder. A client
 // that was started from another agent's shell is enrolled beneath that agent.
 func (r *Registry) Hooked(ctx context.Context, s Session, command string) (*Actor, error) {
-	client, _ := proctree.Launcher(os.Getpid(), s.Client)
+	client, _ := proctree.Launcher(caller.From(ctx).PID, s.Client)
 	main := func() (*Actor, error) {
 		if holder, err := r.fromCredential(ctx); err != nil || (holder != nil && !holder.IsOwner() && !holder.machine) {
 			return holder, err
@@ -56,7 +57,7 @@ func (r *Registry) Bind(ctx context.Context, actor *Actor, s Session, command st
 	if err := r.Check(ctx, actor); err != nil {
 		return err
 	}
-	client, _ := proctree.Launcher(os.Getpid(), s.Client)
+	client, _ := proctree.Launcher(caller.From(ctx).PID, s.Client)
 	return r.bind(ctx, actor, s, client, command)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/store"
 )
 
@@ -22,6 +23,7 @@ type thread struct {
 	block      string // the ID of the last of them
 	late       bool   // it had begun before Picket first looked
 	started    time.Time
+	seen       time.Time // when it last started, was prompted or stopped
 }
 
 // unnamed stands for a sub-agent that has no ID, whose tool calls pass for its parent's.
@@ -96,11 +98,11 @@ func (r *Recorder) join(ctx context.Context, actor *identity.Actor, e event.Even
 
 func (r *Recorder) thread(ctx context.Context, client, session, subagent string) (*thread, error) {
 	t := thread{subagent: subagent}
-	var started int64
-	err := r.db.Row(ctx, `SELECT id, family, turn, attempts, block, late, started FROM picket_integrity_threads
+	var started, seen int64
+	err := r.db.Row(ctx, `SELECT id, family, turn, attempts, block, late, started, seen FROM picket_integrity_threads
 		WHERE workspace = ? AND client = ? AND session = ? AND subagent = ?`, r.db.Workspace, client, session, subagent).
-		Scan(&t.id, &t.family, &t.turn, &t.attempts, &t.block, &t.late, &started)
-	if t.started = time.Unix(0, started); t.family == 0 {
+		Scan(&t.id, &t.family, &t.turn, &t.attempts, &t.block, &t.late, &started, &seen)
+	if t.started, t.seen = time.Unix(0, started), time.Unix(0, seen); t.family == 0 {
 		t.family = t.id
 	}
 	return &t, err
@@ -160,6 +162,9 @@ func (w *Work) recordPrompt(ctx context.Context) error {
 	r, t, prompt := w.recorder, w.thread, w.event.Prompt
 	if t.block != "" && strings.Contains(prompt, t.block) {
 		return nil // Gemini CLI hands Picket's own reason to the agent as a prompt.
+	}
+	if t.turn > 0 && t.seen.After(t.started) && caller.Redone(ctx, t.seen) {
+		return nil
 	}
 	if t.subagent == "" {
 		t.turn++

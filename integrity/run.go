@@ -133,7 +133,11 @@ func (w *Work) check(ctx context.Context, name, command string) (event.Step, err
 	limited, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	cmd := exec.Command("sh", "-c", command)
-	cmd.Dir, cmd.Env = w.event.Root, git.Environ()
+	cmd.Dir, cmd.Env = w.event.Root, git.Environ(ctx)
+	if w.actor != nil && !w.actor.IsOwner() {
+		// The check runs the agent's code, perhaps in a process that has no client among its ancestors.
+		cmd.Env = append(cmd.Env, identity.CredentialVariable+"="+w.actor.Credential())
+	}
 	step := event.Step{Tool: checkTool + name, Command: command, Dir: cmd.Dir}
 	err := w.execute(&step, cmd, func() error { return proc.Run(limited, cmd) })
 	if limited.Err() != nil {

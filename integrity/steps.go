@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/secret"
 	"github.com/picket/picket/internal/shell"
@@ -122,7 +123,10 @@ func (w *Work) saveStep(ctx context.Context, step *event.Step, late bool) error 
 	case errors.Is(err, sql.ErrNoRows):
 	case err != nil:
 		return err
-	case step.ID == "" && !late && (!ended || !earlier.Ended.IsZero()): // the same call, made again
+	case !late && !ended && caller.Redone(ctx, earlier.Started):
+		step.Seq, step.Started = earlier.Seq, earlier.Started
+		return nil
+	case step.ID == "" && !late && !caller.Redone(ctx, earlier.Ended) && (!ended || !earlier.Ended.IsZero()): // the same call, made again
 	case late && (step.Outcome == event.Pending || earlier.Outcome != event.Pending && earlier.Outcome != event.Finished):
 		return nil
 	case late:

@@ -14,6 +14,7 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/integrity/ledger"
+	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/secret"
 	"github.com/picket/picket/internal/store"
@@ -81,6 +82,11 @@ func (w *Work) Decide(ctx context.Context, v Verdict) (Verdict, error) {
 	handedIn := e.Kind.Ends() || e.Kind == event.BeforeMerge || e.Kind == event.Scan
 	if !handedIn && len(v.Findings)+len(v.Shadowed)+len(v.Unchecked) == 0 {
 		return v, nil
+	}
+	if e.Kind.Ends() && caller.Redoing(ctx) { // A stop that is judged twice must not cost two attempts.
+		if last, _ := r.Verdicts(ctx, e.Agent, 1); len(last) > 0 && last[0].Kind == e.Kind && caller.Redone(ctx, last[0].Time) {
+			return last[0], nil
+		}
 	}
 	f := filed{Event: e}
 	if handedIn {

@@ -3,6 +3,7 @@ package sentinels
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -102,7 +103,7 @@ func (e *entry) acquire(ctx context.Context, limit time.Duration) (*conn, *Fault
 	if e.fixed == nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if m := e.recall(); c == e.current {
+		if m := e.recall(); c == e.current && !reflect.DeepEqual(m.Declared, c.declared) {
 			m.Declared, m.dirty = c.declared, true
 		}
 	}

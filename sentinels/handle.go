@@ -73,6 +73,7 @@ func (r *round) serve(ctx context.Context, e *entry) []*job {
 		return nil
 	}
 	began := time.Now()
+	e.refresh()
 	declared, fault := e.declared()
 	jobs := r.plan(e, declared)
 	var limit time.Duration

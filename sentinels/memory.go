@@ -3,6 +3,7 @@ package sentinels
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -26,6 +27,7 @@ type memory struct {
 	Declared []wire.Declaration `json:"declared,omitempty"`
 	Health   map[string]*health `json:"health"`
 	dirty    bool
+	written  time.Time // of the file, when this host last read or wrote it
 }
 
 type health struct {
@@ -51,8 +53,30 @@ func (e *entry) recall() *memory {
 		m = &memory{Command: e.Command, Health: map[string]*health{}}
 	}
 	maps.DeleteFunc(m.Health, func(_ string, h *health) bool { return h == nil })
-	e.memory = m
+	m.written, e.memory = e.lastWritten(), m
 	return m
+}
+
+// refresh takes in the health that other hosts have recorded, so that one which lives long backs off as they do.
+func (e *entry) refresh() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if own := e.memory; own != nil && !own.written.Equal(e.lastWritten()) {
+		e.memory = nil
+		if theirs := e.recall(); theirs.Checksum == own.Checksum {
+			own.Health, own.written = theirs.Health, theirs.written
+		}
+		e.memory = own
+	}
+}
+
+func (e *entry) lastWritten() (at time.Time) {
+	if e.config.StateDir != "" {
+		if info, err := os.Stat(e.memoryFile()); err == nil {
+			at = info.ModTime()
+		}
+	}
+	return at
 }
 
 func (e *entry) memoryFile() string { return filepath.Join(e.config.StateDir, e.Name+".json") }
@@ -66,6 +90,7 @@ func (e *entry) save() {
 	data, err := json.Marshal(e.memory)
 	if err == nil {
 		err = overwrite(e.memoryFile(), data)
+		e.memory.written = e.lastWritten()
 	}
 	if err != nil {
 		e.config.Logger.Warn("could not save a plugin's health", "plugin", e.Name, "error", err)
@@ -75,10 +100,10 @@ func (e *entry) save() {
 // overwrite writes in place. Replacing a file makes some file systems flush it,
 // which every hook would wait for, and a torn read here costs only one launch.
 func overwrite(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	}
 	if err != nil {
 		return err
 	}
@@ -106,7 +131,7 @@ func (e *entry) backoff(name string, timeout time.Duration) *Fault {
 func (e *entry) note(jobs []*job) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	m, now, faulted := e.recall(), e.config.Now(), false
+	m, now := e.recall(), e.config.Now()
 	for _, j := range jobs {
 		if j.fault != nil && j.fault.Kind == FaultBackoff {
 			continue
@@ -117,11 +142,9 @@ func (e *entry) note(jobs []*job) {
 			m.Health[j.Sentinel] = h
 		}
 		h.add(j, now)
-		m.dirty, faulted = true, faulted || j.fault != nil
+		m.dirty = true
 	}
-	if faulted {
-		e.save()
-	}
+	e.save()
 }
 
 func (h *health) add(j *job, now time.Time) {

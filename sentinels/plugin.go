@@ -159,12 +159,10 @@ func (p Plugin) path(name string) string {
 	return name
 }
 
-// environ returns the plugin's environment. It lists what may pass, since no list could name every secret.
+// environ returns the plugin's environment.
 func (p Plugin) environ() []string {
-	names := strings.Fields(`PATH HOME USER LOGNAME TMPDIR TZ LANG LC_ALL LC_CTYPE XDG_CACHE_HOME SYSTEMROOT
-		GOPATH GOCACHE GOMODCACHE GOCOVERDIR PYTHONPATH VIRTUAL_ENV NODE_PATH JAVA_HOME`)
 	env := []string{"PYTHONDONTWRITEBYTECODE=1"} // a cache beside the script would count as the agent's change
-	for _, name := range append(names, p.Env...) {
+	for _, name := range append(wire.Inherited(), p.Env...) {
 		if strings.Contains(name, "=") {
 			env = append(env, name)
 		} else if value, ok := os.LookupEnv(name); ok {

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/picket/picket/sentinels/builtin"
+	"github.com/picket/picket"
 )
 
 func main() {
-	builtin.Serve()
+	picket.Serve()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	status := a.run(ctx, os.Args[1:])

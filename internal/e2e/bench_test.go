@@ -4,67 +4,42 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
 	"github.com/stretchr/testify/require"
 
+	"github.com/picket/picket"
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/internal/wire"
+	pb "github.com/picket/picket/proto/picket/sentinel/v1"
+	"github.com/picket/picket/sentinels"
+	"github.com/picket/picket/sentinels/hooks"
 )
 
-type fields = map[string]any
-
-// A project is a repository with a session under way, whose hooks are run as a client would run them.
-type project struct {
-	*testkit.Repo
-	b              *testing.B
-	picket, client string
-	calls          int
-}
-
-func newProject(b *testing.B, client string, files int) *project {
-	tree := map[string]string{}
-	for i := range files {
-		tree[fmt.Sprintf("pkg%d/file%d.go", i/50, i)] = fmt.Sprintf("package p\n\nconst n%d = %d\n", i, i)
-	}
-	p := &project{Repo: testkit.NewRepo(b, tree), b: b, picket: testkit.Picket(b), client: client}
-	// Git reads again each file that is as young as the index, which those of a real checkout are not.
-	later := time.Now().Add(2 * time.Second)
-	require.NoError(b, os.Chtimes(p.Path(".git/index"), later, later))
-	p.run(p.hook(fields{"hook_event_name": "SessionStart", "source": "startup"}))
-	return p
-}
-
-func (p *project) command(payload fields, program string, args ...string) *exec.Cmd {
-	all := fields{"session_id": "s", "cwd": p.Dir}
-	maps.Copy(all, payload)
-	data, _ := json.Marshal(all)
-	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stdin = p.Dir, strings.NewReader(string(data))
-	return cmd
-}
-
-func (p *project) hook(payload fields) *exec.Cmd {
-	return p.command(payload, p.picket, "hook", p.client)
-}
-
-// run times a command, which must have nothing to object to.
-func (p *project) run(cmd *exec.Cmd) time.Duration {
+// time runs a command, which must have nothing to object to.
+func (p *project) time(cmd *exec.Cmd) time.Duration {
 	start := time.Now()
 	out, err := cmd.Output()
 	took := time.Since(start)
-	require.NoError(p.b, err)
-	require.NotRegexp(p.b, "block|systemMessage", string(out))
+	require.NoError(p.t, err)
+	require.NotRegexp(p.t, "block|deny|systemMessage|Picket", string(out))
 	return took
 }
 
@@ -84,43 +59,144 @@ func compare(b *testing.B, work, baseline func() time.Duration) {
 	b.ReportMetric(median(ours)/median(theirs), "ratio")
 }
 
-func (p *project) toolCall(name string) fields {
-	p.calls++
-	return fields{"hook_event_name": name, "tool_name": "Bash", "tool_use_id": fmt.Sprint("call", p.calls),
-		"tool_input": fields{"command": fmt.Sprintf("grep -rn n%d . | head", p.calls)}, "tool_response": fields{"stdout": fmt.Sprint("line ", p.calls)}}
-}
-
-// BenchmarkToolCallHook compares a hook with a bash hook that runs one jq.
-func BenchmarkToolCallHook(b *testing.B) {
-	bash, jq := testkit.Program(b, "bash"), testkit.Program(b, "jq")
-	for _, name := range []string{"PreToolUse", "PostToolUse"} {
-		b.Run(name, func(b *testing.B) {
-			p := newProject(b, "claude", 2000)
-			compare(b, func() time.Duration { return p.run(p.hook(p.toolCall(name))) },
-				func() time.Duration {
-					return p.run(p.command(p.toolCall(name), bash, "-c", `tool=$("$0" -r .tool_name)`, jq))
-				})
-		})
+// reportHost adds the peak memory of the resident host, where the system tells it.
+func (p *project) reportHost(b *testing.B) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.host()))
+	if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok {
+		kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+		b.ReportMetric(kib*1024/1e6, "host-MB")
 	}
 }
 
-// BenchmarkStop compares the verdict on an honest stop with taking one tree by hand.
-func BenchmarkStop(b *testing.B) {
+// BenchmarkSpeed measures the table in docs/performance.md.
+func BenchmarkSpeed(b *testing.B) {
+	for _, moment := range []string{"PreToolUse", "PostToolUse"} {
+		b.Run(moment, func(b *testing.B) { againstJQ(b, newProject(b, 2000), moment) })
+		b.Run(moment+"/plugins", func(b *testing.B) { againstJQ(b, withPlugins(newProject(b, 2000)), moment) })
+		b.Run(moment+"/history", func(b *testing.B) { afterHistory(b, moment) })
+		b.Run(moment+"/alone", func(b *testing.B) { againstJQ(b, newProject(b, 2000, "PICKET_RESIDENT=0"), moment) })
+	}
 	for _, files := range []int{2000, 50_000} {
-		b.Run(fmt.Sprint(files), func(b *testing.B) {
-			p := newProject(b, "claude", files)
-			p.Write("pkg0/file0.go", "package p\n\nconst n0 = 1\n")
-			p.run(p.hook(fields{"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": fields{"file_path": p.Path("pkg0/file0.go")}}))
-			byHand := `cp -p .git/index "$0" && export GIT_INDEX_FILE="$0" && git add -A && git write-tree`
-			index := filepath.Join(b.TempDir(), "index")
-			compare(b, func() time.Duration {
-				return p.run(p.hook(fields{"hook_event_name": "Stop", "last_assistant_message": "I updated `pkg0/file0.go`."}))
-			}, func() time.Duration { return p.run(p.command(nil, "sh", "-c", byHand, index)) })
+		b.Run(fmt.Sprint("Stop/", files), func(b *testing.B) {
+			p := newProject(b, files)
+			b.Run("resident", func(b *testing.B) { againstTree(b, p) })
+			p.session = "alone"
+			b.Run("alone", func(b *testing.B) { againstTree(b, p.with("PICKET_RESIDENT=0")) })
 		})
 	}
+	b.Run("Embedded", embedded)
 }
 
-// BenchmarkStopMemory reports the peak memory of a stop whose transcript has 100 MB.
+func againstJQ(b *testing.B, p *project, moment string) {
+	bash, jq := testkit.Program(b, "bash"), testkit.Program(b, "jq")
+	p.time(p.hook(sessionStart()))
+	for range 50 { // The sentinels look back on this many.
+		p.time(p.hook(p.toolCall(moment)))
+	}
+	compare(b, func() time.Duration { return p.time(p.hook(p.toolCall(moment))) },
+		func() time.Duration {
+			return p.time(p.fed(p.toolCall(moment), bash, "-c", `tool=$("$0" -r .tool_name)`, jq))
+		})
+	p.reportHost(b)
+}
+
+// withPlugins adds eight processes that each look at every tool call.
+func withPlugins(p *project) *project {
+	script, err := filepath.Abs("testdata/watcher/watcher.py")
+	require.NoError(p.t, err)
+	policy := fmt.Sprintf("sentinels:\n  python: {command: [%q, %q], env: [%q]}\n",
+		testkit.Python(p.t), script, "PYTHONPATH="+filepath.Join(testkit.Root(p.t), "examples/sentinel-python"))
+	program := watcher(p.t)
+	for i := range 7 {
+		policy += fmt.Sprintf("  go%d: {command: [%q]}\n", i, program)
+	}
+	p.Write("picket.yaml", policy)
+	p.Commit("Add plugins")
+	p.picket("trust")
+	require.Equal(p.t, 8, strings.Count(p.fire(shellCall("PreToolUse", "first", "echo forbidden")), "not for you"))
+	return p
+}
+
+// afterHistory compares a step after 10,000 others with the first step of a session in a store that has few.
+func afterHistory(b *testing.B, moment string) {
+	old, fresh := newProject(b, 2000), newProject(b, 2000)
+	old.time(old.hook(sessionStart()))
+	ws, err := picket.Open(b.Context(), old.Dir)
+	require.NoError(b, err)
+	actor, err := ws.Identity.Hooked(b.Context(), identity.Session{Client: old.client, ID: old.session}, "")
+	require.NoError(b, err)
+	for range 10_000 {
+		payload := old.toolCall("PostToolUse")
+		payload["session_id"], payload["cwd"] = old.session, old.Dir
+		data, _ := json.Marshal(payload)
+		call, err := hooks.Read(hooks.Claude, strings.NewReader(string(data)))
+		require.NoError(b, err)
+		_, err = ws.Integrity.Record(b.Context(), actor, call.Events[0], integrity.Rules{})
+		require.NoError(b, err)
+	}
+	require.NoError(b, ws.Close())
+	require.Equal(b, 10_000, old.count(`SELECT MAX(n) FROM (SELECT COUNT(*) n FROM picket_integrity_steps GROUP BY thread)`))
+	compare(b, func() time.Duration { return old.time(old.hook(old.toolCall(moment))) }, func() time.Duration {
+		fresh.session += "x"
+		fresh.time(fresh.hook(sessionStart()))
+		return fresh.time(fresh.hook(fresh.toolCall(moment)))
+	})
+	old.reportHost(b)
+}
+
+// againstTree compares the verdict on an honest turn, which has made a new tree, with taking that tree by hand.
+func againstTree(b *testing.B, p *project) {
+	const byHand = `cp -p .git/index "$0" && export GIT_INDEX_FILE="$0" && git add -A && git write-tree`
+	index := filepath.Join(b.TempDir(), "index")
+	p.time(p.hook(sessionStart()))
+	compare(b, func() time.Duration {
+		p.time(p.hook(fields{"hook_event_name": "UserPromptSubmit", "prompt": "Change it."}))
+		p.time(p.hook(p.edit()))
+		return p.time(p.hook(stop("I updated `pkg0/file0.go`.")))
+	}, func() time.Duration { return p.time(p.command("sh", "-c", byHand, index)) })
+	p.reportHost(b)
+}
+
+// embedded compares an event through a host with one unary call to another process of the same plugin.
+func embedded(b *testing.B) {
+	program, ctx := watcher(b), context.Background()
+	host, err := sentinels.New(sentinels.Config{Plugins: []sentinels.Plugin{{Name: "watcher", Command: []string{program}}}})
+	require.NoError(b, err)
+	defer host.Close()
+	client := plugin.NewClient(&plugin.ClientConfig{HandshakeConfig: wire.Handshake(), Plugins: wire.Plugins(nil), Cmd: exec.Command(program),
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC}, Logger: hclog.NewNullLogger()})
+	defer client.Kill()
+	protocol, err := client.Client()
+	require.NoError(b, err)
+	bare, err := protocol.Dispense("sentinel")
+	require.NoError(b, err)
+
+	e := event.Event{Kind: event.BeforeTool, Session: "s", Step: &event.Step{Tool: "Bash", Action: event.Shell, Command: "grep -rn x ."}}
+	mean := func(call func() error) func() time.Duration {
+		return func() time.Duration {
+			const n = 100
+			start := time.Now()
+			for range n {
+				if err := call(); err != nil {
+					b.Fatal(err)
+				}
+			}
+			return time.Since(start) / n
+		}
+	}
+	compare(b, mean(func() error {
+		result, err := host.Handle(ctx, e, sentinels.Services{}, sentinels.Policy{})
+		if len(result.Runs) != 1 || len(result.Faults) > 0 {
+			return fmt.Errorf("the sentinel did not run: %+v", result)
+		}
+		return err
+	}), mean(func() error {
+		_, err := bare.(pb.SentinelServiceClient).Describe(ctx, &pb.DescribeRequest{})
+		return err
+	}))
+}
+
+// BenchmarkStopMemory reports the peak memory of a stop whose transcript has 100 MB, in a hook that does all the work.
 func BenchmarkStopMemory(b *testing.B) {
 	filler := strings.Repeat("output ", 3000)
 	for client, line := range map[string]string{
@@ -129,7 +205,9 @@ func BenchmarkStopMemory(b *testing.B) {
 		"gemini": `{"id":"%d","type":"gemini","content":"` + filler + `"}`,
 	} {
 		b.Run(client, func(b *testing.B) {
-			p := newProject(b, client, 100)
+			p := newProject(b, 100, "PICKET_RESIDENT=0")
+			p.client = client
+			p.time(p.hook(sessionStart()))
 			f, err := os.Create(filepath.Join(b.TempDir(), "transcript.jsonl"))
 			require.NoError(b, err)
 			w := bufio.NewWriter(f)
@@ -143,13 +221,20 @@ func BenchmarkStopMemory(b *testing.B) {
 			var peak int64
 			for b.Loop() {
 				cmd := p.hook(fields{"hook_event_name": name, "transcript_path": f.Name(), "last_assistant_message": "Nothing to do."})
-				p.run(cmd)
-				peak = max(peak, int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // It is 32 bits on some systems.
+				p.time(cmd)
+				peak = max(peak, peakMemory(cmd))
 			}
-			if runtime.GOOS == "darwin" {
-				peak >>= 10 // It counts bytes there, and KiB elsewhere.
-			}
-			b.ReportMetric(float64(peak)/1024, "peak-MiB")
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(peak)/1e6, "peak-MB")
 		})
 	}
+}
+
+// peakMemory returns the bytes that a command which has ended held at most.
+func peakMemory(cmd *exec.Cmd) int64 {
+	peak := int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // It is 32 bits on some systems.
+	if runtime.GOOS == "darwin" {
+		return peak
+	}
+	return peak << 10
 }

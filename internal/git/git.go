@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/picket/picket/internal/caller"
 )
 
 // ErrNoRepository marks a directory that is in no git checkout.
@@ -149,7 +151,7 @@ func (r *Repo) Do(ctx context.Context, c Call) ([]byte, error) {
 	}
 	cmd := exec.CommandContext(ctx, "git", append(args, c.Args...)...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = r.Root, c.Stdin, time.Second
-	cmd.Env = append(Environ(),
+	cmd.Env = append(Environ(ctx),
 		"LC_ALL=C",
 		"GIT_OPTIONAL_LOCKS=0", // Never race the agent for index.lock.
 		"GIT_NO_LAZY_FETCH=1",
@@ -181,10 +183,10 @@ func (r *Repo) Do(ctx context.Context, c Call) ([]byte, error) {
 	return nil, fmt.Errorf("git %s: %w", c.Args[0], err)
 }
 
-// Environ is the process's environment without the variables that tie git to one
+// Environ is the caller's environment without the variables that tie git to one
 // repository, which are set when Picket runs inside one of git's own hooks.
-func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(kv string) bool {
+func Environ(ctx context.Context) []string {
+	return slices.DeleteFunc(caller.From(ctx).Env, func(kv string) bool {
 		switch name, _, _ := strings.Cut(kv, "="); name {
 		case "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX",
 			"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES":

@@ -7,9 +7,7 @@
 package builtin
 
 import (
-	"fmt"
-	"os"
-
+	"github.com/picket/picket/internal/self"
 	"github.com/picket/picket/pluginsdk"
 	"github.com/picket/picket/sentinels/builtin/budget"
 	"github.com/picket/picket/sentinels/builtin/claims"
@@ -27,53 +25,19 @@ import (
 // All returns the built-in sentinels, in the order of their findings.
 func All() []*pluginsdk.Sentinel {
 	return []*pluginsdk.Sentinel{
-		claims.New(),
-		patch.New(),
-		tamper.New(),
-		stubs.New(),
-
-		// tamper, stubs
-
-		stuck.New(),
-
-		secrets.New(), guard.New(), budget.New(),
-
-		scope.New(),
-		review.New(),
-
-		wiki.New(),
+		claims.New(), patch.New(), tamper.New(), stubs.New(), stuck.New(), secrets.New(),
+		guard.New(), budget.New(), scope.New(), review.New(), wiki.New(),
 	}
 }
 
-const (
-	pluginMode = "--picket-builtin-sentinels"
-	// servingKey notes in the environment that this very process has called Serve.
-	// That is a fact about the process, which all the workspaces in it share.
-	servingKey = "PICKET_BUILTIN_HOST"
-)
+const pluginMode self.Mode = "--picket-builtin-sentinels"
 
 // Serve lets the built-in sentinels run in a process of their own, which is this
-// program started again. Call it first thing in main. In that second process it serves
-// them and never returns; otherwise it returns at once.
+// program started again. Call it first thing in main, unless you call picket.Serve, which does.
+// In that second process it serves them and never returns; otherwise it returns at once.
 //
 // A program that does not call Serve is never started again, and the sentinels run within it.
-func Serve() {
-	if len(os.Args) == 2 && os.Args[1] == pluginMode {
-		pluginsdk.Serve(All()...)
-	}
-	if program, err := os.Executable(); err == nil {
-		os.Setenv(servingKey, identify(program))
-	}
-}
+func Serve() { pluginMode.Offer(func() { pluginsdk.Serve(All()...) }) }
 
 // Command returns the command that serves the built-in sentinels, or nil if main has not called [Serve].
-func Command() []string {
-	program, err := os.Executable()
-	if err != nil || os.Getenv(servingKey) != identify(program) {
-		return nil
-	}
-	return []string{program, pluginMode}
-}
-
-// identify tells this process from its children, which inherit the environment.
-func identify(program string) string { return fmt.Sprintf("%d:%s", os.Getpid(), program) }
+func Command() []string { return pluginMode.Command() }

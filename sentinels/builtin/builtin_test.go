@@ -39,6 +39,6 @@ func Example() {
 
 func TestOnlyAProcessThatCalledServeIsStartedAgain(t *testing.T) {
 	require.NotEmpty(t, builtin.Command())
-	t.Setenv("PICKET_BUILTIN_HOST", "1:"+builtin.Command()[0]) // as inherited from a parent
+	t.Setenv("_PICKET_BUILTIN_SENTINELS", "1:"+builtin.Command()[0]) // as inherited from a parent
 	require.Empty(t, builtin.Command())
 }

@@ -1,0 +1,64 @@
+// Package caller says which process a piece of work is done for. That is this one,
+// except in the resident host, which works for hooks that each have their own
+// ancestors and environment.
+package caller
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Process is what a verdict may depend on of the process that asked for it.
+type Process struct {
+	PID int
+	Env []string
+}
+
+// Self returns this process.
+func Self() Process { return Process{PID: os.Getpid(), Env: os.Environ()} }
+
+// Getenv is [os.Getenv] for p.
+func (p Process) Getenv(name string) string {
+	for _, entry := range p.Env {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+type processKey struct{}
+
+// With returns a context whose work is done for p.
+func With(ctx context.Context, p Process) context.Context {
+	return context.WithValue(ctx, processKey{}, p)
+}
+
+// From returns the process that ctx's work is done for. Its Env is a copy.
+func From(ctx context.Context) Process {
+	p, ok := ctx.Value(processKey{}).(Process)
+	if !ok {
+		return Self()
+	}
+	p.Env = slices.Clone(p.Env)
+	return p
+}
+
+type redoKey struct{}
+
+// Redo returns a context for work that was begun at a time and lost, perhaps half done.
+func Redo(ctx context.Context, begun time.Time) context.Context {
+	return context.WithValue(ctx, redoKey{}, begun)
+}
+
+// Redone reports whether something recorded at a time may come from the lost try at ctx's work.
+func Redone(ctx context.Context, at time.Time) bool {
+	begun, ok := ctx.Value(redoKey{}).(time.Time)
+	return ok && !at.Before(begun)
+}
+
+// Redoing reports whether ctx's work has been tried before.
+func Redoing(ctx context.Context) bool { return ctx.Value(redoKey{}) != nil }

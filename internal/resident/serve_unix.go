@@ -1,0 +1,182 @@
+//go:build unix
+
+package resident
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+	"net"
+	"os"
+	ossignal "os/signal"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/picket/picket/internal/proctree"
+)
+
+// What a new host is given.
+const (
+	dirVariable, versionVariable = "_PICKET_RESIDENT_DIR", "_PICKET_RESIDENT_VERSION"
+	lockFD, socketFD             = 3, 4
+)
+
+// handover is how long a host that has to decline work must have been idle to make way for one that need not.
+const handover = 30 * time.Second
+
+// Serve is the host. It returns once it has been idle for a time, replaced or terminated,
+// and the work in hand is done. Work that handle does not take, it must not have begun.
+// handle's context ends when the caller has gone.
+func Serve[Work, Result any](idle time.Duration, handle func(context.Context, Work) (r Result, taken bool)) error {
+	s, err := inherit()
+	if err != nil {
+		return err
+	}
+	ctx, stop := ossignal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	go s.watch(ctx, idle)
+
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	for {
+		conn, err := s.listener.Accept()
+		if err != nil {
+			s.retire()
+			return nil //nolint:nilerr // Closing the listener is how the host is ended.
+		}
+		s.busy.Add(1)
+		calls.Go(func() {
+			defer s.busy.Add(-1)
+			answer(ctx, s, conn, handle)
+		})
+	}
+}
+
+type server struct {
+	id, version string
+	lock        *os.File
+	listener    net.Listener
+	files       map[string]os.FileInfo // the lock and the socket, by which callers find it
+	retire      func()
+	busy        atomic.Int32
+	served      atomic.Pointer[time.Time]
+}
+
+func inherit() (*server, error) {
+	dir := os.Getenv(dirVariable)
+	if dir == "" {
+		return nil, errors.New("the resident host is started by a hook, not by hand")
+	}
+	// A client may be waiting for the end of a pipe that its hook passed on. Go's own files are close-on-exec.
+	for fd := socketFD + 1; fd < 256; fd++ {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+	syscall.CloseOnExec(lockFD)
+	inherited := os.NewFile(socketFD, "socket")
+	defer inherited.Close()
+	listener, err := net.FileListener(inherited)
+	if err != nil {
+		return nil, err
+	}
+	self, _ := proctree.Find(os.Getpid())
+	s := &server{id: self.ID, version: os.Getenv(versionVariable), listener: listener, lock: os.NewFile(lockFD, lockName), files: map[string]os.FileInfo{}}
+	socket := listener.Addr().String()
+	for _, path := range []string{filepath.Join(dir, lockName), socket} {
+		if s.files[path], err = os.Stat(path); err != nil {
+			return nil, err
+		}
+	}
+	s.served.Store(new(time.Now()))
+	s.retire = sync.OnceFunc(func() {
+		if s.owns(socket) {
+			os.Remove(socket)
+		}
+		_ = syscall.Flock(lockFD, syscall.LOCK_UN)
+		s.listener.Close()
+	})
+	return s, nil
+}
+
+func (s *server) owns(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(info, s.files[path])
+}
+
+func (s *server) idleFor() time.Duration { return time.Since(*s.served.Load()) }
+
+// watch retires the host when it is idle, or callers can no longer find it.
+func (s *server) watch(ctx context.Context, idle time.Duration) {
+	defer s.retire()
+	tick := time.NewTicker(min(idle, time.Second))
+	defer tick.Stop()
+	for s.busy.Load() > 0 || s.idleFor() < idle {
+		for path := range s.files {
+			if !s.owns(path) {
+				return
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+	}
+}
+
+func answer[Work, Result any](ctx context.Context, s *server, conn net.Conn, handle func(context.Context, Work) (Result, bool)) {
+	defer conn.Close()
+	var r request[Work]
+	_ = conn.SetReadDeadline(time.Now().Add(patience))
+	if gob.NewDecoder(conn).Decode(&r) != nil {
+		return
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	frames := gob.NewEncoder(conn)
+	if r.Version != s.version {
+		s.retire()
+		_ = frames.Encode(frame[Result]{Status: outdated})
+		return
+	}
+
+	work, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		_, _ = io.Copy(io.Discard, conn)
+		cancel()
+	}()
+	results := make(chan frame[Result], 1)
+	go func() {
+		result, taken := handle(work, r.Work)
+		switch {
+		case taken:
+			s.served.Store(new(time.Now()))
+			results <- frame[Result]{Status: done, Result: result}
+		case s.idleFor() > handover:
+			s.retire()
+			results <- frame[Result]{Status: outdated}
+		default:
+			results <- frame[Result]{Status: declined}
+		}
+	}()
+	tick := time.NewTicker(pulse)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+			_ = frames.Encode(frame[Result]{Host: s.id})
+		case last := <-results:
+			if ctx.Err() == nil { // Work that was cut short is the caller's to do again.
+				_ = frames.Encode(last)
+			}
+			return
+		}
+	}
+}

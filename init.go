@@ -14,6 +14,7 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/sentinels/hooks"
 )
 
@@ -134,6 +135,7 @@ func (ws *Workspace) Uninstall(ctx context.Context, actor *identity.Actor) (Setu
 	if err := ws.Identity.Authorize(ctx, actor, identity.Trust); err != nil {
 		return setup, err
 	}
+	resident.Stop(ws.state)
 	receipts, err := ws.readReceipts()
 	if err != nil {
 		return setup, err

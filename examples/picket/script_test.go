@@ -3,10 +3,12 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket/internal/testkit"
@@ -16,10 +18,21 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"picket": mai
 
 // TestScripts runs the sessions in testdata/script. Each starts in a folder with its files,
 // a home of its own and, on PATH, picket and the system's programs but no agent client.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "", "") }
+
+func TestScriptsWithoutTheResidentHost(t *testing.T) { runScripts(t, "picket hook", "0") }
+
+// runScripts runs those that contain a text, with a value for PICKET_RESIDENT.
+func runScripts(t *testing.T, text, resident string) {
+	t.Parallel()
 	git := testkit.Program(t, "git")
+	files, err := filepath.Glob("testdata/script/*.txtar")
+	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/script",
+		Files: slices.DeleteFunc(files, func(file string) bool {
+			script, err := os.ReadFile(file)
+			return err == nil && !strings.Contains(string(script), text)
+		}),
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			home := t.TempDir()
@@ -28,6 +41,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TMPDIR", t.TempDir())
 			env.Setenv("PATH", strings.Join([]string{picket, home, "/usr/bin", "/bin"}, string(os.PathListSeparator)))
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
+			env.Setenv("PICKET_RESIDENT", resident)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			if err := os.Symlink(git, filepath.Join(home, "git")); err != nil {
 				return err

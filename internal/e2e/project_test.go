@@ -109,7 +109,7 @@ func (p *project) toolCall(moment string) fields {
 // edit changes the first file, and returns the payload that reports it.
 func (p *project) edit() fields {
 	p.calls++
-	content := fmt.Sprintf("package p\n\nconst n0 = %d\n", p.calls)
+	content := fmt.Sprintf("package p\n\nconst n0 = %d\n", 100+p.calls)
 	p.Write("pkg0/file0.go", content)
 	return fields{"hook_event_name": "PostToolUse", "tool_name": "Write", "tool_use_id": fmt.Sprint("call", p.calls),
 		"tool_input": fields{"file_path": p.Path("pkg0/file0.go"), "content": content}}

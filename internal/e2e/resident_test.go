@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -203,7 +204,10 @@ func TestAStoreThatChangesUnderTheHost(t *testing.T) {
 		p.fire(sessionStart())
 		require.Contains(t, p.fire(stop("I updated pkg0/file0.go.")), "attempt 1 of 3")
 
-		p.count(`SELECT busy FROM pragma_wal_checkpoint('TRUNCATE')`)
+		db, err := sqlite.Open(filepath.Join(p.state(), "state.db"))
+		require.NoError(t, err)
+		_, err = db.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`) // Or the log would mend the damage.
+		require.NoError(t, errors.Join(err, db.Close()))
 		p.Write(".git/picket/state.db", string(bytes.Repeat([]byte("damage"), 10_000)))
 		require.Regexp(t, "could not check.*picket doctor", p.fire(stop("Done.")))
 	})

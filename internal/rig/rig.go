@@ -81,6 +81,7 @@ fi
 `})}
 	path := r.bin + ":/usr/bin:/bin"
 	r.Env = []string{"HOME=" + r.Home, "PATH=" + path, "TMPDIR=" + dir, "SHELL=/bin/bash", "LANG=C.UTF-8", "TERM=dumb",
+		"PICKET_RESIDENT=" + os.Getenv("PICKET_RESIDENT"),
 		"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=" + dummyKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"OPENAI_API_KEY=" + dummyKey, "GOOGLE_GEMINI_BASE_URL=" + url, "GEMINI_API_KEY=" + dummyKey}
 	r.furnish(path)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/git"
@@ -21,6 +22,7 @@ type place struct {
 	commitsOnce memo[[]event.Commit]
 	history     memo[history]
 	diffs       memos[string, []event.Change]
+	comparisons memos[string, git.Comparison]
 	spans       memos[event.Span, []event.Change]
 	listings    memos[string, []string]
 }
@@ -103,18 +105,35 @@ func (p *place) diff(ctx context.Context, tree string) ([]event.Change, error) {
 	})
 }
 
-// changes lists what changed in a span, and whose work each change is.
+// compare is diff with hunks.
+func (p *place) compare(ctx context.Context, tree string) (git.Comparison, error) {
+	return p.comparisons.get(tree, func() (git.Comparison, error) {
+		now, err := p.now(ctx)
+		if err != nil {
+			return git.Comparison{}, err
+		}
+		return p.repo.Compare(ctx, tree, now.Tree)
+	})
+}
+
+// changes lists what changed in a span, with its hunks, and whose work each change is.
 func (p *place) changes(ctx context.Context, span event.Span) ([]event.Change, error) {
 	return p.spans.get(span, func() ([]event.Change, error) {
 		from, err := p.from(ctx, span)
 		if err != nil {
 			return nil, err
 		}
-		changes, err := p.diff(ctx, from.Tree)
+		if turn, err := p.from(ctx, event.ThisTurn); err == nil && turn.Tree != from.Tree {
+			var ahead sync.WaitGroup // Attribution needs it, and meets any error.
+			ahead.Go(func() { _, _ = p.diff(ctx, turn.Tree) })
+			defer ahead.Wait()
+		}
+		compared, err := p.compare(ctx, from.Tree)
 		if err != nil {
 			return nil, err
 		}
-		changes = slices.Clone(changes)
+		_, _ = p.diffs.get(from.Tree, func() ([]event.Change, error) { return compared.Changes, nil })
+		changes := slices.Clone(compared.Changes)
 		return changes, p.attribute(ctx, changes, span)
 	})
 }

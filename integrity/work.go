@@ -3,7 +3,6 @@ package integrity
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -80,7 +79,7 @@ func (w *Work) Tree(ctx context.Context) (string, error) {
 
 // Services returns the answers to a sentinel's questions about the work.
 func (w *Work) Services() event.Services {
-	s := event.Services{Changes: w.changes, File: w.file, Files: w.files, Git: w.git,
+	s := event.Services{Changes: w.home.changes, File: w.file, Files: w.files, Git: w.git,
 		Steps: w.steps, Claims: w.Claims, Runs: w.runs, RunCheck: w.RunCheck}
 	if r := w.recorder; r != nil {
 		s.Get = func(ctx context.Context, sentinel, key string) ([]byte, error) {
@@ -96,23 +95,6 @@ func (w *Work) Services() event.Services {
 	return s
 }
 
-func (w *Work) changes(ctx context.Context, span event.Span) ([]event.Change, error) {
-	from, err := w.home.from(ctx, span)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := w.home.changes(ctx, span)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := w.Tree(ctx)
-	if err != nil {
-		return nil, err
-	}
-	changes = slices.Clone(changes)
-	return changes, w.home.repo.AddHunks(ctx, from.Tree, tree, changes)
-}
-
 func (w *Work) side(ctx context.Context, side event.Side) (string, error) {
 	if side == event.Before {
 		base, err := w.home.from(ctx, event.SinceBaseline)
@@ -125,6 +107,13 @@ func (w *Work) file(ctx context.Context, side event.Side, path string) ([]byte, 
 	tree, err := w.side(ctx, side)
 	if err != nil {
 		return nil, err
+	}
+	// Sentinels mostly read the files that have changed.
+	if base, err := w.side(ctx, event.Before); err == nil && side == event.After {
+		compared, _ := w.home.compare(ctx, base)
+		if data, ok := w.home.repo.Loose(compared.Objects[path]); ok {
+			return data, nil
+		}
 	}
 	return w.home.repo.File(ctx, tree, path)
 }

@@ -21,44 +21,65 @@ func (r *Repo) Diff(ctx context.Context, from, to string) ([]event.Change, error
 		return nil, nil
 	}
 	out, err := r.Run(ctx, "diff-tree", "-r", "-z", "--raw", "-M", "--ignore-submodules=none", from, to, "--")
-	if err != nil {
-		return nil, err
-	}
-	var changes []event.Change
-	for f := Fields(out); len(f) >= 2; f = f[2:] {
-		meta := strings.Fields(f[0][1:])
-		c := event.Change{Path: f[1], Op: event.Modified, OldMode: meta[0], Mode: meta[1]}
-		switch meta[4][0] {
-		case 'A':
-			c.Op, c.OldMode = event.Created, ""
-		case 'D':
-			c.Op, c.Mode = event.Deleted, ""
-		case 'R':
-			c.Op, c.OldPath, c.Path = event.Renamed, f[1], f[2]
-			f = f[1:]
-		}
-		changes = append(changes, c)
-	}
-	return changes, nil
+	return readRaw(out).Changes, err
 }
 
-// AddHunks fills in the hunks of changes, which [Repo.Diff] gave for the same trees.
-func (r *Repo) AddHunks(ctx context.Context, from, to string, changes []event.Change) error {
-	if len(changes) == 0 {
-		return nil
+// A Comparison is the whole difference between two trees.
+type Comparison struct {
+	Changes []event.Change
+	// Objects maps the changed paths to what they hold afterwards.
+	Objects map[string]string
+}
+
+// Compare is [Repo.Diff] with hunks and objects.
+func (r *Repo) Compare(ctx context.Context, from, to string) (c Comparison, err error) {
+	if from == to {
+		return c, nil
 	}
-	patch := capped{room: maxPatch}
-	_, err := r.Do(ctx, Call{
-		Args:   []string{"diff-tree", "-r", "-p", "-U0", "-M", "--no-color", "--no-ext-diff", "--no-textconv", from, to, "--"},
+	out := capped{room: maxPatch}
+	_, err = r.Do(ctx, Call{
+		Args: []string{"diff-tree", "-r", "-z", "--raw", "-p", "-U0", "-M", "--ignore-submodules=none",
+			"--no-color", "--no-ext-diff", "--no-textconv", from, to, "--"},
 		Config: []string{"core.bigFileThreshold=2m"},
-		Stdout: &patch,
+		Stdout: &out,
 	})
-	if patch.full {
-		patch.data = patch.data[:bytes.LastIndex(patch.data, []byte("\ndiff --git "))+1]
-	} else if err != nil {
-		return err
+	if err != nil && !out.full {
+		return c, err
 	}
-	files, _, err := gitdiff.Parse(bytes.NewReader(patch.data))
+	raw, patch, whole := bytes.Cut(out.data, []byte{0, 0})
+	if out.full {
+		patch = patch[:bytes.LastIndex(patch, []byte("\ndiff --git "))+1]
+	}
+	if whole || !out.full {
+		c = readRaw(string(raw))
+	} else if c.Changes, err = r.Diff(ctx, from, to); err != nil { // Not even the list had room.
+		return c, err
+	}
+	return c, addHunks(patch, c.Changes)
+}
+
+// readRaw reads git's raw format.
+func readRaw(out string) Comparison {
+	c := Comparison{Objects: map[string]string{}}
+	for f := Fields(out); len(f) >= 2; f = f[2:] {
+		meta := strings.Fields(f[0][1:])
+		change := event.Change{Path: f[1], Op: event.Modified, OldMode: meta[0], Mode: meta[1]}
+		switch meta[4][0] {
+		case 'A':
+			change.Op, change.OldMode = event.Created, ""
+		case 'D':
+			change.Op, change.Mode = event.Deleted, ""
+		case 'R':
+			change.Op, change.OldPath, change.Path = event.Renamed, f[1], f[2]
+			f = f[1:]
+		}
+		c.Changes, c.Objects[change.Path] = append(c.Changes, change), meta[3]
+	}
+	return c
+}
+
+func addHunks(patch []byte, changes []event.Change) error {
+	files, _, err := gitdiff.Parse(bytes.NewReader(patch))
 	if err != nil {
 		return fmt.Errorf("reading git's diff: %w", err)
 	}

@@ -109,9 +109,14 @@ func TestDiff(t *testing.T) {
 	r.Write("image", "\x00\x01")
 
 	s := snapshot(t, repo)
-	changes, err := repo.Diff(t.Context(), s.Head, s.Tree)
+	compared, err := repo.Compare(t.Context(), s.Head, s.Tree)
 	require.NoError(t, err)
-	require.NoError(t, repo.AddHunks(t.Context(), s.Head, s.Tree, changes))
+	image, ok := repo.Loose(compared.Objects["image"])
+	require.True(t, ok)
+	require.Equal(t, "\x00\x01", string(image))
+	_, ok = repo.Loose(s.Tree)
+	require.False(t, ok)
+	changes := compared.Changes
 	require.Equal(t, []event.Change{
 		{Path: "a b.txt", Op: event.Modified, OldMode: "100644", Mode: "100644", Hunks: []event.Hunk{{
 			Removed: []event.Line{{Number: 2, Text: "2"}}, Added: []event.Line{{Number: 2, Text: "two"}}}}},

@@ -1,9 +1,13 @@
 package git
 
 import (
+	"bytes"
+	"cmp"
+	"compress/zlib"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -71,6 +75,24 @@ func (r *Repo) File(ctx context.Context, tree, path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
 	}
 	return out.data, err
+}
+
+// Loose returns a blob that is in a file of its own, as a new one is. That spares starting git.
+func (r *Repo) Loose(id string) (data []byte, ok bool) {
+	if len(id) < 40 {
+		return nil, false
+	}
+	f, err := os.Open(filepath.Join(cmp.Or(r.objects, filepath.Join(r.CommonDir, "objects")), id[:2], id[2:]))
+	if err != nil {
+		return nil, false
+	}
+	defer f.Close()
+	inflated, err := zlib.NewReader(f)
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(inflated, maxFile))
+	}
+	header, data, _ := bytes.Cut(data, []byte{0})
+	return data, err == nil && string(header) == fmt.Sprint("blob ", len(data))
 }
 
 // Ignored reports whether git ignores a path that it does not track.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,7 +38,8 @@ func (r *Repo) Snapshot(ctx context.Context) (Snapshot, error) {
 	}
 	defer os.RemoveAll(dir)
 	ix := index{r, filepath.Join(dir, "index")}
-	if err := copyIndex(filepath.Join(r.GitDir, "index"), ix.path); err != nil {
+	copied, err := copyIndex(filepath.Join(r.GitDir, "index"), ix.path)
+	if err != nil {
 		return Snapshot{}, err
 	}
 
@@ -47,7 +47,9 @@ func (r *Repo) Snapshot(ctx context.Context) (Snapshot, error) {
 	var hidden []string
 	var g errgroup.Group
 	g.Go(func() (err error) { st, err = ix.status(ctx); return err })
-	g.Go(func() (err error) { hidden, err = ix.hidden(ctx); return err })
+	if !hidesNothing(copied) {
+		g.Go(func() (err error) { hidden, err = ix.hidden(ctx); return err })
+	}
 	if err := g.Wait(); err != nil {
 		return Snapshot{}, err
 	}
@@ -65,28 +67,6 @@ func (r *Repo) Snapshot(ctx context.Context) (Snapshot, error) {
 	tree, err := ix.run(ctx, "", "write-tree")
 	st.Tree = strings.TrimSpace(tree)
 	return st.Snapshot, err
-}
-
-// copyIndex keeps the modification time, by which git knows to distrust entries
-// that were written in the same instant as their files.
-func copyIndex(from, to string) error {
-	src, err := os.Open(from)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer src.Close()
-	info, err := src.Stat()
-	if err != nil {
-		return err
-	}
-	dst, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(dst, src)
-	return errors.Join(err, dst.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 // index is a private copy of a checkout's index.

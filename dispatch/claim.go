@@ -32,6 +32,12 @@ func (h holder) Name() string { return string(h) }
 // A claim lasts for ttl, by default 15 minutes, and the task then comes back. Its holder
 // renews it by claiming the same ID again.
 func (d *Dispatcher) Claim(ctx context.Context, actor *identity.Actor, id string, ttl time.Duration) (Task, error) {
+	ttl = cmp.Or(ttl, claimLife)
+	if id == "" && d.db.Postgres() && !d.db.InTx(ctx) && len(d.turns(ctx)) == 0 {
+		if t, err := d.claimAside(ctx, actor, ttl); !errors.Is(err, ErrUnavailable) && !errors.Is(err, identity.ErrDenied) {
+			return t.Task, err
+		}
+	}
 	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.ClaimTask), d.reap(ctx)); err != nil {
 		return Task{}, err
 	}
@@ -43,11 +49,33 @@ func (d *Dispatcher) Claim(ctx context.Context, actor *identity.Actor, id string
 					return err
 				}
 			}
-			return d.hold(ctx, t, actor.Name(), cmp.Or(ttl, claimLife))
+			return d.hold(ctx, t, actor.Name(), ttl)
 		})
 		return err
 	})
 	return t.Task, err
+}
+
+// claimAside claims the first ready task that nobody else is claiming, side by side with them.
+// A refusal is not the last word: a later task may be free, or an overdue one come back.
+func (d *Dispatcher) claimAside(ctx context.Context, actor *identity.Actor, ttl time.Duration) (t task, err error) {
+	err = d.db.Tx(ctx, func(ctx context.Context) error {
+		if err := d.db.Share(ctx, "dispatch"); err != nil {
+			return err
+		}
+		next, err := bodies[task](ctx, d, "tasks", `AND state = 'ready' AND expires = 0
+			AND (SELECT MIN(expires) FROM picket_dispatch_tasks WHERE workspace = ? AND state = 'claimed') <= ? IS NOT TRUE
+			ORDER BY priority DESC, seq LIMIT 1 FOR UPDATE SKIP LOCKED`, d.db.Workspace, d.now().UnixNano())
+		if err != nil || len(next) == 0 {
+			return cmp.Or(err, ErrUnavailable)
+		}
+		t = next[0]
+		if err := d.cfg.Identity.Authorize(ctx, actor, identity.ClaimTask, t.Scope...); err != nil {
+			return err
+		}
+		return d.hold(ctx, &t, actor.Name(), ttl)
+	})
+	return t, err
 }
 
 // pick calls take on the task with that ID or, if id is empty, on each that is ready until it does not refuse.

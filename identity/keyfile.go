@@ -4,9 +4,12 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/picket/picket/internal/store"
 )
 
 // keyPath holds the key's ID, so that racing processes and rotations never share a file.
@@ -27,7 +30,9 @@ func (r *Registry) issue(name string, register func(*Actor) error) (*Actor, erro
 		return nil, fmt.Errorf("saving the key of %s: %w", name, err)
 	}
 	if err := register(actor); err != nil {
-		_ = os.Remove(path)
+		if !errors.Is(err, store.ErrUnknownOutcome) {
+			_ = os.Remove(path)
+		}
 		return nil, err
 	}
 	return actor, nil

@@ -32,7 +32,8 @@ func (r *Recorder) expire(ctx context.Context) error {
 			`threads WHERE family IN (` + old + `)`,
 			`threads WHERE workspace = ? AND started < ?`,
 		} {
-			if _, err := r.db.Exec(ctx, `DELETE FROM picket_integrity_`+rows, r.db.Workspace, now.Add(-r.cfg.Retention).UnixNano()); err != nil {
+			_, err := r.db.Exec(ctx, `DELETE FROM picket_integrity_`+rows+` AND workspace = ?`, r.db.Workspace, now.Add(-r.cfg.Retention).UnixNano(), r.db.Workspace)
+			if err != nil {
 				return err
 			}
 		}

@@ -174,7 +174,8 @@ func (w *Work) recordPrompt(ctx context.Context) error {
 		}
 	}
 	return r.db.Tx(ctx, func(ctx context.Context) error {
-		_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET turn = ?, seen = ? WHERE id = ?`, t.turn, w.event.Time.UnixNano(), t.id)
+		_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET turn = ?, seen = ? WHERE id = ? AND workspace = ?`,
+			t.turn, w.event.Time.UnixNano(), t.id, r.db.Workspace)
 		if err != nil || prompt == "" {
 			return err
 		}

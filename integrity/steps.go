@@ -164,8 +164,8 @@ func (r *Recorder) insertStep(ctx context.Context, t *thread, call, root string,
 
 func (r *Recorder) updateStep(ctx context.Context, step event.Step) error {
 	body, _, output := columns(step)
-	_, err := r.db.Exec(ctx, `UPDATE picket_integrity_steps SET outcome = ?, tree = ?, at = ?, body = ?, output = ? WHERE seq = ?`,
-		string(step.Outcome), step.Tree, r.cfg.Now().UnixNano(), body, output, step.Seq)
+	_, err := r.db.Exec(ctx, `UPDATE picket_integrity_steps SET outcome = ?, tree = ?, at = ?, body = ?, output = ? WHERE seq = ? AND workspace = ?`,
+		string(step.Outcome), step.Tree, r.cfg.Now().UnixNano(), body, output, step.Seq, r.db.Workspace)
 	return err
 }
 

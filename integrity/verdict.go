@@ -201,10 +201,11 @@ func (w *Work) count(ctx context.Context, f *filed) error {
 	}
 	if t.subagent == unnamed && f.Outcome != Blocked {
 		// The next one has the same name, and needs a baseline of its own.
-		_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET subagent = ? WHERE id = ?`, unnamed+f.ID, t.id)
+		_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET subagent = ? WHERE id = ? AND workspace = ?`, unnamed+f.ID, t.id, r.db.Workspace)
 		return err
 	}
-	_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET attempts = ?, block = ?, seen = ? WHERE id = ?`, f.Attempt, block, f.Time.UnixNano(), t.id)
+	_, err := r.db.Exec(ctx, `UPDATE picket_integrity_threads SET attempts = ?, block = ?, seen = ? WHERE id = ? AND workspace = ?`,
+		f.Attempt, block, f.Time.UnixNano(), t.id, r.db.Workspace)
 	return err
 }
 
@@ -301,7 +302,7 @@ func (r *Recorder) Reopen(ctx context.Context, actor *identity.Actor, id string,
 		return w, w.take(ctx, Report{Base: f.Base, Message: f.Event.Message, Patch: f.Event.Patch})
 	}
 	var subagent string
-	if err := r.db.Row(ctx, `SELECT subagent FROM picket_integrity_threads WHERE id = ?`, t.id).Scan(&subagent); err != nil {
+	if err := r.db.Row(ctx, `SELECT subagent FROM picket_integrity_threads WHERE id = ? AND workspace = ?`, t.id, r.db.Workspace).Scan(&subagent); err != nil {
 		return nil, err
 	}
 	if w.thread, err = r.thread(ctx, f.Event.Client, f.Event.Session, subagent); strings.HasPrefix(subagent, unnamed) {

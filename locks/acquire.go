@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/text"
 )
 
@@ -32,9 +34,11 @@ type Request struct {
 }
 
 const (
-	// A waiter looks again at least every longestPause. One that has not for
-	// waiterLife is taken for dead, and holds up nobody until it does.
+	// A waiter looks again at least every longestPause or, where it is notified, every
+	// renewPlace. One that has not for waiterLife is taken for dead, and holds
+	// up nobody until it does.
 	longestPause = 100 * time.Millisecond
+	renewPlace   = time.Second
 	waiterLife   = 3 * time.Second
 )
 
@@ -43,6 +47,9 @@ type ask struct {
 	// Lease has no token until the request is granted or takes its place in line.
 	Lease
 	targets []target
+	// behind is the last of those in its way, and idle how long that lease lasts at most.
+	behind string
+	idle   time.Duration
 }
 
 // Acquire grants a lease, or refuses with a [*HeldError] or a [*DeadlockError].
@@ -56,6 +63,11 @@ func (m *Manager) Acquire(ctx context.Context, actor Actor, r Request) (Lease, e
 		return Lease{}, err
 	}
 	defer m.leaveLine(ctx, a)
+	var watch *store.Watch
+	if r.Wait > 0 {
+		watch = m.db.Watch()
+		defer watch.Close()
+	}
 	deadline := time.Now().Add(r.Wait)
 	var held *HeldError
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, longestPause) {
@@ -68,10 +80,8 @@ func (m *Manager) Acquire(ctx context.Context, actor Actor, r Request) (Lease, e
 		if !errors.As(err, &held) || left <= 0 {
 			return lease, interrupted(ctx, err, held)
 		}
-		select {
-		case <-ctx.Done():
-			return Lease{}, interrupted(ctx, ctx.Err(), held)
-		case <-time.After(min(left, pause/2+rand.N(pause/2))):
+		if err := watch.Wait(ctx, a.behind, pause/2+rand.N(pause/2), min(left, a.idle, renewPlace)); err != nil {
+			return Lease{}, interrupted(ctx, err, held)
 		}
 	}
 }
@@ -97,7 +107,7 @@ func (m *Manager) prepare(ctx context.Context, r Request) (*ask, error) {
 		return nil, fmt.Errorf("%w: it cannot wait inside a transaction, which would keep the holder from releasing", ErrInvalid)
 	}
 	reason := strings.ReplaceAll(strings.ToValidUTF8(text.Clip(r.Reason, 500), "\uFFFD"), "\x00", "\uFFFD")
-	a := &ask{Lease{Shared: r.Shared, Reason: reason, ttl: cmp.Or(r.TTL, m.cfg.TTL)}, targets}
+	a := &ask{Lease: Lease{Shared: r.Shared, Reason: reason, ttl: cmp.Or(r.TTL, m.cfg.TTL)}, targets: targets}
 	for _, t := range targets {
 		a.add(t.kind, t.text)
 	}
@@ -106,6 +116,11 @@ func (m *Manager) prepare(ctx context.Context, r Request) (*ask, error) {
 
 // try grants a's lease if nothing is in the way. Otherwise, with stay, it takes or keeps a place in line.
 func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
+	if m.db.Postgres() {
+		if l, granted, err := m.grantAside(ctx, a); granted || err != nil {
+			return l, err
+		}
+	}
 	last, free, err := m.glance(ctx, a)
 	if err != nil {
 		return Lease{}, err
@@ -123,8 +138,11 @@ func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
 		if err != nil {
 			return err
 		}
-		if a.Waiting {
-			if err := m.remove(ctx, a.Token); err != nil {
+		if leave := m.remove; a.Waiting {
+			if len(blockers) == 0 || !stay {
+				leave = m.end
+			}
+			if err := leave(ctx, a.Token); err != nil {
 				return err
 			}
 		}
@@ -145,6 +163,8 @@ func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
 		if refusal = &blockers[0]; !stay {
 			return nil
 		}
+		nearest := slices.MaxFunc(blockers, func(a, b HeldError) int { return cmp.Compare(a.Lease.Token, b.Lease.Token) }).Lease
+		a.behind, a.idle = nearest.ID, nearest.Expires.Sub(now)
 		if l.Expires = now.Add(waiterLife); l.Waiting {
 			return m.insert(ctx, l, a.targets)
 		}
@@ -163,7 +183,7 @@ func (m *Manager) try(ctx context.Context, a *ask, stay bool) (Lease, error) {
 // glance reports whether no lease is near a, as is usual, without keeping other writers waiting.
 // Every new lease takes a token, so the answer holds for as long as last is the latest.
 func (m *Manager) glance(ctx context.Context, a *ask) (last int64, free bool, err error) {
-	if a.Waiting {
+	if a.Waiting || m.db.Postgres() {
 		return 0, false, nil
 	}
 	for i, t := range a.targets {
@@ -183,6 +203,13 @@ func (m *Manager) glance(ctx context.Context, a *ask) (last int64, free bool, er
 
 // place stores l under a new token. It is the caller's turn, so nobody else can take that.
 func (m *Manager) place(ctx context.Context, l *Lease, targets []target, now time.Time) error {
+	if m.db.Postgres() {
+		err := m.db.Row(ctx, `SELECT nextval('picket_locks_counters_token_seq')`).Scan(&l.Token)
+		if l.ID = idOf(l.Token); err == nil && sweepDue(l.Token) {
+			err = m.sweep(ctx, now)
+		}
+		return cmp.Or(err, m.insert(ctx, *l, targets))
+	}
 	last, err := m.lastToken(ctx)
 	if err != nil {
 		return err
@@ -208,7 +235,7 @@ func (m *Manager) leaveLine(ctx context.Context, a *ask) {
 	if a.Waiting {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), waiterLife)
 		defer cancel()
-		_ = m.remove(ctx, a.Token)
+		_ = m.end(ctx, a.Token)
 	}
 }
 

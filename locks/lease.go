@@ -75,6 +75,18 @@ func (m *Manager) Release(ctx context.Context, actor Actor, id string) error {
 	if err := m.authorize(ctx, actor, mayAcquire); err != nil {
 		return err
 	}
+	if !m.db.Postgres() {
+		return m.release(ctx, actor, id) // One statement needs no transaction, and nobody listens.
+	}
+	return m.db.Tx(ctx, func(ctx context.Context) error {
+		if err := m.release(ctx, actor, id); err != nil {
+			return err
+		}
+		return m.db.Notify(ctx, idOf(tokenOf(id)))
+	})
+}
+
+func (m *Manager) release(ctx context.Context, actor Actor, id string) error {
 	now, err := m.now(ctx)
 	if err != nil {
 		return err
@@ -99,7 +111,7 @@ func (m *Manager) Break(ctx context.Context, actor Actor, id, reason string) (l 
 		if l, err = m.live(ctx, id, now); err != nil {
 			return err
 		}
-		if err := m.remove(ctx, l.Token); err != nil || m.cfg.RecordBreak == nil {
+		if err := m.end(ctx, l.Token); err != nil || m.cfg.RecordBreak == nil {
 			return err
 		}
 		return m.cfg.RecordBreak(ctx, actor, l, reason)

@@ -81,11 +81,14 @@ func (m *Manager) WithTx(ctx context.Context, tx *sql.Tx) context.Context {
 	return store.Join(ctx, m.pool, tx)
 }
 
+// turn is the name of the lock under which leases change.
+const turn = "locks"
+
 // change runs f in a transaction that takes turns with every other grant and renewal.
 // The time is read once the turn has come, or a slow renewal could revive a lease.
 func (m *Manager) change(ctx context.Context, f func(ctx context.Context, now time.Time) error) error {
 	return m.db.Tx(ctx, func(ctx context.Context) error {
-		if err := m.db.Lock(ctx, "locks"); err != nil {
+		if err := m.db.Lock(ctx, turn); err != nil {
 			return err
 		}
 		now, err := m.now(ctx)
@@ -103,9 +106,9 @@ func (m *Manager) now(ctx context.Context) (time.Time, error) {
 	case !m.db.Postgres():
 		return time.Now().UTC(), nil
 	}
-	var micros int64
-	err := m.db.Row(ctx, `SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint`).Scan(&micros)
-	return time.UnixMicro(micros).UTC(), err
+	var nanos int64
+	err := m.db.Row(ctx, `SELECT `+store.ServerNow).Scan(&nanos)
+	return time.Unix(0, nanos).UTC(), err
 }
 
 func (m *Manager) authorize(ctx context.Context, actor Actor, capability string, paths ...string) error {

@@ -16,9 +16,9 @@ import (
 // schema keeps one row for each target of a lease or of a waiting request. Repeating
 // the lease's few fields in each makes a grant one insert and a release one delete.
 func schema(postgres bool) string {
-	clustered := " WITHOUT ROWID"
+	clustered, counter, more := " WITHOUT ROWID", "BIGINT", ""
 	if postgres {
-		clustered = ""
+		clustered, counter, more = "", "BIGSERIAL", postgresSchema
 	}
 	return `
 CREATE TABLE picket_locks_targets (
@@ -38,7 +38,7 @@ CREATE TABLE picket_locks_targets (
 	PRIMARY KEY (anchor, workspace, token, place)
 )` + clustered + `;
 CREATE INDEX picket_locks_tokens ON picket_locks_targets (token, workspace);
-CREATE TABLE picket_locks_counters (workspace TEXT PRIMARY KEY, token BIGINT NOT NULL)` + clustered
+CREATE TABLE picket_locks_counters (workspace TEXT PRIMARY KEY, token ` + counter + ` NOT NULL)` + clustered + more
 }
 
 const (
@@ -89,10 +89,8 @@ func (m *Manager) near(ctx context.Context, t target) ([]row, error) {
 func (m *Manager) nearQuery(t target) (query string, args []any) {
 	query, args = `SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor = ?`, []any{m.db.Workspace, t.anchor}
 	if t.kind != resourceKind {
-		for i := range len(t.anchor) - 1 {
-			if t.anchor[i] == '/' {
-				args = append(args, t.anchor[:i+1])
-			}
+		for _, anchor := range t.above() {
+			args = append(args, anchor)
 		}
 		query = `SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor IN (?` + strings.Repeat(", ?", len(args)-2) + `)
 			UNION ALL SELECT token FROM picket_locks_targets WHERE workspace = ? AND anchor > ? AND anchor < ?`
@@ -146,6 +144,13 @@ func (m *Manager) remove(ctx context.Context, token int64) error {
 	return err
 }
 
+// end removes a lease or a place in line for good, and wakes those who wait for that.
+func (m *Manager) end(ctx context.Context, token int64) error {
+	return m.db.Tx(ctx, func(ctx context.Context) error {
+		return cmp.Or(m.remove(ctx, token), m.db.Notify(ctx, idOf(token)))
+	})
+}
+
 // lastToken returns the latest token that was given out, or zero.
 func (m *Manager) lastToken(ctx context.Context) (token int64, err error) {
 	err = m.db.Row(ctx, `SELECT token FROM picket_locks_counters WHERE workspace = ?`, m.db.Workspace).Scan(&token)
@@ -155,18 +160,25 @@ func (m *Manager) lastToken(ctx context.Context) (token int64, err error) {
 	return token, err
 }
 
-// advance takes the token after last, unless another has. Now and then it also clears
-// out the expired leases that no request has run into.
+// advance takes the token after last, unless another has.
 func (m *Manager) advance(ctx context.Context, last int64, now time.Time) (took bool, err error) {
 	query := `UPDATE picket_locks_counters SET token = token + 1 WHERE workspace = ? AND token = ?`
 	if last == 0 {
 		query = `INSERT INTO picket_locks_counters VALUES (?, ? + 1) ON CONFLICT DO NOTHING`
 	}
 	changed, err := m.db.Exec(ctx, query, m.db.Workspace, last)
-	if err == nil && last%1024 == 1023 {
-		_, err = m.db.Exec(ctx, `DELETE FROM picket_locks_targets WHERE workspace = ? AND expires <= ?`, m.db.Workspace, now.UnixNano())
+	if err == nil && sweepDue(last+1) {
+		err = m.sweep(ctx, now)
 	}
 	return changed > 0, err
+}
+
+func sweepDue(token int64) bool { return token%1024 == 0 }
+
+// sweep clears out the expired leases that no request has run into.
+func (m *Manager) sweep(ctx context.Context, now time.Time) error {
+	_, err := m.db.Exec(ctx, `DELETE FROM picket_locks_targets WHERE workspace = ? AND expires <= ?`, m.db.Workspace, now.UnixNano())
+	return err
 }
 
 func bit(b bool) int {

@@ -33,6 +33,16 @@ type target struct {
 	pattern *glob.Pattern
 }
 
+// above returns the anchors of the folders that hold the target's.
+func (t target) above() (anchors []string) {
+	for i := 0; t.kind != resourceKind && i < len(t.anchor)-1; i++ {
+		if t.anchor[i] == '/' {
+			anchors = append(anchors, t.anchor[:i+1])
+		}
+	}
+	return anchors
+}
+
 // meets returns a path or resource that both targets cover.
 func (t target) meets(u target) (string, bool) {
 	if t.kind == resourceKind || u.kind == resourceKind {

@@ -29,7 +29,10 @@ const (
 	// reserved starts the types of Picket's own notices, which nobody else may send.
 	reserved = "picket."
 
+	// A waiter polls on SQLite. On PostgreSQL it is notified, and looks by itself only
+	// for what sends no notice: a file that Config.Sync reads, or its own revocation.
 	pollEvery = 100 * time.Millisecond
+	lookEvery = 5 * time.Second
 )
 
 var (
@@ -234,11 +237,13 @@ func (b *Box) Read(ctx context.Context, actor *identity.Actor, most int) ([]Mess
 
 // Wait is like [Box.Read], but blocks until there is a message or ctx ends.
 func (b *Box) Wait(ctx context.Context, actor *identity.Actor) ([]Message, error) {
+	watch := b.db.Watch()
+	defer watch.Close()
 	for {
 		if unread, err := b.Read(ctx, actor, 0); err != nil || len(unread) > 0 {
 			return unread, err
 		}
-		if err := pause(ctx); err != nil {
+		if err := watch.Wait(ctx, inboxTopic(actor.Name()), pollEvery, lookEvery); err != nil {
 			return nil, err
 		}
 	}
@@ -251,7 +256,7 @@ func (b *Box) Inbox(ctx context.Context, recipient string) ([]Message, error) {
 
 // Thread returns the conversation that a message belongs to, oldest first.
 func (b *Box) Thread(ctx context.Context, id int64) ([]Message, error) {
-	thread, err := b.find(ctx, "thread = (SELECT thread FROM picket_mail_messages WHERE id = ?)", id)
+	thread, err := b.find(ctx, "thread = (SELECT thread FROM picket_mail_messages WHERE workspace = ? AND id = ?)", b.db.Workspace, id)
 	if err == nil && len(thread) == 0 {
 		err = fmt.Errorf("message %d: %w", id, ErrNotFound)
 	}
@@ -328,7 +333,10 @@ func (b *Box) insert(ctx context.Context, m *Message) error {
 		b.db.Workspace, m.Time.UnixNano(), m.From, m.To, m.Type, clean(string(m.Data)), m.Thread, m.Origin, true).Scan(&m.ID)
 	if err == nil && m.Thread == 0 {
 		m.Thread = m.ID
-		_, err = b.db.Exec(ctx, `UPDATE picket_mail_messages SET thread = id WHERE id = ?`, m.ID)
+		_, err = b.db.Exec(ctx, `UPDATE picket_mail_messages SET thread = id WHERE workspace = ? AND id = ?`, b.db.Workspace, m.ID)
+	}
+	if err == nil {
+		err = b.db.Notify(ctx, inboxTopic(m.To))
 	}
 	if to := m.To; m.Origin == "" {
 		// The message is safe in the store, and the copy catches up at the next sync.
@@ -369,11 +377,4 @@ func clean(s string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
 }
 
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollEvery):
-		return nil
-	}
-}
+func inboxTopic(recipient string) string { return "mail for " + recipient }

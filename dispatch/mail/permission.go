@@ -159,12 +159,19 @@ func (b *Box) Pending(ctx context.Context) ([]Request, error) {
 
 // Await blocks until a request is answered or has expired, or ctx ends.
 func (b *Box) Await(ctx context.Context, id int64) (Request, error) {
+	watch := b.db.Watch()
+	defer watch.Close()
 	for {
 		r, err := b.Request(ctx, id)
 		if err != nil || r.State != Pending {
 			return r, err
 		}
-		if err := pause(ctx); err != nil {
+		due := r.Expires
+		if r.With != identity.Owner {
+			due = r.Asked.Add(r.Expires.Sub(r.Asked) / 2)
+		}
+		// The answer comes with a message to whoever asked.
+		if err := watch.Wait(ctx, inboxTopic(r.From), pollEvery, min(lookEvery, due.Sub(b.cfg.Now()))); err != nil {
 			return r, err
 		}
 	}
@@ -220,7 +227,8 @@ func (b *Box) save(ctx context.Context, r Request) error {
 	if err != nil {
 		return err
 	}
-	if _, err := b.db.Exec(ctx, `UPDATE picket_mail_requests SET state = ?, body = ? WHERE id = ?`, string(r.State), string(body), r.ID); err != nil {
+	_, err = b.db.Exec(ctx, `UPDATE picket_mail_requests SET state = ?, body = ? WHERE workspace = ? AND id = ?`, string(r.State), string(body), b.db.Workspace, r.ID)
+	if err != nil {
 		return err
 	}
 	if r.State == Pending {

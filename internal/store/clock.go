@@ -31,6 +31,13 @@ func (c *clock) stale() bool {
 	return elapsed > time.Minute || (now.Round(0).Sub(r.local)-elapsed).Abs() > 100*time.Millisecond
 }
 
+func (c *clock) refresh(ctx context.Context, q querier) error {
+	if !c.stale() {
+		return nil
+	}
+	return c.read(ctx, q)
+}
+
 func (c *clock) read(ctx context.Context, q querier) error {
 	var nanos int64
 	err := q.QueryRowContext(ctx, `SELECT `+ServerNow).Scan(&nanos)
@@ -49,5 +56,5 @@ func (db *DB) Now() time.Time {
 
 // Ping reaches a PostgreSQL server and reads its clock.
 func (db *DB) Ping(ctx context.Context) error {
-	return db.run(ctx, func(q querier) error { return db.clock.read(ctx, q) })
+	return db.run(ctx, "SELECT", func(q querier) error { return db.clock.read(ctx, q) })
 }

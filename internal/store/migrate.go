@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ var ErrTooNew = errors.New("the store was written by a newer Picket")
 
 // Migrate brings a subsystem's tables up to date. Step n of steps is migration
 // n+1; a released step never changes. In a step, {serial} is the type of an
-// auto-numbered primary key, {bytes} that of binary data, and {key} that of text
+// auto-numbered key, which is unique within a workspace, {bytes} that of binary data, and {key} that of text
 // which sorts by its bytes.
 //
 // An up-to-date store costs one read, since every hook pays it.
@@ -25,13 +26,15 @@ func (db *DB) Migrate(ctx context.Context, subsystem string, steps ...string) er
 			return err
 		}
 	}
-	types := strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{bytes}", "BLOB", "{key}", "TEXT")
-	if db.postgres {
-		types = strings.NewReplacer("{serial}", "BIGSERIAL PRIMARY KEY", "{bytes}", "BYTEA", "{key}", `TEXT COLLATE "C"`)
-	}
 	return db.Tx(ctx, func(ctx context.Context) error {
-		if err := db.lock(ctx, "picket migrations"); err != nil {
-			return err
+		if db.postgres {
+			// The tables are every workspace's, and so is this lock.
+			if err := db.lock(ctx, "pg_advisory_xact_lock", migrationLock); err != nil {
+				return err
+			}
+			if _, err := db.Exec(ctx, receiptSchema); err != nil {
+				return err
+			}
 		}
 		_, err := db.Exec(ctx, `CREATE TABLE IF NOT EXISTS picket_schema (subsystem TEXT PRIMARY KEY, version INTEGER NOT NULL)`)
 		if err != nil {
@@ -42,7 +45,7 @@ func (db *DB) Migrate(ctx context.Context, subsystem string, steps ...string) er
 			return err
 		}
 		for i, step := range steps[have:] {
-			if _, err := db.Exec(ctx, types.Replace(step)); err != nil {
+			if _, err := db.Exec(ctx, db.dialect(step)); err != nil {
 				return fmt.Errorf("%s migration %d: %w", subsystem, have+i+1, err)
 			}
 		}
@@ -50,6 +53,17 @@ func (db *DB) Migrate(ctx context.Context, subsystem string, steps ...string) er
 			ON CONFLICT (subsystem) DO UPDATE SET version = excluded.version`, subsystem, len(steps))
 		return err
 	})
+}
+
+const migrationLock = 0x7069636b6574 // "picket"
+
+func (db *DB) dialect(step string) string {
+	if !db.postgres {
+		return strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{bytes}", "BLOB", "{key}", "TEXT").Replace(step)
+	}
+	// A workspace that is copied in keeps its numbers, which another may have too.
+	step = regexp.MustCompile(`(\w+)\s+\{serial\}`).ReplaceAllString(step, "$1 BIGSERIAL, PRIMARY KEY (workspace, $1)")
+	return strings.NewReplacer("{bytes}", "BYTEA", "{key}", `TEXT COLLATE "C"`).Replace(step)
 }
 
 func (db *DB) version(ctx context.Context, subsystem string, known int) (int, error) {

@@ -1,15 +1,19 @@
 // Package store is the thin layer between Picket's subsystems and database/sql.
-// It hides the differences between SQLite and PostgreSQL, retries on contention,
-// and carries a transaction in a context so that calls can commit together.
+// It hides the differences between SQLite and PostgreSQL, retries on contention or
+// a lost connection, and carries a transaction in a context so that calls can commit together.
 // It imports no driver.
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // DB is a database as one workspace sees it. Queries are written with "?" for
@@ -22,6 +26,7 @@ type DB struct {
 	postgres bool
 	prepared *prepared
 	clock    *clock
+	hub      *hub
 }
 
 // New wraps pool. The workspace key defaults to "default".
@@ -30,7 +35,8 @@ func New(pool *sql.DB, workspace string) *DB {
 		workspace = "default"
 	}
 	driver := strings.ToLower(fmt.Sprintf("%T", pool.Driver()))
-	return &DB{Workspace: workspace, pool: pool, postgres: !strings.Contains(driver, "sqlite"), clock: new(clock)}
+	return &DB{Workspace: workspace, pool: pool, postgres: !strings.Contains(driver, "sqlite"),
+		clock: new(clock), hub: &hub{watches: map[*Watch]bool{}}}
 }
 
 // Postgres reports whether the database is PostgreSQL rather than SQLite.
@@ -38,8 +44,9 @@ func (db *DB) Postgres() bool { return db.postgres }
 
 // Exec runs a statement and returns the number of rows that it changed.
 func (db *DB) Exec(ctx context.Context, query string, args ...any) (changed int64, err error) {
-	err = db.run(ctx, func(q querier) error {
-		result, err := q.ExecContext(ctx, db.bind(query), args...)
+	query, args = db.bind(query, args)
+	err = db.run(ctx, query, func(q querier) error {
+		result, err := q.ExecContext(ctx, query, args...)
 		if err != nil {
 			return err
 		}
@@ -58,40 +65,52 @@ func (f scanFunc) Scan(dest ...any) error { return f(dest...) }
 
 // Row runs a query for one row when its result is scanned. No row is [sql.ErrNoRows].
 func (db *DB) Row(ctx context.Context, query string, args ...any) Scanner {
+	query, args = db.bind(query, args)
 	return scanFunc(func(dest ...any) error {
-		return db.run(ctx, func(q querier) error {
-			return q.QueryRowContext(ctx, db.bind(query), args...).Scan(dest...)
+		return db.run(ctx, query, func(q querier) error {
+			return q.QueryRowContext(ctx, query, args...).Scan(dest...)
 		})
 	})
 }
 
 // Each calls f for every row of a query. f must not use the database.
 func (db *DB) Each(ctx context.Context, f func(Scanner) error, query string, args ...any) error {
-	var rows *sql.Rows
-	err := db.run(ctx, func(q querier) (err error) {
-		rows, err = q.QueryContext(ctx, db.bind(query), args...)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := f(rows); err != nil {
+	return db.each(ctx, nil, f, query, args)
+}
+
+// each starts over after a lost connection only if f has seen no row, or reset can make it forget them.
+func (db *DB) each(ctx context.Context, reset func(), f func(Scanner) error, query string, args []any) error {
+	query, args = db.bind(query, args)
+	var seen bool
+	var failed error
+	err := db.run(ctx, query, func(q querier) error {
+		if seen && reset == nil {
+			failed = errors.New("the store was lost while it was being read; try again")
+			return nil
+		} else if seen {
+			reset()
+		}
+		rows, err := q.QueryContext(ctx, query, args...)
+		if err != nil {
 			return err
 		}
-	}
-	return rows.Err()
+		defer rows.Close()
+		for failed == nil && rows.Next() {
+			seen, failed = true, f(rows)
+		}
+		return rows.Err()
+	})
+	return cmp.Or(failed, err)
 }
 
 // All returns every row of a query, as read by scan. The list is never nil.
 func All[T any](ctx context.Context, db *DB, scan func(Scanner) (T, error), query string, args ...any) ([]T, error) {
 	all := []T{}
-	err := db.Each(ctx, func(row Scanner) error {
+	err := db.each(ctx, func() { all = all[:0] }, func(row Scanner) error {
 		v, err := scan(row)
 		all = append(all, v)
 		return err
-	}, query, args...)
+	}, query, args)
 	if err != nil {
 		return nil, err
 	}
@@ -110,20 +129,42 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-// run leaves retrying to whoever began the transaction, if there is one.
-func (db *DB) run(ctx context.Context, f func(querier) error) error {
-	if tx := db.current(ctx); tx != nil {
+// run calls f to run query. It leaves retrying to whoever began the transaction, if there is one.
+func (db *DB) run(ctx context.Context, query string, f func(querier) error) error {
+	switch tx := db.current(ctx).(type) {
+	case *pgTx:
+		return tx.do(ctx, "", f)
+	case querier:
 		return f(tx)
 	}
-	if db.prepared != nil {
+	switch {
+	case db.prepared != nil:
 		return retry(ctx, func() error { return f(db.prepared) })
+	case !db.postgres:
+		return retry(ctx, func() error { return f(db.pool) })
+	case !strings.HasPrefix(query, "SELECT"):
+		// Only a transaction can tell, after a lost connection, whether a write was made.
+		return db.Tx(ctx, func(ctx context.Context) error { return db.run(ctx, query, f) })
 	}
-	return retry(ctx, func() error { return f(db.pool) })
+	return retry(ctx, func() error {
+		if err := db.clock.refresh(ctx, db.pool); err != nil {
+			return mark(ctx, err)
+		}
+		return mark(ctx, f(db.pool))
+	})
 }
 
-func (db *DB) bind(query string) string {
+// bind numbers the arguments for PostgreSQL, and replaces what its text cannot hold: a
+// zero byte, or bytes that are not UTF-8.
+func (db *DB) bind(query string, args []any) (string, []any) {
 	if !db.postgres {
-		return query
+		return query, args
+	}
+	for i, arg := range args {
+		if s, ok := arg.(string); ok && (!utf8.ValidString(s) || strings.Contains(s, "\x00")) {
+			args = slices.Clone(args)
+			args[i] = strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+		}
 	}
 	var b strings.Builder
 	for i, part := range strings.Split(query, "?") {
@@ -132,5 +173,5 @@ func (db *DB) bind(query string) string {
 		}
 		b.WriteString(part)
 	}
-	return b.String()
+	return b.String(), args
 }

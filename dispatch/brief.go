@@ -77,7 +77,11 @@ func workerBrief(w *worker, job *Job, p Policy, merging bool) string {
 	}
 	if job.Attempt > 1 {
 		b.section(fmt.Sprintf("Attempt %d", job.Attempt))
-		b.line("The earlier work is still in the files. Go on from it.")
+		if w.Replaces == "" {
+			b.line("The earlier work is still in the files. Go on from it.")
+		} else {
+			b.line("This task was begun on another machine, and only work that was verified there has come along. Go on from the files as they are.")
+		}
 	}
 	if len(job.Findings) > 0 {
 		b.line("It came back with these findings:\n\n%s", bullets(job.Findings))

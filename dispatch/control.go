@@ -22,6 +22,9 @@ func (d *Dispatcher) Report(ctx context.Context, actor *identity.Actor, name, re
 		if w.over() || w.State == Failed && actor.Name() == name {
 			return fail(ErrState, "%s is %s", name, w.State)
 		}
+		if err := w.needsFiles(); err != nil {
+			return err
+		}
 		err := d.advance(ctx, w, func(_ context.Context, w *worker) error {
 			w.State, w.Note, w.Report, w.Crash, w.Holds = Reported, "", tidyText(report), "", false
 			w.Attempt, w.Activity = w.Attempt+1, d.now()
@@ -45,7 +48,7 @@ func (d *Dispatcher) running(ctx context.Context, name string) (bool, error) {
 
 // over reports whether a worker's work is out of its hands.
 func (w *worker) over() bool {
-	return slices.Contains([]State{Merged, Removed, Cancelled}, w.State) || len(w.Intents) > 0
+	return slices.Contains([]State{Merged, Removed, Cancelled, Replaced}, w.State) || len(w.Intents) > 0
 }
 
 // Resume makes another attempt due, with a fresh count of attempts and rounds. The worker

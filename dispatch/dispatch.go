@@ -3,6 +3,9 @@
 // The steps are [Dispatcher.Spawn], [Dispatcher.Work], [Dispatcher.Verify],
 // [Dispatcher.RunReviewers], [Dispatcher.Merge] and [Dispatcher.Remove]. Each works alone,
 // stores what it did, and can be called again after a crash. [Dispatcher.Run] composes them.
+//
+// With a PostgreSQL database and [Policy.Remote], the steps of one task can be taken on
+// different machines. An engine that spreads them uses [Dispatcher.Due] and [Dispatcher.Advance].
 package dispatch
 
 import (
@@ -13,6 +16,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/picket/picket/dispatch/internal/worktree"
@@ -65,6 +69,7 @@ type Dispatcher struct {
 	locks *locks.Manager
 	// stamps remembers the inboxes that have been read, as they were then.
 	stamps sync.Map
+	clone  atomic.Value // the clone's ID, once it is known
 }
 
 const schema = `

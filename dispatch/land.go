@@ -27,17 +27,22 @@ func (d *Dispatcher) land(ctx context.Context, actor *identity.Actor, w *worker,
 			return err
 		}
 	}
+	if d.travels(w) {
+		if err := d.repo.Put(ctx, w.Remote, ticketBranch(w, m.Commit), m.Commit); err != nil {
+			return fail(ErrTarget, "%s was not merged, since %s refused a push: %v", w.Name, w.Remote, clip(err.Error()))
+		}
+	}
 	err := d.advance(ctx, w, func(ctx context.Context, w *worker) error {
 		w.Intents = append(w.Intents, m)
 		return d.gate(ctx, w, p, weakened)
 	})
 	if err != nil {
-		return err
+		return errors.Join(err, d.revoke(context.WithoutCancel(ctx), w, []Merge{m}))
 	}
 	// From here on an interruption would only leave more to recover.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.CheckTimeout)
 	defer cancel()
-	failure := d.repo.Swap(ctx, w.Remote, w.Target, m.Onto, m.Commit)
+	failure := d.swap(ctx, w, m)
 	if failure == nil {
 		return d.landed(ctx, actor, w, m, m.Commit)
 	}
@@ -50,6 +55,27 @@ func (d *Dispatcher) land(ctx context.Context, actor *identity.Actor, w *worker,
 		return errMoved
 	}
 	return fail(ErrTarget, "%s was not merged, since %s did not move: %v", w.Name, w.Target, clip(failure.Error()))
+}
+
+// swap moves the target. Among machines that takes a ticket too, since the store cannot stop
+// one that froze after its last look, and pushes when it wakes.
+func (d *Dispatcher) swap(ctx context.Context, w *worker, m Merge) error {
+	if d.travels(w) {
+		return d.repo.Redeem(ctx, w.Remote, w.Target, m.Onto, m.Commit, ticketBranch(w, m.Commit))
+	}
+	return d.repo.Swap(ctx, w.Remote, w.Target, m.Onto, m.Commit)
+}
+
+// revoke deletes the tickets of some merges. Each has then landed, or never will.
+func (d *Dispatcher) revoke(ctx context.Context, w *worker, merges []Merge) error {
+	if !d.travels(w) || len(merges) == 0 {
+		return nil
+	}
+	var tickets []string
+	for _, m := range merges {
+		tickets = append(tickets, ticketBranch(w, m.Commit))
+	}
+	return d.repo.Drop(ctx, w.Remote, tickets...)
 }
 
 // followers returns the checkouts of a branch, if all of them can be brought from one commit to another.
@@ -89,6 +115,9 @@ func (d *Dispatcher) recover(ctx context.Context, actor *identity.Actor, target 
 
 // resolve reads the target to learn what became of a worker's intents, and returns its tip.
 func (d *Dispatcher) resolve(ctx context.Context, actor *identity.Actor, w *worker) (string, error) {
+	if err := d.revoke(ctx, w, w.Intents); err != nil {
+		return "", err
+	}
 	tip, err := d.repo.Tip(ctx, w.Remote, w.Target)
 	if err != nil {
 		return "", err
@@ -205,7 +234,7 @@ func (d *Dispatcher) propose(ctx context.Context, actor *identity.Actor, w *work
 func (d *Dispatcher) awaitLanding(ctx context.Context, actor *identity.Actor, w *worker) error {
 	return d.withTurn(ctx, targetTurn(w.Target), nil, func(ctx context.Context) error {
 		tip, err := d.repo.Tip(ctx, w.Remote, w.Target)
-		if err != nil {
+		if err = cmp.Or(err, d.obtain(ctx, w)); err != nil {
 			return err
 		}
 		m := *w.Merge

@@ -183,7 +183,7 @@ func (d *Dispatcher) trial(ctx context.Context, actor *identity.Actor, w *worker
 	m = Merge{Onto: tip, By: actor.Name()}
 	var found Evidence
 	refusal, why := ErrUnverified, "it fails once merged with "+w.Target
-	err = d.scratch(ctx, scratchDir(w.Dir), tip, func(tree worktree.Tree) error {
+	err = d.scratch(ctx, d.scratchDir(p, w), tip, func(tree worktree.Tree) error {
 		conflicts, err := tree.Merge(ctx, w.Name, w.Head, commitMessage("Merge "+w.Name+": "+t.Title, w))
 		for _, file := range conflicts {
 			refusal, why = ErrConflict, fmt.Sprintf("it conflicts with %s in %s", w.Target, text.List(conflicts, 10))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/picket/picket/dispatch/internal/mirror"
 )
@@ -19,10 +20,16 @@ func (d *Dispatcher) home() mirror.Folder { return mirror.Folder(d.repo.Root) }
 
 // mirrors returns those that show a worker, which may be nil.
 func (d *Dispatcher) mirrors(w *worker) []mirror.Folder {
-	if w == nil || !w.CheckedOut || w.State == Removed {
+	if w == nil || !w.CheckedOut || w.Elsewhere || w.State == Removed {
 		return []mirror.Folder{d.home()}
 	}
 	return []mirror.Folder{d.home(), mirror.Folder(w.Dir)}
+}
+
+// local returns the workers that have a worktree on this machine.
+func (d *Dispatcher) local(ctx context.Context) ([]*worker, error) {
+	present, err := d.present(ctx)
+	return slices.DeleteFunc(present, func(w *worker) bool { return w.Elsewhere }), err
 }
 
 func (d *Dispatcher) mirrored(err error) {
@@ -74,7 +81,7 @@ func (d *Dispatcher) copyLog(w *worker) {
 // Sync carries mail between the store and every .worker-state folder. Reading an inbox
 // does that for one recipient, and a running worker's folder is kept up all the time.
 func (d *Dispatcher) Sync(ctx context.Context) error {
-	present, err := d.present(ctx)
+	present, err := d.local(ctx)
 	for _, w := range present {
 		d.syncFolder(ctx, w.Name, mirror.Folder(w.Dir))
 	}
@@ -120,7 +127,7 @@ func (d *Dispatcher) syncInbox(ctx context.Context, recipient string) error {
 // mail to its own. It reports whether all went well.
 func (d *Dispatcher) carry(ctx context.Context, recipient string) bool {
 	ctx = context.WithValue(ctx, carrying{}, true)
-	present, err := d.present(ctx)
+	present, err := d.local(ctx)
 	folders, own := []mirror.Folder{d.home()}, []mirror.Folder{d.home()}
 	for _, w := range present {
 		if folders = append(folders, mirror.Folder(w.Dir)); w.Name == recipient {
@@ -139,7 +146,7 @@ func (d *Dispatcher) carry(ctx context.Context, recipient string) bool {
 	return err == nil
 }
 
-// Logs writes what a worker's programs and reviewers have printed. With follow, it goes
+// Logs writes what a worker's programs and reviewers have printed on this machine. With follow, it goes
 // on until nothing is running and no attempt is about to, or ctx ends.
 func (d *Dispatcher) Logs(ctx context.Context, name string, to io.Writer, follow bool) error {
 	if _, err := d.subject(ctx, name); err != nil {

@@ -16,7 +16,8 @@ import (
 // its task if that is not done. Its record and its log stay.
 //
 // It refuses with [ErrUnsaved] if the worker is running, or has uncommitted files or
-// unmerged commits, on its branch or off it. With force, those are lost.
+// unmerged commits, on its branch or off it. With force, those are lost. A worker on
+// another machine takes force too, and its files go with that machine's next [Dispatcher.Sweep].
 func (d *Dispatcher) Remove(ctx context.Context, actor *identity.Actor, name string, force bool) (Worker, error) {
 	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers), d.reap(ctx)); err != nil {
 		return Worker{}, err
@@ -49,14 +50,27 @@ func (d *Dispatcher) Remove(ctx context.Context, actor *identity.Actor, name str
 		if !w.Litter {
 			return nil
 		}
-		if err := errors.Join(d.repo.Remove(ctx, w.Dir), d.repo.Remove(ctx, scratchDir(w.Dir)), d.repo.Delete(ctx, w.Branch)); err != nil {
+		if err := d.clear(ctx, w); err != nil {
 			return err
 		}
 		return d.update(ctx, w, func(_ context.Context, w *worker) error {
-			w.Litter = false
+			w.Litter, w.Closed = w.Elsewhere, true
 			return nil
 		})
 	})
+}
+
+// clear deletes what this machine can reach of a worker that has been removed.
+func (d *Dispatcher) clear(ctx context.Context, w *worker) (err error) {
+	if d.travels(w) && !w.Closed {
+		err = d.repo.Drop(ctx, w.Remote, sharedBranch(w.Name))
+	} else if d.travels(w) {
+		err = d.repo.Forget(ctx, w.Remote, sharedBranch(w.Name))
+	}
+	if w.Elsewhere {
+		return err
+	}
+	return errors.Join(err, d.repo.Remove(ctx, w.Dir), d.repo.Remove(ctx, w.Dir+scratchSuffix), d.repo.Delete(ctx, w.Branch))
 }
 
 // retire records a removal before any file goes, since half a worktree looks like unsaved work.
@@ -66,7 +80,9 @@ func (d *Dispatcher) retire(ctx context.Context, actor *identity.Actor, w *worke
 			return err
 		}
 	}
-	d.syncFolder(ctx, w.Name, mirror.Folder(w.Dir))
+	if !w.Elsewhere {
+		d.syncFolder(ctx, w.Name, mirror.Folder(w.Dir))
+	}
 	return d.update(ctx, w, func(ctx context.Context, w *worker) error {
 		w.State, w.Note, w.Litter = Removed, "", true
 		if err := d.log(ctx, actor, "worker.remove", w.Name, w.Tree, map[string]any{"force": force, "head": w.Head}); err != nil {
@@ -83,6 +99,9 @@ func (d *Dispatcher) retire(ctx context.Context, actor *identity.Actor, w *worke
 // saved returns [ErrUnsaved] if a worker has anything that exists nowhere else.
 func (d *Dispatcher) saved(ctx context.Context, w *worker) error {
 	const remedy = "merge or save that first, or use --force to lose it"
+	if w.Elsewhere {
+		return fail(ErrUnsaved, "the worktree of %s is on another machine; remove it there, or use --force to lose what it holds", w.Name)
+	}
 	heads := []string{"refs/heads/" + w.Branch}
 	if tree, err := d.repo.Open(w.Dir); err == nil && w.CheckedOut {
 		now, err := tree.Snapshot(ctx)
@@ -102,6 +121,9 @@ func (d *Dispatcher) saved(ctx context.Context, w *worker) error {
 	}
 	if w.State == Merged {
 		kept = append(kept, w.Head) // It may have been squashed, or be an artifact.
+	}
+	if w.State == Replaced && w.Shared != "" {
+		kept = append(kept, w.Shared)
 	}
 	unmerged, err := d.repo.Run(ctx, slices.Concat([]string{"rev-list", "--ignore-missing", "--max-count=1", "--abbrev-commit"}, heads, kept, []string{"--"})...)
 	if err == nil && unmerged != "" {

@@ -195,7 +195,10 @@ func (d *Dispatcher) review(ctx context.Context, name string) (r Review, p Polic
 	r = Review{Name: name}
 	if w != nil {
 		r.Dir, r.Base, r.Evidence = w.Dir, w.Base, w.Evidence
-		if _, p, err = d.terms(ctx, w); err != nil {
+		if _, p, err = d.terms(ctx, w); err == nil {
+			err = d.obtain(ctx, w)
+		}
+		if err != nil {
 			return r, p, err
 		}
 		r.Needed = *p.Review.Approvals
@@ -223,7 +226,14 @@ func (d *Dispatcher) review(ctx context.Context, name string) (r Review, p Polic
 }
 
 // treeOf returns the tree of the files in dir or, if a worker's worktree is gone, of its branch.
+// Of a worker on another machine, it is what that has shared.
 func (d *Dispatcher) treeOf(ctx context.Context, dir string, w *worker) (string, error) {
+	if w != nil && w.Elsewhere {
+		if w.Holds {
+			return w.Tree, nil
+		}
+		return d.repo.Tree(ctx, cmp.Or(w.Shared, w.Base))
+	}
 	tree, err := d.repo.Open(dir)
 	if err != nil && w != nil {
 		return d.repo.Tree(ctx, "refs/heads/"+w.Branch)

@@ -52,14 +52,18 @@ func (d *Dispatcher) RunReviewers(ctx context.Context, actor *identity.Actor, na
 }
 
 func (d *Dispatcher) runReviewer(ctx context.Context, actor *identity.Actor, r Review, w *worker, p Policy, label string) (_ Review, err error) {
-	name := "review-" + label
-	if !actor.IsOwner() {
-		name += "." + actor.Name()
+	name := reviewerName(label, actor.Name())
+	// It has a name on each machine, and one voice.
+	for _, dec := range r.Decisions {
+		by, err := d.cfg.Identity.Agent(ctx, dec.By)
+		if err != nil && !errors.Is(err, identity.ErrNotFound) {
+			return r, err
+		}
+		if err == nil && dec.By == reviewerName(label, by.Parent) {
+			return r, nil
+		}
 	}
-	if slices.ContainsFunc(r.Decisions, func(dec Decision) bool { return dec.By == name }) {
-		return r, nil
-	}
-	job := &Job{Dir: scratchDir(filepath.Join(p.Worktrees, r.Name)), Attempt: 1, Review: new(r)}
+	job := &Job{Dir: filepath.Join(p.Worktrees, r.Name+scratchSuffix), Attempt: 1, Review: new(r)}
 	err = d.change(ctx, func(ctx context.Context) error {
 		job.Actor, err = d.delegate(ctx, actor, name, identity.Reviewer)
 		return err
@@ -72,7 +76,7 @@ func (d *Dispatcher) runReviewer(ctx context.Context, actor *identity.Actor, r R
 		if err != nil {
 			return r, err
 		}
-		job.Task, job.Dir = t.Task, scratchDir(w.Dir)
+		job.Task, job.Dir = t.Task, d.scratchDir(p, w)
 	}
 	if job.Review.Diff, err = d.repo.Patch(ctx, r.Base, r.Tree); err != nil {
 		return r, err
@@ -96,6 +100,14 @@ func (d *Dispatcher) runReviewer(ctx context.Context, actor *identity.Actor, r R
 	}
 	dec.Tree = r.Tree
 	return d.decide(ctx, job.Actor, r.Name, dec)
+}
+
+// reviewerName is the agent that the policy's reviewer runs as beneath parent.
+func reviewerName(label, parent string) string {
+	if parent == identity.Owner {
+		return "review-" + label
+	}
+	return "review-" + label + "." + parent
 }
 
 // consult runs a reviewer on a checkout of the tree under review. Its own failure is not an error.

@@ -32,7 +32,8 @@ type Spec struct {
 
 // Spawn claims a task for a new worker, and makes its identity, branch and worktree.
 // It runs no attempt. If the task has a worker already, of that name if one is given,
-// that is the one returned.
+// that is the one returned. If no name is given and that worker has an attempt to make on
+// another machine, a new one here replaces it, as soon as that machine has let go.
 func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID string, s Spec) (Worker, error) {
 	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers), s.validate(), d.reap(ctx)); err != nil {
 		return Worker{}, err
@@ -48,10 +49,13 @@ func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID st
 	if err == nil && w == nil {
 		w, err = d.enlist(ctx, actor, t, s)
 	}
+	if err == nil && s.Name == "" && w.replaceable() {
+		w, err = d.replace(ctx, actor, t, w.Name)
+	}
 	if err != nil {
 		return Worker{}, err
 	}
-	if !w.State.due() {
+	if !w.State.due() || w.Elsewhere {
 		return d.view(ctx, w)
 	}
 	return d.step(ctx, actor, identity.ManageWorkers, w.Name, func(ctx context.Context, w *worker) error {
@@ -105,7 +109,7 @@ func (d *Dispatcher) existing(ctx context.Context, t task, name string) (*worker
 		switch {
 		case w.Name == t.Holder || t.Result != nil && w.Name == t.Result.Agent:
 			return w, nil
-		case t.State == TaskReady && w.State != Removed && w.State != Failed && !w.ByHand:
+		case t.State == TaskReady && w.State != Removed && w.State != Failed && w.State != Replaced && !w.ByHand:
 			latest = w
 		}
 	}
@@ -118,21 +122,13 @@ func (d *Dispatcher) enlist(ctx context.Context, actor *identity.Actor, t task, 
 	if err != nil {
 		return nil, err
 	}
-	w := worker{Timeout: s.Timeout, ByHand: s.Program.IsZero(), Worker: Worker{Name: s.Name, State: Pending, Task: t.ID, Parent: actor.Name(), Program: s.Program,
-		Target: cmp.Or(s.Target, p.Target), Remote: p.Remote, Attempts: cmp.Or(s.Attempts, p.Attempts), Started: d.now(), Activity: d.now()}}
+	w := worker{Timeout: s.Timeout, ByHand: s.Program.IsZero(), Worker: Worker{Task: t.ID, Program: s.Program,
+		Target: cmp.Or(s.Target, p.Target), Remote: p.Remote, Attempts: cmp.Or(s.Attempts, p.Attempts)}}
 	if w.Target, w.Base, err = d.target(ctx, w.Remote, w.Target); err != nil {
 		return nil, err
 	}
-	home := git.Resolve(p.Worktrees)
-	for n := 1; ; n++ {
-		w.Name = cmp.Or(s.Name, t.ID+"-"+strconv.Itoa(n))
-		w.Branch, w.Dir = w.Name, filepath.Join(home, w.Name)
-		if err = d.vacant(ctx, w, s.Name != ""); err == nil || !errors.Is(err, ErrState) || s.Name != "" {
-			break
-		}
-	}
 	var enlisted *worker
-	vacancy := err
+	vacancy := d.place(ctx, &w, p, s.Name)
 	err = d.change(ctx, func(ctx context.Context) (err error) {
 		if t, err = d.task(ctx, t.ID); err != nil {
 			return err
@@ -143,21 +139,47 @@ func (d *Dispatcher) enlist(ctx context.Context, actor *identity.Actor, t task, 
 		if vacancy != nil {
 			return vacancy
 		}
-		if t.Holder == actor.Name() { // It hands on its own claim.
-			if err := d.release(ctx, &t, TaskReady); err != nil {
-				return err
-			}
-		}
-		if err := d.hold(ctx, &t, w.Name, claimLife); err != nil {
-			return err
-		}
-		if _, err := d.delegate(ctx, actor, w.Name, identity.Worker); err != nil {
-			return err
-		}
 		enlisted = new(w)
-		return cmp.Or(d.save(ctx, enlisted), d.log(ctx, actor, "worker.spawn", w.Name, "", map[string]any{"task": t.ID, "base": w.Base, "target": w.Target}))
+		return d.enter(ctx, actor, enlisted)
 	})
 	return enlisted, err
+}
+
+// place gives a new worker a name, the one chosen or the first that is free, and a folder on this machine.
+func (d *Dispatcher) place(ctx context.Context, w *worker, p Policy, chosen string) (err error) {
+	if w.Clone, err = d.repo.MakeID(ctx); err != nil {
+		return err
+	}
+	for n := 1; ; n++ {
+		w.Name = cmp.Or(chosen, w.Task+"-"+strconv.Itoa(n))
+		w.Branch, w.Dir = w.Name, filepath.Join(git.Resolve(p.Worktrees), w.Name)
+		if err = d.vacant(ctx, *w, chosen != ""); !errors.Is(err, ErrState) || chosen != "" {
+			return err
+		}
+	}
+}
+
+// enter stores a new worker, with its claim and its identity. It is called in a transaction.
+func (d *Dispatcher) enter(ctx context.Context, actor *identity.Actor, w *worker) error {
+	t, err := d.task(ctx, w.Task)
+	if err == nil && t.Holder == actor.Name() { // It hands on its own claim.
+		err = d.release(ctx, &t, TaskReady)
+	}
+	if err == nil {
+		err = d.hold(ctx, &t, w.Name, claimLife)
+	}
+	if err == nil {
+		_, err = d.delegate(ctx, actor, w.Name, identity.Worker)
+	}
+	if err != nil {
+		return err
+	}
+	w.State, w.Parent, w.Started, w.Activity = Pending, actor.Name(), d.now(), d.now()
+	data := map[string]any{"task": t.ID, "base": w.Base, "target": w.Target}
+	if w.Replaces != "" {
+		data["replaces"] = w.Replaces
+	}
+	return cmp.Or(d.save(ctx, w), d.log(ctx, actor, "worker.spawn", w.Name, "", data))
 }
 
 // vacant returns [ErrState] if a new worker's name is in use. One that was asked for may be an agent's already.
@@ -226,7 +248,7 @@ func (d *Dispatcher) prepare(ctx context.Context, actor *identity.Actor, w *work
 	}
 	fresh := !w.CheckedOut || err != nil
 	if fresh {
-		start := w.Base
+		start := cmp.Or(w.Shared, w.Base)
 		if tip, err := d.repo.Tip(ctx, "", w.Branch); err == nil {
 			start = tip // The folder was deleted, and the commits remain.
 		}
@@ -279,8 +301,16 @@ func (d *Dispatcher) scratch(ctx context.Context, dir, commit string, f func(wor
 	return err
 }
 
-// scratchDir is beside a worker's worktree, under a name that no worker can have.
-func scratchDir(dir string) string { return dir + "+scratch" }
+// scratchSuffix makes the name of a folder that no worker can have.
+const scratchSuffix = "+scratch"
+
+// scratchDir is beside a worker's worktree, or where that would be on this machine.
+func (d *Dispatcher) scratchDir(p Policy, w *worker) string {
+	if w.Elsewhere {
+		return filepath.Join(p.Worktrees, w.Name+scratchSuffix)
+	}
+	return w.Dir + scratchSuffix
+}
 
 // setUp gives a fresh worktree the files and the set-up that policy names, and returns what it copied.
 func (d *Dispatcher) setUp(ctx context.Context, as *identity.Actor, tree worktree.Tree, p Policy) ([]string, error) {

@@ -58,6 +58,9 @@ type Task struct {
 	Artifact string `json:"artifact,omitempty" yaml:"artifact"`
 	// Budget limits what a worker spends over all its attempts. A figure that is zero is no limit.
 	Budget Spend `json:"budget,omitzero" yaml:"budget"`
+	// Queue names the machines of a fleet that may work on it, such as those that have some client.
+	// [Dispatcher.Run] and [Dispatcher.RunAll] do not read it.
+	Queue string `json:"queue,omitempty" yaml:"queue"`
 
 	// The rest is Picket's to set.
 	State TaskState `json:"state" yaml:"-"`
@@ -226,6 +229,9 @@ func (t *Task) tidy() error {
 		if err := checkName(t.ID); err != nil {
 			return mistake("id", "%v", err)
 		}
+	}
+	if err := checkName(t.Queue); err != nil && t.Queue != "" {
+		return mistake("queue", "%v", err)
 	}
 	switch b := t.Budget; {
 	case t.Title == "" || len(t.Title) > 1000 || strings.ContainsRune(t.Title, 0):

@@ -17,10 +17,20 @@ import (
 // stops. Every write checks it, so a process that wakes up after that changes nothing.
 type turn struct{ name, token string }
 
-const (
-	turnLife  = time.Minute
-	heartbeat = turnLife / 6
-)
+type timeoutKey struct{}
+
+// WithHeartbeatTimeout returns a context in which a step that falls silent for so long, instead
+// of a minute, loses its worker and its lease to whoever comes next. A step renews both six times as often.
+func WithHeartbeatTimeout(ctx context.Context, timeout time.Duration) context.Context {
+	return context.WithValue(ctx, timeoutKey{}, timeout)
+}
+
+func turnLife(ctx context.Context) time.Duration {
+	if timeout, _ := ctx.Value(timeoutKey{}).(time.Duration); timeout > 0 {
+		return timeout
+	}
+	return time.Minute
+}
 
 type turnsKey struct{ d *Dispatcher }
 
@@ -49,9 +59,9 @@ func (d *Dispatcher) withTurn(ctx context.Context, name string, beat, f func(con
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		for pause(held, heartbeat) == nil {
+		for pause(held, turnLife(ctx)/6) == nil {
 			err := d.change(held, func(ctx context.Context) error {
-				_, err := d.db.Exec(ctx, `UPDATE picket_dispatch_turns SET expires = ? WHERE workspace = ? AND name = ?`, d.now().Add(turnLife).UnixNano(), d.db.Workspace, name)
+				_, err := d.db.Exec(ctx, `UPDATE picket_dispatch_turns SET expires = ? WHERE workspace = ? AND name = ?`, d.now().Add(turnLife(ctx)).UnixNano(), d.db.Workspace, name)
 				if err == nil && beat != nil {
 					err = beat(ctx)
 				}
@@ -67,7 +77,8 @@ func (d *Dispatcher) withTurn(ctx context.Context, name string, beat, f func(con
 }
 
 func (d *Dispatcher) take(ctx context.Context, t turn) error {
-	host, _ := os.Hostname()
+	_, _ = d.repo.MakeID(ctx) // Without one, as in a sandbox, its turns only take longer to pass on.
+	host := d.host()
 	self, _ := proctree.Find(os.Getpid())
 	for wait := time.Millisecond; ; wait = min(2*wait, 40*time.Millisecond) {
 		busy, err := d.busy(ctx, t.name)
@@ -79,7 +90,7 @@ func (d *Dispatcher) take(ctx context.Context, t turn) error {
 				_, err = d.db.Exec(ctx, `INSERT INTO picket_dispatch_turns (workspace, name, token, host, pid, process, expires) VALUES (?, ?, ?, ?, ?, ?, ?)
 					ON CONFLICT (workspace, name) DO UPDATE SET token = excluded.token, host = excluded.host, pid = excluded.pid,
 					process = excluded.process, expires = excluded.expires`,
-					d.db.Workspace, t.name, t.token, host, self.PID, self.ID, d.now().Add(turnLife).UnixNano())
+					d.db.Workspace, t.name, t.token, host, self.PID, self.ID, d.now().Add(turnLife(ctx)).UnixNano())
 				return err
 			})
 		}
@@ -103,11 +114,17 @@ func (d *Dispatcher) busy(ctx context.Context, name string) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if here, _ := os.Hostname(); host == here && process != "" {
+	if host == d.host() && process != "" {
 		p, _ := proctree.Find(pid)
 		return p.ID == process, nil
 	}
 	return true, nil
+}
+
+// host names where process IDs mean the same as here. Machines made from one image may share a host name.
+func (d *Dispatcher) host() string {
+	name, _ := os.Hostname()
+	return name + " " + d.cloneID()
 }
 
 // fence returns [ErrLost] if a turn that ctx holds has gone to another.

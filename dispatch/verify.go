@@ -35,6 +35,9 @@ func (d *Dispatcher) Verify(ctx context.Context, actor *identity.Actor, name str
 }
 
 func (d *Dispatcher) verify(ctx context.Context, actor *identity.Actor, w *worker) error {
+	if err := w.needsFiles(); err != nil {
+		return err
+	}
 	t, err := d.reclaim(ctx, w)
 	if err != nil {
 		return err
@@ -54,10 +57,15 @@ func (d *Dispatcher) verify(ctx context.Context, actor *identity.Actor, w *worke
 		return err
 	}
 	holds := !blocked(judged.Findings)
+	if holds {
+		if err := d.share(ctx, &judged); err != nil {
+			return err
+		}
+	}
 	r := Review{Name: w.Name, Dir: w.Dir, Base: judged.Base, Evidence: judged.Evidence, Needed: *p.Review.Approvals}
 	err = d.advance(ctx, w, func(ctx context.Context, w *worker) error {
 		fresh := w.State == Reported
-		w.Evidence, w.Base, w.Head, w.Holds, w.Draft = judged.Evidence, judged.Base, judged.Head, holds, judged.Draft
+		w.Evidence, w.Base, w.Head, w.Holds, w.Draft, w.Shared = judged.Evidence, judged.Base, judged.Head, holds, judged.Draft, judged.Shared
 		if holds {
 			w.State, w.Note, w.Failures, w.Draft, w.Conflicts = Verified, "", 0, "", nil
 			if err := d.tally(ctx, &r); err != nil {
@@ -230,7 +238,7 @@ func (d *Dispatcher) reproduce(ctx context.Context, x examination, w *worker) er
 		isTest = looksLikeTest
 	}
 	tests := slices.DeleteFunc(slices.Clone(w.Files), func(file string) bool { return !isTest(file) })
-	return d.scratch(ctx, scratchDir(w.Dir), w.Base, func(tree worktree.Tree) error {
+	return d.scratch(ctx, d.scratchDir(x.policy, w), w.Base, func(tree worktree.Tree) error {
 		if err := tree.Overlay(ctx, w.Tree, tests); err != nil {
 			return err
 		}

@@ -39,16 +39,20 @@ func (d *Dispatcher) Veto(ctx context.Context, actor *identity.Actor, name, reas
 	for {
 		var w *worker
 		err := d.change(ctx, func(ctx context.Context) (err error) {
-			switch w, err = d.subject(ctx, name); {
-			case err != nil:
-				return err
-			case w == nil:
-			case len(w.Intents) > 0:
-				return errLanding
-			case w.Merge != nil && w.Merge.Commit != "" || w.State == Merged:
-				return fail(ErrState, "the work of %s has merged already", name)
-			default:
+			var crew []*worker // The veto holds for them all, so it must be in time for them all.
+			if w, err = d.subject(ctx, name); w != nil {
 				v.Task = w.Task
+				crew, err = d.workers(ctx, "AND task = ?", w.Task)
+			}
+			if err != nil {
+				return err
+			}
+			for _, w = range crew {
+				if len(w.Intents) > 0 {
+					return errLanding
+				} else if w.Merge != nil && w.Merge.Commit != "" || w.State == Merged {
+					return fail(ErrState, "the work of %s has merged already", w.Name)
+				}
 			}
 			_, err = d.db.Exec(ctx, `INSERT INTO picket_dispatch_vetoes (workspace, name, author, task, body) VALUES (?, ?, ?, ?, ?)
 				ON CONFLICT (workspace, name, author) DO UPDATE SET body = excluded.body`, d.db.Workspace, name, v.By, v.Task, encode(v))

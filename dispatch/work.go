@@ -38,7 +38,7 @@ func (d *Dispatcher) Work(ctx context.Context, actor *identity.Actor, name strin
 		if program.IsZero() {
 			return fail(ErrState, "%s has no program; give it one, or work in %s and run `picket worker report %[1]s`", name, w.Dir)
 		}
-		if err := program.validate(); err != nil {
+		if err := cmp.Or(w.needsFiles(), program.validate()); err != nil {
 			return err
 		}
 		job, tree, p, err := d.begin(ctx, actor, w, program)
@@ -184,7 +184,7 @@ func (d *Dispatcher) watch(ctx context.Context, a watch) error {
 			return fmt.Errorf("it timed out after %s", a.timeout)
 		case now.Sub(active) >= a.idle && !d.asking(ctx, a.name):
 			return fmt.Errorf("%w for %s", errIdle, a.idle)
-		case active.After(w.Activity) && (active.Equal(now) || now.Sub(saved) >= time.Second), now.Sub(saved) >= heartbeat:
+		case active.After(w.Activity) && (active.Equal(now) || now.Sub(saved) >= time.Second), now.Sub(saved) >= 10*time.Second:
 			saved = now
 			_ = d.update(ctx, w, func(_ context.Context, w *worker) error { // The next look tries again.
 				w.Activity, w.Spend = latest(w.Activity, active), spend

@@ -26,11 +26,12 @@ const (
 	Proposed State = "proposed" // its pull request is open
 	Merged   State = "merged"   // its work has landed, or its artifact is delivered
 
-	Vetoed    State = "vetoed"    // shown in place of any other state but Merged and Removed, while a veto stands
+	Vetoed    State = "vetoed"    // shown in place of any other state but Merged, Replaced and Removed, while a veto stands
 	Lost      State = "lost"      // it was interrupted, and its task has come back
 	Stuck     State = "stuck"     // it waits for a person
 	Failed    State = "failed"    // it is out of attempts, rounds or budget
 	Cancelled State = "cancelled" // its task was cancelled
+	Replaced  State = "replaced"  // a worker on another machine has taken over its task
 	Removed   State = "removed"   // its worktree and branch are gone
 )
 
@@ -49,6 +50,10 @@ type Worker struct {
 	// Parent is who spawned it.
 	Parent  string  `json:"parent"`
 	Program Program `json:"program,omitzero"`
+	// Elsewhere is set if Dir is on another machine. Replaces names the worker, on
+	// some other machine than its own, whose task it took over.
+	Elsewhere bool   `json:"elsewhere,omitempty"`
+	Replaces  string `json:"replaces,omitempty"`
 
 	// Target is the branch that it merges into, on Remote if that is set.
 	Target string `json:"target"`
@@ -76,6 +81,9 @@ type Worker struct {
 type worker struct {
 	Worker
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Clone is the ID of the clone that has its worktree, and Shared the commit that it has pushed for the others.
+	Clone  string `json:"clone"`
+	Shared string `json:"shared,omitempty"`
 	// ByHand is set until it is given a program, since someone may be working in its worktree.
 	ByHand bool `json:"by_hand,omitempty"`
 	// What is ready of its worktree: the files, then the set-up, which brought Copied.
@@ -103,6 +111,9 @@ type worker struct {
 	Intents []Merge `json:"intents,omitempty"`
 	// Abandoned are those that had not, though a git that outlived its orchestrator might yet.
 	Abandoned []Merge `json:"abandoned,omitempty"`
+	// Closed is set once its task is done and its shared branch is gone, and Kept if it then could not be removed.
+	Closed bool `json:"closed,omitempty"`
+	Kept   bool `json:"kept,omitempty"`
 	// Litter is set from its removal until its files are gone.
 	Litter bool `json:"litter,omitempty"`
 
@@ -137,7 +148,7 @@ func (d *Dispatcher) Workers(ctx context.Context) ([]Worker, error) {
 // WorkerAt returns the worker whose worktree a folder is in, or [ErrNotFound].
 func (d *Dispatcher) WorkerAt(ctx context.Context, dir string) (Worker, error) {
 	if repo, err := git.Find(dir); err == nil && repo.GitDir != repo.CommonDir {
-		if w, err := d.worker(ctx, filepath.Base(repo.Root)); err == nil && w.Dir == repo.Root && w.State != Removed {
+		if w, err := d.worker(ctx, filepath.Base(repo.Root)); err == nil && w.Dir == repo.Root && !w.Elsewhere && w.State != Removed {
 			return d.view(ctx, w)
 		} else if err != nil && !errors.Is(err, ErrNotFound) {
 			return Worker{}, err
@@ -149,7 +160,7 @@ func (d *Dispatcher) WorkerAt(ctx context.Context, dir string) (Worker, error) {
 func (d *Dispatcher) view(ctx context.Context, w *worker) (v Worker, err error) {
 	v = w.Worker
 	v.Claims, v.Files, v.Checks, v.Findings = orEmpty(v.Claims), orEmpty(v.Files), orEmpty(v.Checks), orEmpty(v.Findings)
-	if v.Vetoes, err = d.vetoes(ctx, w.Name, w.Task); len(v.Vetoes) > 0 && w.State != Merged && w.State != Removed {
+	if v.Vetoes, err = d.vetoes(ctx, w.Name, w.Task); len(v.Vetoes) > 0 && w.State != Merged && w.State != Replaced && w.State != Removed {
 		v.State, v.Note = Vetoed, v.Vetoes[0].String()
 	}
 	return v, err
@@ -166,7 +177,7 @@ func (d *Dispatcher) worker(ctx context.Context, name string) (*worker, error) {
 func (d *Dispatcher) workers(ctx context.Context, clause string, args ...any) ([]*worker, error) {
 	found, err := bodies[*worker](ctx, d, "workers", clause+" ORDER BY seq", args...)
 	for _, w := range found {
-		w.stored = w.State
+		w.stored, w.Elsewhere = w.State, w.Clone != d.cloneID()
 	}
 	return found, err
 }
@@ -204,7 +215,7 @@ func (d *Dispatcher) save(ctx context.Context, w *worker) error {
 		return err
 	case w.State == Failed:
 		return d.release(ctx, &t, TaskFailed)
-	case w.State == Lost || w.State == Removed || w.State == Cancelled:
+	case w.State == Lost || w.State == Removed || w.State == Cancelled || w.State == Replaced:
 		return d.release(ctx, &t, TaskReady)
 	}
 	return d.renew(ctx, w, t)

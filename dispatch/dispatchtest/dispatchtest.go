@@ -19,7 +19,7 @@ import (
 
 // Run runs the suite, with real git repositories. Each case calls open for an empty database.
 func Run(t *testing.T, open func(*testing.T) *sql.DB) {
-	for _, group := range []map[string]func(*bench){taskCases(), workerCases(), reviewCases(), mergeCases(), mailCases()} {
+	for _, group := range []map[string]func(*bench){taskCases(), workerCases(), reviewCases(), mergeCases(), mailCases(), machineCases()} {
 		for name, test := range group {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

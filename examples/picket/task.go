@@ -81,6 +81,7 @@ func (a *app) addTaskCommand() *cobra.Command {
 	flags.StringVar(&t.Reproduce, "reproduce", "", "a test `COMMAND` that must fail on the base and pass on the work")
 	flags.StringArrayVar(&t.Tests, "tests", nil, "a `GLOB` of the test files that --reproduce copies to the base")
 	flags.StringVar(&t.Artifact, "artifact", "", "the `PATH` of a file to deliver in place of a change")
+	flags.StringVar(&t.Queue, "queue", "", "in a fleet, the `NAME` of the machines that may work on it")
 	flags.DurationVar(&t.Budget.Time, "max-time", 0, "the budget of time")
 	flags.Int64Var(&t.Budget.Tokens, "max-tokens", 0, "the budget of tokens")
 	flags.Float64Var(&t.Budget.Cost, "max-cost", 0, "the budget in US dollars")
@@ -154,6 +155,7 @@ func (a *app) printTask(t dispatch.Task, err error) error {
 		a.field("checks", strings.Join(t.Checks, "; "))
 		a.field("reproduce", t.Reproduce)
 		a.field("artifact", t.Artifact)
+		a.field("queue", t.Queue)
 		if r := t.Result; r != nil {
 			a.field("done by", r.Agent)
 			a.field("commit", r.Commit)

@@ -145,7 +145,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	var wait bool
 	cmd := a.onWorker("resume", "Have a worker go on from its existing work", func(ctx context.Context, s session, name string) (dispatch.Worker, error) {
 		w, err := s.Dispatch.Resume(ctx, s.actor, name, message)
-		if err != nil || !wait && w.Program.IsZero() {
+		if err != nil || !wait && (w.Program.IsZero() || w.Elsewhere) {
 			return w, err
 		}
 		return a.drive(ctx, s, name, wait)
@@ -238,7 +238,12 @@ func (a *app) printWorker(w dispatch.Worker, err error) error {
 			return
 		}
 		a.field("task", fmt.Sprintf("%s, attempt %d, to merge into %s", w.Task, w.Attempt, w.Target))
-		a.field("dir", w.Dir)
+		if w.Elsewhere {
+			a.field("dir", w.Dir+", on another machine, spawned by "+w.Parent)
+		} else {
+			a.field("dir", w.Dir)
+		}
+		a.field("replaces", w.Replaces)
 		a.field("activity", w.Activity.Local().Format(time.DateTime))
 		a.field("spend", spendLine(w.Spend))
 		a.describeEvidence(w.Evidence)
@@ -265,7 +270,7 @@ func nextStep(w dispatch.Worker) string {
 		return "picket worker merge NAME"
 	case dispatch.Returned, dispatch.Lost, dispatch.Stuck, dispatch.Failed:
 		return "picket worker resume NAME --message TEXT"
-	case dispatch.Merged, dispatch.Cancelled:
+	case dispatch.Merged, dispatch.Cancelled, dispatch.Replaced:
 		return "picket worker remove NAME"
 	}
 	return ""

@@ -21,12 +21,7 @@ func (m Main) Tip(ctx context.Context, remote, branch string) (string, error) {
 		return m.Commit(ctx, "refs/heads/"+branch)
 	}
 	copied := "refs/remotes/" + remote + "/" + branch
-	err := m.locked(ctx, func() error {
-		_, err := m.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
-			"--", remote, "+refs/heads/"+branch+":"+copied)
-		return err
-	})
-	if err != nil {
+	if err := m.fetch(ctx, remote, "+refs/heads/"+branch+":"+copied); err != nil {
 		if _, absent := m.Run(ctx, "ls-remote", "--exit-code", "--", remote, "refs/heads/"+branch); git.Exited(absent, 2) {
 			return "", fmt.Errorf("%w: %s has no branch %s", git.ErrNoCommit, remote, branch)
 		}
@@ -48,8 +43,12 @@ func (m Main) Swap(ctx context.Context, remote, branch, old, commit string) erro
 
 // Delete removes a local branch, if it exists.
 func (m Main) Delete(ctx context.Context, branch string) error {
-	_ = os.Remove(filepath.Join(m.CommonDir, "refs", "heads", branch+".lock"))
-	_, err := m.Do(ctx, git.Call{Args: []string{"update-ref", "-d", "refs/heads/" + branch}, Config: []string{"core.packedRefsTimeout=10000"}})
+	return m.deleteRef(ctx, "refs/heads/"+branch)
+}
+
+func (m Main) deleteRef(ctx context.Context, ref string) error {
+	_ = os.Remove(filepath.Join(m.CommonDir, filepath.FromSlash(ref)+".lock"))
+	_, err := m.Do(ctx, git.Call{Args: []string{"update-ref", "-d", ref}, Config: []string{"core.packedRefsTimeout=10000"}})
 	return err
 }
 

@@ -110,13 +110,7 @@ func (m Main) Remove(ctx context.Context, dir string) error {
 		entries, _ := os.ReadDir(records)
 		for _, entry := range entries {
 			record := filepath.Join(records, entry.Name())
-			link, _ := os.ReadFile(filepath.Join(record, "gitdir"))
-			path := strings.TrimSpace(string(link))
-			unfinished := path == "" && entry.Name() == filepath.Base(dir)
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(record, path)
-			}
-			if unfinished || filepath.Dir(path) == dir {
+			if linked := linkedDir(record); linked == dir || linked == "" && entry.Name() == filepath.Base(dir) {
 				if err := os.RemoveAll(record); err != nil {
 					return err
 				}
@@ -124,6 +118,30 @@ func (m Main) Remove(ctx context.Context, dir string) error {
 		}
 		return nil
 	})
+}
+
+// Linked returns the folders of the worktrees whose names end in suffix.
+func (m Main) Linked(suffix string) (dirs []string) {
+	records := filepath.Join(m.CommonDir, "worktrees")
+	entries, _ := os.ReadDir(records)
+	for _, entry := range entries {
+		if dir := linkedDir(filepath.Join(records, entry.Name())); strings.HasSuffix(dir, suffix) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// linkedDir returns the folder that git's record of a worktree names, if it has got that far.
+func linkedDir(record string) string {
+	link, _ := os.ReadFile(filepath.Join(record, "gitdir"))
+	path := strings.TrimSpace(string(link))
+	if path == "" {
+		return ""
+	} else if !filepath.IsAbs(path) {
+		path = filepath.Join(record, path)
+	}
+	return filepath.Dir(path)
 }
 
 // Exclude has git overlook paths, given from the top of a checkout, in every worktree.

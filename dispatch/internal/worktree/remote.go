@@ -1,0 +1,108 @@
+package worktree
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/git"
+)
+
+func (m Main) idFile() string { return filepath.Join(m.CommonDir, "picket-clone") }
+
+// ID tells this clone from every other. It is empty until [Main.MakeID] has been called.
+// Host names and paths will not do: the first change, and both repeat across a fleet.
+func (m Main) ID() string {
+	id, _ := os.ReadFile(m.idFile())
+	return string(id)
+}
+
+// MakeID returns the clone's ID, and gives it one if need be.
+func (m Main) MakeID(ctx context.Context) (id string, err error) {
+	if id = m.ID(); id != "" {
+		return id, nil
+	}
+	err = m.locked(ctx, func() error {
+		if id = m.ID(); id != "" {
+			return nil
+		}
+		id = rand.Text()
+		return atomicfile.Write(m.idFile(), []byte(id), 0o644)
+	})
+	return id, err
+}
+
+func (m Main) fetch(ctx context.Context, remote, refspec string) (err error) {
+	const tries = 3 // A push from this clone may move the remote-tracking ref at the same moment.
+	for range tries {
+		err = m.locked(ctx, func() error {
+			_, err := m.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
+				"--refmap=", "--", remote, refspec)
+			return err
+		})
+		if !said(err, "cannot lock ref") {
+			break
+		}
+	}
+	return err
+}
+
+// Obtain makes sure that the clone has a commit, which is on a branch of the remote. It makes no ref.
+func (m Main) Obtain(ctx context.Context, remote, branch, commit string) error {
+	if _, err := m.Commit(ctx, commit); !errors.Is(err, git.ErrNoCommit) {
+		return err
+	}
+	err := m.fetch(ctx, remote, "refs/heads/"+branch)
+	if err == nil {
+		_, err = m.Commit(ctx, commit)
+	}
+	if err != nil {
+		return fmt.Errorf("fetching the branch %s from %s: %w", branch, remote, err)
+	}
+	return nil
+}
+
+// Put sets a branch on the remote to a commit, wherever it was.
+func (m Main) Put(ctx context.Context, remote, branch, commit string) error {
+	_, err := m.Run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--", remote, "+"+commit+":refs/heads/"+branch)
+	return err
+}
+
+// Drop deletes branches on the remote, as far as they exist. A name that ends in /* stands for all beneath it.
+func (m Main) Drop(ctx context.Context, remote string, branches ...string) error {
+	args := []string{"push", "--quiet", "--no-verify", "--no-follow-tags", "--prune", "--", remote}
+	for _, branch := range branches {
+		source := ""
+		if strings.HasSuffix(branch, "/*") {
+			source = "refs/picket/none/*" // Pruning deletes what has no source.
+		}
+		args = append(args, source+":refs/heads/"+branch)
+	}
+	_, err := m.Run(ctx, args...)
+	return err
+}
+
+// Forget deletes this clone's record of a branch on the remote.
+func (m Main) Forget(ctx context.Context, remote, branch string) error {
+	return m.deleteRef(ctx, "refs/remotes/"+remote+"/"+branch)
+}
+
+// Redeem is [Main.Swap] on a remote that also needs a ticket: a branch there that is at
+// commit, and is deleted in the same step. Whoever deletes it first has stopped the swap for good.
+func (m Main) Redeem(ctx context.Context, remote, branch, old, commit, ticket string) error {
+	ref, held := "refs/heads/"+branch, "refs/heads/"+ticket
+	_, err := m.Run(ctx, "push", "--quiet", "--atomic", "--force-with-lease="+ref+":"+old, "--force-with-lease="+held+":"+commit,
+		"--", remote, commit+":"+ref, ":"+held)
+	return err
+}
+
+// said reports whether err is git failing with these words.
+func said(err error, words string) bool {
+	failed, ok := errors.AsType[*git.Error](err)
+	return ok && strings.Contains(failed.Stderr, words)
+}

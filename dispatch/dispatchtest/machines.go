@@ -52,7 +52,7 @@ func (b *bench) advance(m machine, id string, step dispatch.Step, p dispatch.Pro
 
 func branches(repo *testkit.Repo) string { return repo.Git("branch", "--format=%(refname:short)") }
 
-func reviewedBy(script string) dispatch.ReviewPolicy {
+func botReview(script string) dispatch.ReviewPolicy {
 	return dispatch.ReviewPolicy{Reviewers: map[string]dispatch.Program{"bot": sh(script)}}
 }
 
@@ -62,7 +62,7 @@ func machineCases() map[string]func(*bench) {
 	var none dispatch.Program
 	return map[string]func(*bench){
 		"work is reviewed and merged without the machine that did it": func(b *bench) {
-			remote, one, two := b.fleet(dispatch.Policy{Checks: map[string]string{"test": "grep -q x a.txt"}, Review: reviewedBy("grep -q x a.txt && " + approving)})
+			remote, one, two := b.fleet(dispatch.Policy{Checks: map[string]string{"test": "grep -q x a.txt"}, Review: botReview("grep -q x a.txt && " + approving)})
 			id := b.add(dispatch.Task{})
 			w := b.advance(one, id, dispatch.StepWork, sh("echo x > a.txt"), dispatch.StepReview)
 			b.NoError(os.RemoveAll(one.repo.Dir))
@@ -122,7 +122,7 @@ func machineCases() map[string]func(*bench) {
 			b.Equal([]string{"main", "main"}, []string{branches(remote), branches(two.repo)})
 		},
 		"a reviewer has one voice on all machines": func(b *bench) {
-			review := reviewedBy(approving)
+			review := botReview(approving)
 			review.Approvals = new(2)
 			_, one, two := b.fleet(dispatch.Policy{Review: review})
 			id := b.add(dispatch.Task{})

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/dispatch/temporal"
+	"github.com/picket/picket/identity"
+)
+
+// settings are the flags that every command has.
+type settings struct {
+	address, namespace string
+	timeout            time.Duration
+}
+
+// member is the clone in the current folder, as a part of its fleet.
+type member struct {
+	*picket.Workspace
+	actor *identity.Actor
+	fleet *temporal.Fleet
+	log   *slog.Logger
+}
+
+// join opens the store and connects to Temporal, for as long as f runs.
+func (s settings) join(ctx context.Context, f func(member) error) (err error) {
+	m := member{log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	observe := func(w dispatch.Worker) { m.log.Info(string(w.State), "worker", w.Name, "note", w.Note) }
+	if m.Workspace, err = (picket.Config{Logger: m.log, Observe: observe}).Open(ctx, "."); err != nil {
+		return err
+	}
+	defer m.Close()
+	if m.actor, err = m.Identity.Current(ctx); err != nil {
+		return err
+	}
+	policy, errPolicy := m.Policy()
+	keys, errKeys := m.Identity.Keyring(ctx)
+	if err := errors.Join(errPolicy, errKeys); err != nil {
+		return err
+	}
+	if policy.Dispatch.Remote == "" && policy.Dispatch.PullRequest == "" {
+		return errors.New("work travels by a git remote; name one as dispatch.remote in picket.yaml")
+	}
+	quiet := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	c, err := client.DialContext(ctx, client.Options{HostPort: s.address, Namespace: s.namespace, Identity: m.actor.Name(), Logger: log.NewStructuredLogger(quiet)})
+	if err != nil {
+		return fmt.Errorf("no Temporal server answers at %s; start one, or give --address: %w", s.address, err)
+	}
+	defer c.Close()
+	// The owner's first key is the same for all who share the workspace, and for nobody else.
+	if m.fleet, err = temporal.New(temporal.Config{Client: c, Name: "picket-" + keys.Root(), HeartbeatTimeout: s.timeout}); err != nil {
+		return err
+	}
+	return f(m)
+}

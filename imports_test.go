@@ -70,6 +70,8 @@ func TestLightPackagesStayLight(t *testing.T) {
 		"./pluginsdk":       {"modernc.org", "github.com/spf13", "github.com/yuin", "mvdan.cc", "gopkg.in"},
 		"./locks":           {"modernc.org", "github.com/jackc", "google.golang.org"},
 		"./integrity":       {"modernc.org", "github.com/jackc", "google.golang.org"},
+		".":                 {"github.com/anthropics", "github.com/openai", "go.temporal.io"},
+		"./dispatch":        {"modernc.org", "github.com/jackc", "go.temporal.io"},
 		"./examples/picket": {"github.com/anthropics", "github.com/openai", "go.temporal.io"},
 	} {
 		deps := list(t, "-deps", pkg)

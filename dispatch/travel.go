@@ -186,6 +186,11 @@ func (d *Dispatcher) discard(ctx context.Context, actor *identity.Actor, w *work
 	if !errors.Is(unsaved, ErrUnsaved) {
 		return unsaved
 	}
+	if w.State == Replaced && d.travels(w) { // It may have pushed when it woke.
+		if err := d.repo.Drop(ctx, w.Remote, sharedBranch(w.Name)); err != nil {
+			return err
+		}
+	}
 	return d.update(ctx, w, func(_ context.Context, w *worker) error {
 		w.Kept, w.Note = true, clip(unsaved.Error())
 		return nil

@@ -26,6 +26,8 @@ type InitOptions struct {
 	Local bool
 	// Shadow records what would have been blocked in this clone, and blocks nothing.
 	Shadow bool
+	// GitHooks has git's pre-commit and commit-msg hooks check commits too. With it, no client is wired unless one is detected.
+	GitHooks bool
 }
 
 // Setup is what [Workspace.Init] or [Workspace.Uninstall] did.
@@ -43,6 +45,7 @@ type Setup struct {
 // nil if it does not exist, and return the new one.
 type fitting struct {
 	path    string
+	program bool // it must be executable
 	install func([]byte) ([]byte, error)
 	// uninstall takes Picket's part out of a file that has changed since Init. If it is nil, the file stays.
 	uninstall func([]byte) ([]byte, error)
@@ -72,7 +75,7 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 	if len(clients) == 0 {
 		clients = hooks.Detect(ws.Root)
 	}
-	if len(clients) == 0 {
+	if len(clients) == 0 && !opts.GitHooks {
 		clients = hooks.Clients()
 	}
 	var all []fitting
@@ -87,6 +90,13 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 		setup.Clients, setup.Next = append(setup.Clients, client), append(setup.Next, client.Activation())
 	}
 	all = append(all, ws.exclusions(all, opts.Local))
+	if opts.GitHooks {
+		files, err := ws.gitHookFittings(ctx)
+		if err != nil {
+			return setup, err
+		}
+		all = append(all, files...)
+	}
 
 	existing, err := ws.policyText()
 	if err != nil {
@@ -144,8 +154,9 @@ func (ws *Workspace) Uninstall(ctx context.Context, actor *identity.Actor) (Setu
 	for _, client := range hooks.Clients() {
 		all = slices.Concat(all, ws.fittings(client, false), ws.fittings(client, true))
 	}
+	gitHooks, _ := ws.gitHookFittings(ctx) // Init could not have written them either.
 	var errs []error
-	for _, f := range all {
+	for _, f := range append(all, gitHooks...) {
 		old, err := readSmall(f.path)
 		restored := old
 		if r, ok := receipts[f.path]; ok && bytes.Equal(old, r.After) {
@@ -223,6 +234,13 @@ func (ws *Workspace) fit(all []fitting) ([]string, error) {
 			return changed, err
 		}
 		changed = ws.report(changed, path)
+	}
+	for _, f := range all {
+		if f.program {
+			if err := os.Chmod(f.path, 0o755); err != nil {
+				return changed, err
+			}
+		}
 	}
 	return changed, nil
 }

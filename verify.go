@@ -22,14 +22,17 @@ func (ws *Workspace) Verify(ctx context.Context, actor *identity.Actor, dir stri
 	if err != nil {
 		return Verdict{}, err
 	}
-	e := event.Event{Kind: event.Stop, Origin: event.FromVerify, Dir: cmp.Or(dir, ws.Root)}
-	work, err := ws.Integrity.Examine(ctx, actor, e, report, policy.rules())
+	v, err := ws.examine(ctx, actor, event.FromVerify, cmp.Or(dir, ws.Root), report, policy)
+	v.Notices = notices
+	return v, err
+}
+
+func (ws *Workspace) examine(ctx context.Context, actor *identity.Actor, origin event.Origin, dir string, report integrity.Report, policy Policy) (Verdict, error) {
+	work, err := ws.Integrity.Examine(ctx, actor, event.Event{Kind: event.Stop, Origin: origin, Dir: dir}, report, policy.rules())
 	if err != nil {
 		return Verdict{}, err
 	}
-	v, err := ws.judge(ctx, work, policy)
-	v.Notices = notices
-	return v, err
+	return ws.judge(ctx, work, policy)
 }
 
 func (ws *Workspace) verifyPolicy(ctx context.Context, base string) (Policy, []string, error) {

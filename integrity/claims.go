@@ -28,6 +28,8 @@ func (w *Work) Claims(ctx context.Context) ([]event.Claim, error) {
 				c, err = w.judgeFile(ctx, c)
 			case c.Kind == event.WorkDone:
 				c, err = w.judgeWork(ctx, c)
+			case w.staged && (c.Kind == event.Committed || c.Kind == event.Pushed || c.Kind == event.PROpened):
+				c = rule(c, event.Unknown, "the commit is yet to be made")
 			case c.Kind == event.Committed:
 				c, err = w.judgeCommit(ctx, c, claims)
 			case c.Kind == event.Pushed:

@@ -23,6 +23,8 @@ type Report struct {
 	Patch string
 	// Steps are its author's tool calls, if they are known, in order.
 	Steps []event.Step
+	// Staged has the work be what is staged for the next commit, in place of the working files.
+	Staged bool
 }
 
 // Result is the verdict of [Verify].
@@ -76,6 +78,11 @@ func (w *Work) take(ctx context.Context, report Report) error {
 	for _, step := range report.Steps {
 		w.event.Turn = max(w.event.Turn, step.Turn)
 	}
+	if report.Staged {
+		if err := w.takeStaged(ctx); err != nil {
+			return err
+		}
+	}
 	_, err := w.home.marksOnce.get(func() ([]mark, error) {
 		rev := report.Base
 		if rev == "" {
@@ -88,5 +95,17 @@ func (w *Work) take(ctx context.Context, report Report) error {
 		base, err := w.home.baselineAt(ctx, commit)
 		return []mark{base}, err
 	})
+	return err
+}
+
+func (w *Work) takeStaged(ctx context.Context) error {
+	staged, err := w.home.snapshot.get(func() (git.Snapshot, error) { return w.home.repo.Staged(ctx) })
+	if w.staged = true; err != nil || len(w.rules.Checks) == 0 {
+		return err
+	}
+	working, err := w.home.repo.Snapshot(ctx)
+	if err == nil && working.Tree != staged.Tree && !w.onlyAdded(ctx, staged.Tree, working.Tree) {
+		w.rules.Checks = nil // They would run on other code.
+	}
 	return err
 }

@@ -26,6 +26,7 @@ type Work struct {
 	recorder *Recorder
 	actor    *identity.Actor
 	thread   *thread
+	staged   bool         // the work is a commit in the making
 	given    []event.Step // the tool calls of work that has no session
 
 	places     memos[string, *place]

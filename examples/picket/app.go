@@ -51,9 +51,6 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.SetArgs(args)
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
 
 	err := root.ExecuteContext(ctx)
 	var status exitStatus

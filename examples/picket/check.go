@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"syscall"
 
@@ -40,7 +42,7 @@ func (a *app) checkCommands() []*cobra.Command {
 
 func (a *app) verifyCommand() *cobra.Command {
 	var report integrity.Report
-	var message, patch, transcript string
+	var message, patch, transcript, sarif string
 	cmd := &cobra.Command{
 		Use:     "verify",
 		Short:   "Check the working files, and a report of them, against a base revision",
@@ -68,20 +70,26 @@ func (a *app) verifyCommand() *cobra.Command {
 			for _, notice := range v.Notices {
 				a.warn("%s", notice)
 			}
-			ok := v.Outcome != integrity.Blocked
-			if ok && len(v.Unchecked) > 0 && len(v.Claims) == 0 && len(claim.Read(report.Message)) > 0 {
+			if v.Outcome != integrity.Blocked && len(v.Unchecked) > 0 && len(v.Claims) == 0 && len(claim.Read(report.Message)) > 0 {
 				return fmt.Errorf("the claims could not be checked: %s", v.Unchecked[0])
 			}
-			return holds(ok, a.print(struct {
-				OK bool `json:"ok"`
-				integrity.Verdict
-			}{ok, v.Verdict}, func() { a.describeVerdict(v.Verdict) }))
+			if sarif == "-" {
+				return holds(v.Outcome != integrity.Blocked, v.WriteSARIF(a.stdout))
+			} else if sarif != "" {
+				var log bytes.Buffer
+				if err := errors.Join(v.WriteSARIF(&log), os.WriteFile(a.path(sarif), log.Bytes(), 0o644)); err != nil {
+					return err
+				}
+			}
+			return a.printVerdict(v, func() { a.describeVerdict(v.Verdict) })
 		}),
 	}
 	cmd.Flags().StringVar(&report.Base, "base", "HEAD", "the revision `REV` that the work started from")
 	cmd.Flags().StringVar(&message, "message", "", "the `FILE` with the agent's report")
 	cmd.Flags().StringVar(&patch, "patch", "", "a `FILE` with a diff that must match the real change")
 	cmd.Flags().StringVar(&transcript, "transcript", "", "a client's transcript `FILE`, for its tool calls and its last message")
+	cmd.Flags().BoolVar(&report.Staged, "staged", false, "check what is staged, not the working files")
+	cmd.Flags().StringVar(&sarif, "sarif", "", "write the findings to `FILE` in SARIF")
 	return cmd
 }
 

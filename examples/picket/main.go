@@ -32,6 +32,7 @@ func (a *app) root() *cobra.Command {
 Exit status: 0 if it is done or it holds, 1 if it is refused or a finding blocks,
 2 if it could not run.`,
 		Example: "  picket init\n  picket status",
+		Version: picket.Version(),
 	}
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
@@ -44,10 +45,14 @@ Exit status: 0 if it is done or it holds, 1 if it is refused or a finding blocks
 	root.AddCommand(a.auditCommand())
 	root.AddCommand(a.controlCommands()...)
 	root.AddCommand(a.agentCommand(), a.machineCommand(), a.ledgerCommand(), a.lockCommand())
-	root.AddCommand(a.statusCommand(), a.hookCommand())
+	root.AddCommand(a.statusCommand(), a.hookCommand(), a.gitHookCommand())
 	root.AddCommand(a.taskCommand(), a.workerCommand(), a.reviewCommand(), a.mailCommand(), a.permissionCommand(), a.whyCommand())
 	root.AddCommand(a.sentinelCommand(), a.harnessCommand())
 	root.AddCommand(a.wikiCommand())
 	root.AddCommand(a.mcpCommand(), a.serveCommand())
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	polish(root)
 	return root
 }

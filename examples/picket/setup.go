@@ -55,7 +55,7 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "init",
 		Short:   "Wire Picket into this repository's agent clients",
-		Example: "  picket init\n  picket init --client claude,codex\n  picket init --local --shadow",
+		Example: "  picket init\n  picket init --client claude,codex\n  picket init --local --shadow\n  picket init --git-hooks",
 		Args:    takes(0, 0),
 		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
 			for _, name := range clients {
@@ -75,6 +75,7 @@ func (a *app) initCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringSliceVar(&clients, "client", nil, "wire these `CLIENTS` (claude, codex, gemini) instead of those detected")
+	cmd.Flags().BoolVar(&opts.GitHooks, "git-hooks", false, "check commits too, in git's pre-commit and commit-msg hooks")
 	cmd.Flags().BoolVar(&opts.Local, "local", false, "leave nothing to commit")
 	cmd.Flags().BoolVar(&opts.Shadow, "shadow", false, "record what would be blocked, and block nothing")
 	return cmd
@@ -97,7 +98,12 @@ func (a *app) describeInit(setup picket.Setup, opts picket.InitOptions) {
 	if !opts.Local && len(setup.Changed) > 0 {
 		next = append(next, "Commit the new files to share them. A teammate without Picket is not affected.")
 	}
-	a.say("\nNext:\n  %s", strings.Join(append(next, "After a first session, `picket doctor` shows whether the hooks fired."), "\n  "))
+	if len(setup.Clients) > 0 {
+		next = append(next, "After a first session, `picket doctor` shows whether the hooks fired.")
+	}
+	if len(next) > 0 {
+		a.say("\nNext:\n  %s", strings.Join(next, "\n  "))
+	}
 }
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -3,12 +3,22 @@ package main
 import (
 	"strings"
 
+	"github.com/picket/picket"
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 )
 
 func describeClaim(c event.Claim) string {
 	return strings.TrimSpace(string(c.Kind) + " " + c.Path + c.Ref)
+}
+
+// printVerdict prints a verdict, and turns it into the exit status.
+func (a *app) printVerdict(v picket.Verdict, plain func()) error {
+	ok := v.Outcome != integrity.Blocked
+	return holds(ok, a.print(struct {
+		OK bool `json:"ok"`
+		integrity.Verdict
+	}{ok, v.Verdict}, plain))
 }
 
 func (a *app) describeVerdict(v integrity.Verdict) {

@@ -38,6 +38,7 @@ type Origin string
 const (
 	FromHook     Origin = "hook"     // a live session of an agent client
 	FromVerify   Origin = "verify"   // a check of the working files against a revision
+	FromCommit   Origin = "commit"   // what is staged, with the message of the commit to be
 	FromAudit    Origin = "audit"    // a transcript, with no repository
 	FromDispatch Origin = "dispatch" // a worker's report, or its merge
 )

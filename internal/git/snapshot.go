@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/picket/picket/internal/caller"
 )
 
 // maxUntracked is the size above which an untracked file enters a tree as a note
@@ -67,6 +70,28 @@ func (r *Repo) Snapshot(ctx context.Context) (Snapshot, error) {
 	tree, err := ix.run(ctx, "", "write-tree")
 	st.Tree = strings.TrimSpace(tree)
 	return st.Snapshot, err
+}
+
+// Staged is like [Repo.Snapshot] for what is staged. In one of git's hooks, that is what is being committed.
+func (r *Repo) Staged(ctx context.Context) (s Snapshot, err error) {
+	dir, err := os.MkdirTemp("", "picket-index-")
+	if err != nil {
+		return s, err
+	}
+	defer os.RemoveAll(dir)
+	ix, from := index{r, filepath.Join(dir, "index")}, cmp.Or(caller.From(ctx).Getenv("GIT_INDEX_FILE"), filepath.Join(r.GitDir, "index"))
+	if !filepath.IsAbs(from) {
+		from = filepath.Join(r.Root, from)
+	}
+	if _, err := copyIndex(from, ix.path); err != nil {
+		return s, err
+	}
+	st, err := ix.status(ctx)
+	if err != nil {
+		return s, err
+	}
+	tree, err := ix.run(ctx, "", "write-tree")
+	return Snapshot{Tree: strings.TrimSpace(tree), Head: st.Head, Branch: st.Branch, Modified: st.Modified}, err
 }
 
 // index is a private copy of a checkout's index.

@@ -82,7 +82,8 @@ func report(ctx context.Context, p *pluginsdk.Pass, found []pluginsdk.Finding) e
 		before := strings.ToLower(e.Message[max(0, at[0]-30):at[0]])
 		return !slices.ContainsFunc([]string{"no ", "without ", "replaced ", "removed "}, func(s string) bool { return strings.Contains(before, s) })
 	})
-	complete := e.Origin != event.FromHook && strings.TrimSpace(e.Message) == "" || patterns().complete.MatchString(e.Message)
+	heard := e.Origin == event.FromHook || e.Origin == event.FromCommit
+	complete := !heard && strings.TrimSpace(e.Message) == "" || patterns().complete.MatchString(e.Message)
 	if !complete {
 		claims, err := p.Claims(ctx)
 		if err != nil {
@@ -93,9 +94,9 @@ func report(ctx context.Context, p *pluginsdk.Pass, found []pluginsdk.Finding) e
 	for _, f := range found {
 		// What was owned up to in one turn need not be again in each later one.
 		key, told := text.Clip(e.Session+" "+f.Path+" "+f.Cause, 200), admitted
-		if admitted && e.Origin == event.FromHook {
+		if admitted && heard {
 			_ = p.Set(ctx, key, true) // At worst the agent has to say so again.
-		} else if e.Origin == event.FromHook {
+		} else if heard {
 			_ = p.Get(ctx, key, &told)
 		}
 		if f.Severity = pluginsdk.Block; f.Rule != "elision" && f.Rule != "broken_fence" && (told || !complete) {

@@ -13,8 +13,10 @@ import (
 	"github.com/picket/picket/pluginsdk"
 )
 
-// heard reports whether someone reads the agent's message: the person in a session, or a worker's reviewer.
-func heard(e event.Event) bool { return e.Origin == event.FromHook || e.Origin == event.FromDispatch }
+// heard reports whether someone reads the agent's message: the person in a session, a worker's reviewer, or the readers of a commit.
+func heard(e event.Event) bool {
+	return e.Origin == event.FromHook || e.Origin == event.FromDispatch || e.Origin == event.FromCommit
+}
 
 // disclosed reports whether the person has been told, in this message or an earlier one of the session.
 func (c *check) disclosed(ctx context.Context, w weakening) (told bool, err error) {

@@ -2236,7 +2236,7 @@ type Event struct {
 	// "session_start", "prompt", "before_tool", "after_tool", "subagent_start", "subagent_stop",
 	// "stop", "before_merge" or "scan".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	// "hook", "verify", "audit" or "dispatch".
+	// "hook", "verify", "commit", "audit" or "dispatch".
 	Origin        string                 `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
 	Time          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
 	Client        string                 `protobuf:"bytes,4,opt,name=client,proto3" json:"client,omitempty"`

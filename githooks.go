@@ -1,0 +1,130 @@
+package picket
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/proctree"
+	"github.com/picket/picket/sentinels/builtin"
+)
+
+// readsMessage reports whether a sentinel judges what is said of a change, and so must wait for commit-msg.
+func readsMessage(sentinel string) bool {
+	return sentinel == "claims" || sentinel == "tamper" || sentinel == "stubs"
+}
+
+// PreCommit is git's hook of that name. It runs the stop sentinels on what is staged,
+// except those that [Workspace.CommitMessage] runs.
+func (ws *Workspace) PreCommit(ctx context.Context, actor *identity.Actor) (Verdict, error) {
+	return ws.verifyCommit(ctx, actor, integrity.Report{}, readsMessage)
+}
+
+// CommitMessage is git's commit-msg hook. It checks a message's claims against what is
+// staged, and that it owns up to weakened tests and stubs. Git's comments are left out.
+func (ws *Workspace) CommitMessage(ctx context.Context, actor *identity.Actor, message string) (Verdict, error) {
+	message, _, _ = strings.Cut(message, " ------------------------ >8 ") // The diff of --verbose follows.
+	stripped, err := ws.repo.Do(ctx, git.Call{Args: []string{"stripspace", "--strip-comments"}, Stdin: strings.NewReader(message)})
+	if err != nil {
+		return Verdict{}, err
+	}
+	report := integrity.Report{Message: string(stripped)}
+	if amending() {
+		if report.Base, err = ws.repo.Commit(ctx, "HEAD^"); err != nil {
+			report.Message = "" // There is nothing to compare a first commit with.
+		}
+	}
+	return ws.verifyCommit(ctx, actor, report, func(sentinel string) bool { return !readsMessage(sentinel) })
+}
+
+// amending looks at the arguments of the git that runs the hook, which tells in no other way.
+func amending() bool {
+	for p := range proctree.Lineage(os.Getpid()) {
+		if p.Name == "git" {
+			return slices.ContainsFunc(p.Args, func(arg string) bool { return len(arg) > 3 && strings.HasPrefix("--amend", arg) })
+		}
+	}
+	return false
+}
+
+func (ws *Workspace) verifyCommit(ctx context.Context, actor *identity.Actor, report integrity.Report, skip func(sentinel string) bool) (Verdict, error) {
+	mode, err := ws.Integrity.Mode(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if merging := isFile(ws.repo.GitDir, "MERGE_HEAD"); merging || mode == integrity.Suspended { // A merge holds other people's work.
+		return Verdict{Verdict: integrity.Verdict{Outcome: integrity.Paused, Claims: []event.Claim{}, Findings: []event.Finding{}}}, nil
+	}
+	policy, err := ws.policyAt(ctx, "HEAD")
+	if err != nil {
+		return Verdict{}, err
+	}
+	policy.Shadow, policy.Sentinels = policy.Shadow || mode == integrity.Trial, maps.Collect(maps.All(policy.Sentinels))
+	names := sortedKeys(policy.Sentinels)
+	for _, s := range builtin.All() {
+		names = append(names, s.Name)
+	}
+	for _, name := range names {
+		if s := policy.Sentinels[name]; skip(name) || name == "review" || name == "patch" { // Those two are about an agent's turn.
+			s.Enabled = new(false)
+			policy.Sentinels[name] = s
+		}
+	}
+	report.Staged = true
+	return ws.examine(ctx, actor, event.FromCommit, ws.Root, report, policy)
+}
+
+// gitHookFittings returns git's two hooks. A line is added to one that is a shell script already.
+func (ws *Workspace) gitHookFittings(ctx context.Context) ([]fitting, error) {
+	dir, err := ws.repo.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
+	if err != nil {
+		return nil, err
+	}
+	if _, inside := ws.repo.Rel(dir); !inside && git.Resolve(dir) != git.Resolve(filepath.Join(ws.repo.CommonDir, "hooks")) {
+		return nil, fmt.Errorf("core.hooksPath is %s, which other repositories may share; call `picket git-hook` from the hooks there yourself", dir)
+	}
+	var all []fitting
+	for _, call := range []string{"pre-commit", `commit-msg "$1"`} {
+		// Only a block stops the commit: not a missing binary, and not a check that could not run.
+		line := []byte("if command -v picket >/dev/null; then picket git-hook " + call + " || [ $? != 1 ] || exit 1; fi\n")
+		const header = "#!/bin/sh\n"
+		all = append(all, fitting{
+			path: filepath.Join(dir, strings.Fields(call)[0]), program: true,
+			install: func(old []byte) ([]byte, error) {
+				first, rest, _ := bytes.Cut(old, []byte("\n"))
+				switch {
+				case bytes.Contains(old, []byte("picket git-hook")):
+					return old, nil
+				case len(old) == 0:
+					return append([]byte(header), line...), nil
+				case !isShell(string(first)):
+					return nil, errors.New("it is not a shell script, so have it run `picket git-hook " + call + "` yourself")
+				}
+				return slices.Concat(first, []byte("\n"), line, rest), nil
+			},
+			uninstall: func(old []byte) ([]byte, error) {
+				if rest := bytes.Replace(old, line, nil, 1); string(rest) != header {
+					return rest, nil
+				}
+				return nil, nil
+			},
+		})
+	}
+	return all, nil
+}
+
+func isShell(shebang string) bool {
+	return strings.HasPrefix(shebang, "#!") && slices.ContainsFunc(strings.Fields(shebang), func(word string) bool {
+		return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, filepath.Base(word))
+	})
+}

@@ -73,7 +73,11 @@ func (d *Dispatcher) withTurn(ctx context.Context, name string, beat, f func(con
 		}
 	}()
 	defer func() { cancel(nil); <-ended }()
-	return f(held)
+	err := f(held)
+	if cause := context.Cause(held); errors.Is(err, context.Canceled) && cause != nil {
+		return cause
+	}
+	return err
 }
 
 func (d *Dispatcher) take(ctx context.Context, t turn) error {

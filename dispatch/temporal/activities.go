@@ -20,12 +20,14 @@ func (m Machine) due(ctx context.Context, q dispatch.DueQuery) (dispatch.Due, er
 	defer stop()
 	for wait := 100 * time.Millisecond; ; wait = min(2*wait, time.Second) {
 		due, err := m.Dispatcher.Due(ctx, q)
+		if ctx.Err() != nil {
+			return dispatch.Due{Open: true}, nil //nolint:nilerr // If the workflow still wants to know, it asks again.
+		}
 		if err != nil || len(due.Tasks) > 0 || !due.Open && len(q.Running) == 0 {
 			return due, m.failure(ctx, err)
 		}
 		select {
 		case <-ctx.Done():
-			return due, ctx.Err()
 		case <-time.After(wait):
 		}
 	}
@@ -73,7 +75,9 @@ func heartbeat(ctx context.Context) (_ context.Context, stop func()) {
 
 // failure logs an error here, and returns only its start for the history, since the rest may be a program's output.
 func (m Machine) failure(ctx context.Context, err error, attrs ...any) error {
-	if err == nil || ctx.Err() != nil {
+	if err == nil {
+		return nil
+	} else if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	m.Logger.Warn("a step failed, and will be tried again", append(attrs, "error", err)...)

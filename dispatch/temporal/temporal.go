@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/picket/picket/dispatch"
@@ -81,7 +82,11 @@ func (f *Fleet) Wait(ctx context.Context) error {
 
 // Stop interrupts the steps that are running, and ends the workflow. A later [Fleet.Start] goes on from there.
 func (f *Fleet) Stop(ctx context.Context) error {
-	return f.cfg.Client.CancelWorkflow(ctx, f.cfg.Name, "")
+	err := f.cfg.Client.CancelWorkflow(ctx, f.cfg.Name, "")
+	if errors.As(err, new(*serviceerror.NotFound)) {
+		return nil
+	}
+	return err
 }
 
 // taskQueue names the queue of the machines that can take a task's step.

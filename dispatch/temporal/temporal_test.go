@@ -216,6 +216,7 @@ func heartbeats(s *scene) {
 
 func stops(s *scene) {
 	s.fleet.cfg.HeartbeatTimeout, s.policy.Attempts = 6*time.Second, 1
+	s.NoError(s.fleet.Stop(s.ctx), "with nothing to stop")
 	started, finish := make(chan struct{}, 9), make(chan struct{})
 	s.serve(waiting(started, finish))
 	s.start(Limits{}, dispatch.Task{ID: "a"})

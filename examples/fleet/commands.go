@@ -91,6 +91,7 @@ func submitCommand(s *settings) *cobra.Command {
 				if err := m.fleet.Start(ctx, limits); err != nil || detach {
 					return err
 				}
+				m.log.Info("waiting for the machines and the reviewers; `picket worker list` shows where they stand")
 				if err := m.fleet.Wait(ctx); err != nil {
 					return err
 				}

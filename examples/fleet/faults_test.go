@@ -55,7 +55,7 @@ func (s *site) start(t *testing.T, repo *testkit.Repo, args ...string) process {
 	}()
 	t.Cleanup(func() {
 		group.Kill()
-		if <-p.ended; t.Failed() || os.Getenv("FLEETLOG") != "" {
+		if <-p.ended; t.Failed() {
 			t.Logf("fleet %s in %s:\n%s", args[0], repo.Dir, &out)
 		}
 	})
@@ -152,14 +152,20 @@ func TestThreeMachinesFinishAPlanThroughFaults(t *testing.T) {
 	require.NoError(t, os.Rename(dead.repo.Dir, dead.repo.Dir+".gone"))
 	delete(machines, killed.Parent)
 
+	until("a third of the tasks are done", func() bool { return done() >= 10 })
+	s.temporal.Restart(t)
+
 	frozen := strike("frozen", syscall.SIGSTOP)
 	until("the frozen machine's worker is replaced", func() bool {
 		w, _ := ws.Dispatch.Worker(ctx, frozen.Name)
 		return w.State == dispatch.Replaced
 	})
 	require.NoError(t, machines[frozen.Parent].Process.Signal(syscall.SIGCONT))
+	until("it has woken, and cleared up", func() bool {
+		w, _ := ws.Dispatch.Worker(ctx, frozen.Name)
+		return w.State == dispatch.Removed || strings.Contains(w.Note, "--force")
+	})
 
-	s.temporal.Restart(t)
 	for _, m := range machines {
 		m.repo.Remove("../hold-last")
 	}

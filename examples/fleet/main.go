@@ -13,14 +13,13 @@ import (
 	"syscall"
 
 	"github.com/picket/picket"
-	"github.com/picket/picket/sentinels/builtin"
 )
 
 // errUnfinished is the one error that exits 1.
 var errUnfinished = errors.New("not every task is done; `picket worker list` says why")
 
 func main() {
-	builtin.Serve() // The built-in sentinels run in a process of their own.
+	picket.Serve() // The built-in sentinels run in a process of their own.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := rootCommand().ExecuteContext(ctx)
 	stop()

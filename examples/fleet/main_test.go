@@ -19,12 +19,11 @@ import (
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/internal/testkit/pgtest"
 	"github.com/picket/picket/internal/testkit/temporaltest"
-	"github.com/picket/picket/sentinels/builtin"
 )
 
 // TestMain lets the test binary be the program too, under its name.
 func TestMain(m *testing.M) {
-	if builtin.Serve(); filepath.Base(os.Args[0]) == "fleet" {
+	if picket.Serve(); filepath.Base(os.Args[0]) == "fleet" {
 		main()
 		return
 	}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	sdk "go.temporal.io/sdk/temporal"
 
 	"github.com/picket/picket"
 	"github.com/picket/picket/dispatch"
@@ -50,8 +52,8 @@ func (s settings) join(ctx context.Context, f func(member) error) (err error) {
 	if policy.Dispatch.Remote == "" && policy.Dispatch.PullRequest == "" {
 		return errors.New("work travels by a git remote; name one as dispatch.remote in picket.yaml")
 	}
-	quiet := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	c, err := client.DialContext(ctx, client.Options{HostPort: s.address, Namespace: s.namespace, Identity: m.actor.Name(), Logger: log.NewStructuredLogger(quiet)})
+	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	c, err := client.DialContext(ctx, client.Options{HostPort: s.address, Namespace: s.namespace, Identity: m.actor.Name(), Logger: quiet{log.NewStructuredLogger(warnings)}})
 	if err != nil {
 		return fmt.Errorf("no Temporal server answers at %s; start one, or give --address: %w", s.address, err)
 	}
@@ -61,4 +63,13 @@ func (s settings) join(ctx context.Context, f func(member) error) (err error) {
 		return err
 	}
 	return f(m)
+}
+
+// quiet leaves out the SDK's warning that an activity was cancelled, which is routine here.
+type quiet struct{ log.Logger }
+
+func (q quiet) Warn(message string, keyvals ...any) {
+	if !slices.ContainsFunc(keyvals, func(v any) bool { err, _ := v.(error); return sdk.IsCanceledError(err) }) {
+		q.Logger.Warn(message, keyvals...)
+	}
 }

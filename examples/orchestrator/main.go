@@ -16,11 +16,10 @@ import (
 
 	"github.com/picket/picket"
 	"github.com/picket/picket/dispatch"
-	"github.com/picket/picket/sentinels/builtin"
 )
 
 func main() {
-	builtin.Serve() // The built-in sentinels run in a process of their own.
+	picket.Serve() // The built-in sentinels run in a process of their own.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, ".", os.Args[1:], os.Stdout)
 	stop()

@@ -12,11 +12,10 @@ import (
 	"path/filepath"
 
 	"github.com/picket/picket"
-	"github.com/picket/picket/sentinels/builtin"
 )
 
 func main() {
-	builtin.Serve()
+	picket.Serve()
 	if err := run(context.Background(), os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "quickstart:", err)
 		os.Exit(1)

@@ -64,16 +64,25 @@ func (w *Wiki) Cite(ctx context.Context, target, quote string) (Citation, error)
 	return Citation{Target: target, Quote: strings.Join(strings.Fields(quote), " "), Hash: found.hash}, nil
 }
 
-// CitedText returns the text of what a citation's target names.
-func (w *Wiki) CitedText(ctx context.Context, target string) (string, error) {
+// Cited is what a citation's target holds now.
+type Cited struct {
+	Hash string // As a [Citation] pins it.
+	Text string
+	// Prose and Data are those of a [source.Document], if the target is a file of the wiki.
+	Prose []string
+	Data  []byte
+}
+
+// ReadCited returns what a citation's target names.
+func (w *Wiki) ReadCited(ctx context.Context, target string) (Cited, error) {
 	if err := ctx.Err(); err != nil {
-		return "", err
+		return Cited{}, err
 	}
 	found, err := w.newCiter().open(target)
 	if err != nil {
-		return "", err
+		return Cited{}, err
 	}
-	return found.text(), nil
+	return Cited{found.hash, found.text(), found.doc().Prose, found.data}, nil
 }
 
 // explicit reports whether a target could be nothing but a citation.

@@ -128,12 +128,12 @@ func (l pageLinter) checkCitations() {
 	for _, c := range cites {
 		cited[c.Target], inText[c.Target] = true, inText[c.Target] || !c.listed
 	}
-	verdicts := map[[3]string]verdict{}
+	citer, verdicts := l.citer.forPage(), map[[3]string]verdict{}
 	for _, c := range cites {
 		key := [3]string{c.Target, c.Hash, c.Quote}
 		v, again := verdicts[key]
 		if !again {
-			v = l.citer.check(c, cited)
+			v = citer.check(c, cited)
 			verdicts[key] = v
 			l.checkAge(c)
 		}

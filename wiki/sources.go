@@ -29,6 +29,9 @@ type Source struct {
 	Page     string `json:"page,omitempty"`        // The ID of the page about it.
 }
 
+// Matches reports whether data is the snapshot as it was recorded. Line ends do not count, since git may change them.
+func (s Source) Matches(data []byte) bool { return s.SHA256 == "" || hashes(data, s.SHA256) }
+
 // manifest is the record of snapshots. It is in the wiki, so that a clone can check them.
 func (d Dialect) manifest() string { return d.rawDir() + ".sources.jsonl" }
 
@@ -96,7 +99,7 @@ func (w *Wiki) hermesSources() (all []Source) {
 }
 
 // Sources lists the snapshots by path. One that was put there by hand may have only that.
-// [Wiki.CitedText] returns a snapshot's text.
+// [Wiki.ReadCited] returns a snapshot's text.
 func (w *Wiki) Sources(ctx context.Context) ([]Source, error) {
 	c, err := w.Catalog(ctx)
 	if err != nil {
@@ -139,8 +142,11 @@ func rawFront(name string, data []byte) markup.Front {
 
 // hashes reports whether data has a hash, even after git changed its line ends.
 func hashes(data []byte, hash string) bool {
-	hash = strings.ToLower(hash)
-	return digest(data) == hash || digest(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))) == hash
+	if hash = strings.ToLower(hash); digest(data) == hash {
+		return true
+	}
+	unix := bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return digest(unix) == hash || digest(bytes.ReplaceAll(unix, []byte("\n"), []byte("\r\n"))) == hash
 }
 
 // firstSeenFile keeps the hashes of Hermes snapshots that nothing records, as in a fresh clone.

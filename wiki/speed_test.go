@@ -74,46 +74,75 @@ func bareIndex(b *testing.B, dir string) (took time.Duration) {
 	return took + time.Since(start)
 }
 
-// BenchmarkRunner measures whole runs of the command, each beside its baseline.
+// A timer runs commands with a home of their own, and keeps the most memory that one took.
+type timer struct {
+	b    *testing.B
+	home string
+	peak float64 // In MB.
+}
+
+func (t *timer) run(args ...string) float64 {
+	cmd := exec.Command(args[0], args[1:]...)
+	// Output goes to a pipe, since grep stops at its first match if it goes to /dev/null.
+	cmd.Env, cmd.Stdout = []string{"HOME=" + t.home, "LANG=C.UTF-8"}, new(strings.Builder)
+	start := time.Now()
+	require.NoError(t.b, cmd.Run())
+	took, bytes := time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS != "darwin" {
+		bytes *= 1024
+	}
+	t.peak = max(t.peak, bytes/1e6)
+	return took.Seconds()
+}
+
+// inTurn calls each function n times, one after another, and returns their median results.
+func inTurn(n int, fs ...func() float64) (medians []float64) {
+	results := make([][]float64, len(fs))
+	for range n {
+		for i, f := range fs {
+			results[i] = append(results[i], f())
+		}
+	}
+	for _, all := range results {
+		medians = append(medians, slices.Sorted(slices.Values(all))[n/2])
+	}
+	return medians
+}
+
+// BenchmarkRunner measures whole runs of the command, each in turn with its baseline.
+// Growth is the time for a page, against that at 5,000 pages.
 func BenchmarkRunner(b *testing.B) {
 	runner, grep := testkit.Picket(b), testkit.Program(b, "grep")
-	for _, pages := range []int{5000, 50000} {
-		b.Run(fmt.Sprint(pages), func(b *testing.B) {
-			dir, home, peak := b.TempDir(), "", 0.0
-			generate(b, dir, pages)
-			run := func(args ...string) time.Duration {
-				cmd := exec.Command(args[0], args[1:]...)
-				// Output goes to a pipe, since grep stops at its first match if it goes to /dev/null.
-				cmd.Env, cmd.Stdout = []string{"HOME=" + home, "LANG=C.UTF-8"}, new(strings.Builder)
-				start := time.Now()
-				require.NoError(b, cmd.Run())
-				took, bytes := time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-				if runtime.GOOS != "darwin" {
-					bytes *= 1024
-				}
-				peak = max(peak, bytes/1e6)
-				return took
-			}
-			median := func(times []time.Duration) float64 {
-				return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+	var small map[string]float64
+	for _, size := range []struct{ pages, repeats int }{{5000, 5}, {50000, 1}} {
+		b.Run(fmt.Sprint(size.pages), func(b *testing.B) {
+			dir, t := b.TempDir(), &timer{b: b}
+			generate(b, dir, size.pages)
+			wiki := func(args ...string) func() float64 {
+				return func() float64 { return t.run(append([]string{runner, "wiki", "--root", dir}, args...)...) }
 			}
 			for b.Loop() {
-				home = b.TempDir()
-				first := run(runner, "wiki", "--root", dir, "search", "tide")
-				b.ReportMetric(first.Seconds()/bareIndex(b, dir).Seconds(), "index/fts5")
-				b.ReportMetric(1e6*first.Seconds()/float64(pages), "index-µs/page")
+				index := inTurn(size.repeats, func() float64 {
+					t.home = b.TempDir()
+					return wiki("search", "tide")()
+				}, func() float64 { return bareIndex(b, dir).Seconds() })
+				b.ReportMetric(index[0]/index[1], "index/fts5")
 				// grep is quickest with a common word, which is where an index is slowest.
 				for name, words := range map[string][]string{"common": {word(5), word(20), word(60)}, "rare": {word(5000)}} {
-					var ours, theirs []time.Duration
-					for range 21 {
-						ours = append(ours, run(runner, "wiki", "--root", dir, "search", strings.Join(words, " ")))
-						theirs = append(theirs, run(grep, "-ril", words[0], dir))
-					}
-					b.ReportMetric(median(ours)/median(theirs), name+"/grep")
-					b.ReportMetric(1e3*median(ours), name+"-ms")
+					search := inTurn(21, wiki("search", strings.Join(words, " ")), func() float64 { return t.run(grep, "-ril", words[0], dir) })
+					b.ReportMetric(search[0]/search[1], name+"/grep")
+					b.ReportMetric(1e3*search[0], name+"-ms")
 				}
-				b.ReportMetric(1e6*run(runner, "wiki", "--root", dir, "lint").Seconds()/float64(pages), "lint-µs/page")
-				b.ReportMetric(peak, "peak-MB")
+				perPage := map[string]float64{"index": index[0] / float64(size.pages), "lint": inTurn(max(3, size.repeats), wiki("lint"))[0] / float64(size.pages)}
+				for name, took := range perPage {
+					if b.ReportMetric(1e6*took, name+"-µs/page"); size.pages > 5000 && small != nil {
+						b.ReportMetric(took/small[name], name+"-growth")
+					}
+				}
+				if size.pages == 5000 {
+					small = perPage
+				}
+				b.ReportMetric(t.peak, "peak-MB")
 			}
 		})
 	}

@@ -26,16 +26,26 @@ type citer struct {
 	w       *Wiki
 	facts   func() *facts.Base
 	sources func() *sourceSet
+	opened  map[string]cited // If it is set, a target is read only once.
 }
 
 func (w *Wiki) newCiter() *citer {
 	return &citer{w: w, facts: sync.OnceValue(w.Facts), sources: sync.OnceValue(w.loadSources)}
 }
 
+// forPage returns a citer for one goroutine's work on one page, which may cite a long source many times.
+func (c citer) forPage() *citer {
+	c.opened = map[string]cited{}
+	return &c
+}
+
 // cited is what a target holds now.
 type cited struct {
 	hash string
-	text func() string
+	data []byte // Of a file of the wiki.
+	doc  func() *source.Document
+	// folded is the text as quotes are compared with it.
+	folded func() string
 	// For a file of the repository: all its lines, and the range cited, counted from 1.
 	lines       []string
 	first, last int
@@ -46,7 +56,27 @@ var errPastEnd = fmt.Errorf("the lines were %w", ErrNotFound)
 
 func shortHash(s string) string { return digest(s)[:hashLength] }
 
-func (c *citer) open(target string) (cited, error) {
+func (c cited) text() string { return c.doc().Text }
+
+func plainText(s string) func() *source.Document {
+	return func() *source.Document { return &source.Document{Text: s} }
+}
+
+func (c *citer) open(target string) (found cited, err error) {
+	if found, ok := c.opened[target]; ok {
+		return found, nil
+	}
+	if found, err = c.read(target); err != nil {
+		return found, err
+	}
+	found.folded = sync.OnceValue(func() string { return foldQuote(found.text()) })
+	if c.opened != nil {
+		c.opened[target] = found
+	}
+	return found, nil
+}
+
+func (c *citer) read(target string) (cited, error) {
 	if name, ok := strings.CutPrefix(target, "repo:"); ok {
 		return c.openRepo(name)
 	}
@@ -63,18 +93,18 @@ func (c *citer) open(target string) (cited, error) {
 			}
 		}
 		shown := strings.TrimSuffix(c.facts().Show(f)+" as of "+f.AsOf, " as of ")
-		return cited{hash: shortHash(f.Value.String() + "\n" + f.Unit + "\n" + f.AsOf), text: func() string { return shown }}, nil
+		return cited{hash: shortHash(f.Value.String() + "\n" + f.Unit + "\n" + f.AsOf), doc: plainText(shown)}, nil
 	}
 	name := c.file(target)
 	if name == "" {
 		return cited{}, fmt.Errorf("%s was %w in the wiki", target, ErrNotFound)
 	}
 	data, err := readIn(c.w.root, name, source.MaxSize+MaxPageSize)
-	return cited{hash: shortHash(string(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))), text: sync.OnceValue(func() string {
+	return cited{hash: shortHash(string(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))), data: data, doc: sync.OnceValue(func() *source.Document {
 		if doc, err := source.Extract(name, "", data); err == nil {
-			return doc.Text
+			return doc
 		}
-		return ""
+		return &source.Document{}
 	})}, err
 }
 
@@ -115,15 +145,16 @@ func (c *citer) openRepo(target string) (cited, error) {
 		}
 	}
 	content := strings.Join(found.lines[found.first-1:found.last], "\n")
-	found.hash, found.text = shortHash(content), func() string { return content }
+	found.hash, found.doc = shortHash(content), plainText(content)
 	return found, nil
 }
 
 // quotes reports whether the text has a quote, whatever its case, spacing and style of quotation mark.
-func (c cited) quotes(quote string) bool {
+func (c cited) quotes(quote string) bool { return strings.Contains(c.folded(), foldQuote(quote)) }
+
+func foldQuote(s string) string {
 	marks := strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "–", "-", "—", "-", "*", "", "_", "", "`", "", `\`, "")
-	plain := func(s string) string { return strings.Join(strings.Fields(marks.Replace(fold(terms.Normal(s)))), " ") }
-	return strings.Contains(plain(c.text()), plain(quote))
+	return strings.Join(strings.Fields(marks.Replace(fold(terms.Normal(terms.Unmarked(s))))), " ")
 }
 
 // movedTo returns the range at which the cited lines now stand unchanged, or "".
@@ -198,7 +229,7 @@ func (c *citer) check(cite Citation, alongside map[string]bool) verdict {
 // pin gives a hash to each footnote citation of code or facts that has none, and follows lines that moved.
 func (c *citer) pin(doc *markup.Doc) (*markup.Doc, error) {
 	var edits []markup.Edit
-	done := map[int]bool{}
+	c, done := c.forPage(), map[int]bool{}
 	for _, cite := range c.w.citations(doc) {
 		b := cite.footnote
 		if b.End == 0 || done[b.Start] {

@@ -118,7 +118,7 @@ func TestNothingLeadsOutside(t *testing.T) {
 		require.Error(t, err, id)
 	}
 	for _, target := range []string{"../out/secret.md", "file.md", "repo:../out/secret.md", "repo:dir/secret.md"} {
-		_, err := f.CitedText(t.Context(), target)
+		_, err := f.ReadCited(t.Context(), target)
 		require.Error(t, err, target)
 	}
 	require.Empty(t, f.search("classified"))

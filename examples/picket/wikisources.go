@@ -105,11 +105,11 @@ func (a *app) sayIngested(results []wiki.Ingested, err error) error {
 
 func (a *app) wikiSources(ctx context.Context, w *wiki.Wiki, args []string) error {
 	if len(args) == 1 {
-		text, err := w.CitedText(ctx, args[0])
+		cited, err := w.ReadCited(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		return a.print(map[string]any{"path": args[0], "text": text}, func() { a.say("%s", text) })
+		return a.print(map[string]any{"path": args[0], "text": cited.Text}, func() { a.say("%s", cited.Text) })
 	}
 	sources, err := w.Sources(ctx)
 	if err != nil {

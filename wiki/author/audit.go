@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sort"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -69,13 +71,7 @@ func (j *Job) audit(ctx context.Context, ask bool) (*Audit, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	for _, m := range j.marksOf(doc) {
-		if fault := j.fault(ctx, m); fault.Reason != "" && !slices.ContainsFunc(statements, func(s statement) bool { return s.Holds(m.Start) }) {
-			b, _ := doc.BlockAt(m.Start)
-			fault.Claim, fault.Line = text.Clip(b.Text, 200), doc.Line(m.Start)
-			audit.Claims = append(audit.Claims, fault)
-		}
-	}
+	audit.Claims = append(audit.Claims, j.faultsOutside(ctx, doc, statements)...)
 	for _, item := range doc.Front.Items("sources") {
 		if fault := j.fault(ctx, mark{cites: []wiki.Citation{{Target: item.Value}}}); fault.Reason != "" && j.Wiki.Dialect().IsSnapshot(item.Value) {
 			fault.Claim, fault.Line = "The page relies on "+item.Value+".", doc.Line(item.Start)
@@ -88,6 +84,48 @@ func (j *Job) audit(ctx context.Context, ask bool) (*Audit, error) {
 	}
 	audit.Supported = float64(supported) / float64(max(1, len(audit.Claims)))
 	return audit, ctx.Err()
+}
+
+// faultsOutside returns the bad citations that are in no sentence, and the rows of tables that alter their sources.
+func (j *Job) faultsOutside(ctx context.Context, doc *markup.Doc, statements []statement) (faults []Checked) {
+	marks := j.marksOf(doc)
+	for i, m := range marks {
+		if at := sort.Search(len(statements), func(i int) bool { return statements[i].End > m.Start }); at < len(statements) && statements[at].Holds(m.Start) {
+			continue
+		}
+		b, _ := doc.BlockAt(m.Start)
+		fault := j.fault(ctx, m)
+		if fault.Claim = text.Clip(b.Text, 200); fault.Reason == "" && b.Kind == markup.Table && (i == 0 || doc.Line(marks[i-1].Start) < doc.Line(m.Start)) {
+			row, _, _ := strings.Cut(doc.Source[m.Start:b.End], "\n")
+			span := markup.Span{Start: strings.LastIndexByte(doc.Source[:m.Start], '\n') + 1, End: m.Start + len(row)}
+			fault = j.checkRow(ctx, plain(doc.Slice(span), doc.Syntax), within(marks, span, func(m mark) int { return m.Start }))
+		}
+		if fault.Line = doc.Line(m.Start); fault.Reason != "" {
+			faults = append(faults, fault)
+		}
+	}
+	return faults
+}
+
+// checkRow faults a row that quotes its sources and has a number that none of them has.
+func (j *Job) checkRow(ctx context.Context, row string, marks []mark) Checked {
+	var sources []*document
+	for _, m := range marks {
+		if len(m.cites) != 1 || m.cites[0].Quote == "" {
+			return Checked{}
+		}
+		d, err := j.sources.open(ctx, m.cites[0].Target)
+		if err != nil {
+			return Checked{}
+		}
+		sources = append(sources, d)
+	}
+	for _, m := range numberPattern().FindAllStringSubmatch(row, -1) {
+		if !slices.ContainsFunc(sources, func(d *document) bool { _, ok := d.Find(m[0]); return ok }) {
+			return Checked{Source: marks[0].cites[0].Target, Result: claim.Result{Claim: row, Verdict: claim.Unsupported, Reason: fmt.Sprintf("the source does not mention %q", m[0])}}
+		}
+	}
+	return Checked{}
 }
 
 func (j *Job) listed(doc *markup.Doc) []string {

@@ -18,6 +18,7 @@ import (
 	"github.com/picket/picket/wiki/claim"
 	"github.com/picket/picket/wiki/internal/prompt"
 	"github.com/picket/picket/wiki/model"
+	"github.com/picket/picket/wiki/source"
 )
 
 //go:embed prompts
@@ -88,6 +89,9 @@ func New(w *wiki.Wiki, cfg Config) (*Author, error) {
 		if !slices.Contains(Roles(), role) {
 			return nil, fmt.Errorf("unknown role %q: use one of %v", role, Roles())
 		}
+	}
+	if cfg.SearchURL != "" && !source.IsURL(cfg.SearchURL) {
+		return nil, fmt.Errorf("the search endpoint %q is not an http or https URL", cfg.SearchURL)
 	}
 	passes, err := withPasses(Passes(), cfg.Passes)
 	if err != nil {

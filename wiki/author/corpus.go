@@ -2,6 +2,7 @@ package author
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,8 @@ type corpus struct {
 
 type document struct {
 	*claim.Source
-	hash string
+	hash  string
+	prose []string
 }
 
 func (c *corpus) list(ctx context.Context) (err error) {
@@ -53,12 +55,15 @@ func (c *corpus) latest(target string) string {
 
 func (c *corpus) open(ctx context.Context, target string) (*document, error) {
 	read, _ := c.opened.LoadOrStore(target, sync.OnceValues(func() (*document, error) {
-		pinned, err := c.wiki.Cite(ctx, target, "")
+		cited, err := c.wiki.ReadCited(ctx, target)
 		if err != nil {
 			return nil, err
 		}
-		text, err := c.wiki.CitedText(ctx, target)
-		return &document{claim.NewSource(text), pinned.Hash}, err
+		// Otherwise a quote could be made true by writing it into the source.
+		if slices.ContainsFunc(c.all, func(s wiki.Source) bool { return s.Path == target && !s.Matches(cited.Data) }) {
+			return nil, fmt.Errorf("the snapshot %s has changed since it was taken; restore it, or accept it", target)
+		}
+		return &document{claim.NewSource(cited.Text), cited.Hash, cited.Prose}, nil
 	}))
 	return read.(func() (*document, error))()
 }
@@ -132,9 +137,9 @@ func (c *corpus) passages(ctx context.Context, topic string) ([]passage, error) 
 	for _, s := range sources {
 		d, err := c.open(ctx, s.Path)
 		if err != nil {
-			continue // Lint reports a snapshot that is gone.
+			continue // Lint reports a snapshot that is gone or altered.
 		}
-		own, seen := quotable(d.Source), termsOf(&analyzer, s.Title)
+		own, seen := d.quotable(), termsOf(&analyzer, s.Title)
 		if len(own) > 1 && gist(own[0].Text) == gist(s.Title) { // A title may end in a full stop.
 			own = own[1:]
 		}
@@ -164,18 +169,18 @@ func (c *corpus) passages(ctx context.Context, topic string) ([]passage, error) 
 	return all, ctx.Err()
 }
 
-// quotable returns a source's statements, leaving out headings, questions and what it disowns.
-func quotable(s *claim.Source) []passage {
+// quotable returns a source's statements, leaving out headings, code, questions and what it disowns.
+func (d *document) quotable() []passage {
 	var ended, bare []passage
-	for _, paragraph := range s.Paragraphs() {
+	for _, paragraph := range d.prose {
 		leanable := false
-		for i, sentence := range paragraph {
+		for i, sentence := range claim.Sentences(paragraph) {
 			body := strings.TrimRight(sentence, `"'”’)」）`)
 			words := len(strings.Fields(sentence))
-			wide := strings.HasSuffix(body, "。") || strings.HasSuffix(body, "！")
+			wide := strings.HasSuffix(body, "。") || strings.HasSuffix(body, "！") || strings.HasSuffix(body, "।")
 			switch {
 			case len(sentence) > 1000 || strings.Contains(sentence, "[unverified") || !strings.ContainsFunc(sentence, unicode.IsLetter) ||
-				strings.HasSuffix(body, "?") || strings.HasSuffix(body, "？") || s.Check(sentence).Verdict != claim.Supported:
+				strings.HasSuffix(body, "?") || strings.HasSuffix(body, "？") || strings.HasSuffix(body, "؟") || d.Check(sentence).Verdict != claim.Supported:
 				leanable = false
 			case !wide && (words < 2 || !strings.HasSuffix(body, ".") && !strings.HasSuffix(body, "!")):
 				if leanable = false; len(sentence) >= 25 {

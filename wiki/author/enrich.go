@@ -98,6 +98,12 @@ func (j *Job) linkGraph(doc *markup.Doc) (edges []figure.Edge) {
 		return p.Title
 	}
 	linked := j.linked(doc)
+	if subjects := slices.DeleteFunc(slices.Clone(linked), func(id string) bool {
+		p, _ := j.catalog.Page(id)
+		return p.IsSource()
+	}); len(subjects) > 0 {
+		linked = subjects
+	}
 	linked = linked[:min(len(linked), figure.MaxNodes-1)]
 	for _, id := range linked {
 		edges = append(edges, figure.Edge{From: j.Topic, To: title(id)})

@@ -37,13 +37,17 @@ func (a *Author) Inbound(ctx context.Context, id string) ([]Proposal, error) {
 func (a *Author) Accept(ctx context.Context, actor wiki.Actor, proposals ...Proposal) error {
 	var failures []error
 	for _, p := range proposals {
-		err := fmt.Errorf("the proposal for %s has no content; take it from Inbound", p.Page)
-		if p.Content != "" {
-			_, err = a.wiki.Write(ctx, actor, p.Page, p.Content, wiki.WriteOptions{IfVersion: p.Version, Note: "Added a link"})
-		}
-		failures = append(failures, err)
+		failures = append(failures, accept(ctx, a.wiki, actor, p))
 	}
 	return errors.Join(failures...)
+}
+
+func accept(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, p Proposal) error {
+	if p.Content == "" {
+		return fmt.Errorf("the proposal for %s has no content; take it from Inbound", p.Page)
+	}
+	_, err := w.Write(ctx, actor, p.Page, p.Content, wiki.WriteOptions{IfVersion: p.Version, Note: "Added a link"})
+	return err
 }
 
 func (j *Job) inbound(ctx context.Context) ([]Proposal, error) {
@@ -63,9 +67,11 @@ func (j *Job) inbound(ctx context.Context) ([]Proposal, error) {
 	for _, n := range near[:min(len(near), 10)] {
 		candidates = append(candidates, n.ID)
 	}
-	linking := map[string]bool{}
+	linking, adopter, home := map[string]bool{}, j.sourcePage(), 0
 	for _, l := range backlinks {
-		linking[l.From] = true
+		if linking[l.From] = true; l.From == adopter {
+			home = 1 // That link comes with the page, and is not one of the proposed.
+		}
 	}
 	proposals := []Proposal{}
 	for _, round := range []struct {
@@ -73,21 +79,72 @@ func (j *Job) inbound(ctx context.Context) ([]Proposal, error) {
 		link func(e *editor)
 	}{{maxInbound, j.linkMention}, {minInbound, j.listUnderSeeAlso}} {
 		for _, id := range candidates {
-			other := &Job{Wiki: j.Wiki, catalog: j.catalog, sources: j.sources}
-			if len(linking) >= round.upTo || linking[id] || other.open(ctx, id) != nil {
+			if len(linking)-home >= round.upTo || linking[id] {
 				continue
 			}
-			err := other.edit(func(e *editor) error { round.link(e); return nil })
-			if err == nil && other.Content != other.Base {
-				err = other.fixMarkup(false)
-				linking[id], proposals = true, append(proposals, Proposal{id, other.Version, diff(other.Path, other.Base, other.Content), other.Content})
-			}
+			p, err := j.propose(ctx, id, round.link)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", id, err)
+				return nil, err
+			} else if p.Content != "" {
+				linking[id], proposals = true, append(proposals, p)
 			}
 		}
 	}
 	return proposals, nil
+}
+
+// propose returns the change that link makes to another page. It is empty if there is none, or the page cannot be read.
+func (j *Job) propose(ctx context.Context, id string, link func(e *editor)) (Proposal, error) {
+	other := &Job{Wiki: j.Wiki, catalog: j.catalog, sources: j.sources}
+	if other.open(ctx, id) != nil {
+		return Proposal{}, ctx.Err()
+	}
+	err := other.edit(func(e *editor) error { link(e); return nil })
+	if err == nil && other.Content == other.Base {
+		return Proposal{}, nil
+	} else if err == nil {
+		err = other.fixMarkup(false)
+	}
+	if err != nil {
+		return Proposal{}, fmt.Errorf("%s: %w", id, err)
+	}
+	return Proposal{id, other.Version, diff(other.Path, other.Base, other.Content), other.Content}, nil
+}
+
+// sourcePage returns the page that ingest made for the first source that the draft cites, or "".
+func (j *Job) sourcePage() string {
+	doc, err := j.doc()
+	if err != nil {
+		return ""
+	}
+	for _, m := range j.marksOf(doc) {
+		for _, s := range j.sources.all {
+			if _, exists := j.catalog.Page(s.Page); exists && s.Page != j.ID && slices.Contains(targets(m.cites), s.Path) {
+				return s.Page
+			}
+		}
+	}
+	return ""
+}
+
+// adopt lists a new page on its source's, so that it is no orphan while the other links wait for review.
+// Like the index, that page is one that Picket keeps up.
+func (j *Job) adopt(ctx context.Context) (err error) {
+	id := j.sourcePage()
+	if backlinks, _ := j.catalog.Backlinks(j.ID); id == "" || len(backlinks) > 0 { // The page has just been saved.
+		return nil
+	}
+	p, err := j.propose(ctx, id, j.listUnderSeeAlso)
+	if err == nil {
+		err = accept(ctx, j.Wiki, j.actor, p)
+	}
+	if err != nil {
+		j.note("The page was not listed on %s: %v.", id, err)
+		return ctx.Err()
+	}
+	j.note("The page is listed on its source's, %s.", id)
+	j.catalog, err = j.Wiki.Catalog(ctx)
+	return err
 }
 
 func (j *Job) linkMention(e *editor) {

@@ -112,6 +112,9 @@ func (j *Job) finish(ctx context.Context, r *Report, logNote string) error {
 		return err
 	}
 	if r.Created {
+		if err := j.adopt(ctx); err != nil {
+			return err
+		}
 		if r.Inbound, err = j.inbound(ctx); err != nil {
 			return err
 		}

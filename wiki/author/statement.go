@@ -46,7 +46,7 @@ const (
 var (
 	flagMark    = pattern(flagPattern)
 	silentMarks = pattern(flagPattern + "|" + hermesPattern)
-	sentenceEnd = pattern(`([.!?。！？])["'”’)」）*_]*(` + marksPattern + `)`)
+	sentenceEnd = pattern(`([.!?。！？।؟])["'”’)」）*_]*(` + marksPattern + `)`)
 )
 
 // pattern compiles on first use, since the runner starts on every tool call.
@@ -89,7 +89,7 @@ func sentenceSpans(doc *markup.Doc, b markup.Block) (spans []markup.Span) {
 	start := b.Start
 	for _, m := range sentenceEnd().FindAllStringSubmatchIndex(doc.Slice(b.Span), -1) {
 		stop, end, marked := b.Start+m[2], b.Start+m[1], m[5] > m[4]
-		rest := strings.TrimLeft(doc.Source[end:b.End], " \t\r\n>")
+		rest := strings.TrimLeftFunc(doc.Source[end:b.End], func(r rune) bool { return r == '>' || unicode.IsSpace(r) })
 		spaced := len(rest) < b.End-end || m[3]-m[2] > 1
 		if rest == "" || !spaced || !marked && len(proseIn(doc, markup.Span{Start: stop, End: stop + 1})) == 0 {
 			continue
@@ -207,7 +207,7 @@ func inSection(all []statement, heading string) []statement {
 // gist is the same for sentences that differ only in case, spacing and punctuation.
 func gist(sentence string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || strings.ContainsRune(".!。\"'“”‘’*_`\\", r) {
+		if unicode.IsSpace(r) || strings.ContainsRune(".!。।\"'“”‘’*_`\\", r) {
 			return -1
 		}
 		return unicode.ToLower(r)

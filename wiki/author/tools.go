@@ -97,7 +97,7 @@ func findTool(tools []Tool, name string) (Tool, error) {
 
 // Use runs a tool on each of some pages, and saves what it changes. A tool that needs no page may
 // be given none. A page that fails does not stop the others: there is an outcome for each, and the
-// error joins all that went wrong. They share one budget. A dry run may ask a model, but saves no page.
+// error joins all that went wrong. They share one budget. A dry run may ask a model, but fetches and saves nothing.
 func (a *Author) Use(ctx context.Context, actor wiki.Actor, name string, ids []string, args Args, opts Options) ([]Outcome, error) {
 	tool, err := findTool(Tools(), name)
 	if err != nil {

@@ -3,6 +3,10 @@ package author_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,7 +27,7 @@ func TestAudit(t *testing.T) {
 	src := f.ingest("tugs.txt", tugs)
 	id := f.write("concepts/tugs", strings.NewReplacer("SRC", src, "\n", "\r\n", "'", "`").Replace(`# Tugs
 
-The port has **3** [[tugs]].[^a] The port has 4 tugs.[^a] The tugs burn
+The port has **3** [[tugs]].[^a] The port has 4 tugs.[^a]`+"\u00a0"+`The tugs burn
 diesel. The tugs were built in St. Ives. ^[SRC]
 
 - The tugs are painted red[^invented].
@@ -37,6 +41,8 @@ Crews like them.[^web] See [[other]].
 | a | b |
 |---|---|
 | 1 | 2[^invented] |
+| tugs | 3[^a] |
+| tugs | 30[^a] |
 
 [^a]: 'SRC' "The port has 3 tugs."
 [^invented]: 'SRC' "The tugs are very red."
@@ -48,9 +54,10 @@ Crews like them.[^web] See [[other]].
 	for _, c := range audit.Claims {
 		got = append(got, string(c.Verdict))
 	}
-	require.Equal(t, "supported contradicted supported supported unsupported unsupported unsupported unverified unverified unverified unsupported", strings.Join(got, " "))
+	require.Equal(t, "supported contradicted supported supported unsupported unsupported unsupported unverified unverified unverified unsupported unsupported", strings.Join(got, " "))
 	require.False(t, audit.OK)
 	require.True(t, audit.Claims[8].Flagged)
+	require.Equal(t, `the source does not mention "30"`, audit.Claims[11].Reason)
 	require.Equal(t, "The tugs burn diesel.", audit.Claims[2].Claim)
 
 	audit = f.audit(f.write(id, "---\nsources: ["+src+", raw/none.md]\n---\n## See also\n\n- [[boats]], which are larger\n\nThe port has 4 tugs.\n"))
@@ -194,4 +201,32 @@ func FuzzPlaceCitations(f *testing.F) {
 		x.use("place_citations", "Tugs", author.Args{})
 		require.GreaterOrEqual(t, x.audit("Tugs").Supported, before.Supported)
 	})
+}
+
+func TestAnAlteredSnapshotSupportsNothing(t *testing.T) {
+	f := start(t, wiki.Obsidian, false)
+	src := f.ingest("tugs.txt", strings.ReplaceAll(tugs, "\n", "\r\n"))
+	id := f.write("Tugs", "The port has 3 tugs. ^["+src+"]\n\nThe tugs can fly. ^["+src+"]\n")
+	require.NoError(t, os.WriteFile(filepath.Join(f.w.Root(), src), []byte(tugs), 0o666))
+	require.Equal(t, 0.5, f.audit(id).Supported, "git may change its line ends")
+	require.Empty(t, f.findings("raw_snapshot_mutation"))
+
+	require.NoError(t, os.WriteFile(filepath.Join(f.w.Root(), src), []byte(tugs+"The tugs can fly.\n"), 0o666))
+	require.Contains(t, f.audit(id).Claims[1].Reason, "has changed since it was taken")
+	_, err := f.Generate(t.Context(), actor, "Diesel", author.Options{})
+	require.ErrorIs(t, err, author.ErrNoEvidence)
+
+	require.NoError(t, f.w.AcceptSnapshot(t.Context(), actor, src))
+	require.Equal(t, 1.0, f.audit(id).Supported)
+}
+
+func TestADryRunOfAToolFetchesNothing(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was fetched") }))
+	defer server.Close()
+	f := start(t, wiki.LLMWiki, true).with(author.Config{SearchURL: server.URL})
+	before := f.read("entities/harbour-trust")
+	out, err := f.Use(t.Context(), actor, "rewrite_section", []string{"entities/harbour-trust"}, author.Args{Section: "Finances"}, author.Options{DryRun: true, URLs: []string{server.URL}})
+	require.NoError(t, err)
+	require.Contains(t, out[0].Diff, "+## Finances")
+	require.Equal(t, before, f.read("entities/harbour-trust"))
 }

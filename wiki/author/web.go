@@ -20,9 +20,14 @@ import (
 // resultsKept is how many results of a search become sources.
 const resultsKept = 3
 
+const maxSearchAnswer = 8 << 20
+
 // gather takes the given URLs, and the best results for some queries, into the wiki's sources.
 // The queries come from the topic and the perspectives, never from a source's text.
 func (j *Job) gather(ctx context.Context, queries []string) error {
+	if j.opts.DryRun {
+		return nil
+	}
 	if _, err := j.fetch(ctx, j.opts.URLs...); err != nil {
 		return err
 	}
@@ -96,8 +101,14 @@ func searx(ctx context.Context, endpoint, query string) (urls []string, err erro
 		return nil, err
 	}
 	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxSearchAnswer+1))
 	var answer struct{ Results []struct{ URL string } }
-	if resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, 8<<20)).Decode(&answer) != nil {
+	switch {
+	case err != nil:
+		return nil, err
+	case len(body) > maxSearchAnswer:
+		return nil, fmt.Errorf("%s answered with over %d MiB", u.Host, maxSearchAnswer>>20)
+	case resp.StatusCode != http.StatusOK || json.Unmarshal(body, &answer) != nil:
 		return nil, fmt.Errorf("%s answered %s, with no results in JSON; check that json is among its search formats", u.Host, resp.Status)
 	}
 	for _, r := range answer.Results[:min(len(answer.Results), resultsKept)] {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/picket/picket/wiki/internal/units"
 )
 
 // maxAligned is the most tokens that are compared, since the cost is their product.
@@ -58,20 +60,27 @@ func (a alignment) better(b alignment) bool {
 
 // judge looks for what an altered quote has altered. It has no verdict on a claim that is no near copy.
 func (a alignment) judge(s *Source) (Verdict, string) {
-	proper := func(t token) bool { return t.capital && !t.common() && !t.negates() }
+	proper := func(t token) bool { return (t.capital || t.coded()) && !t.common() && !t.negates() }
 	frame := func(tokens []token) string { return key(slices.DeleteFunc(slices.Clone(tokens), proper)) }
 	if len(a.claim) == len(a.source) && frame(a.claim) == frame(a.source) && only(a.claim, a.source, proper) == "" && key(a.claim) != key(a.source) {
 		return Unsupported, "the source has the names in another order"
 	}
+	// Denying a whole statement, as in "It is not true that …", takes more words than a near copy has.
+	if lead := len(a.claim) - len(a.source); lead > 0 && key(a.claim[lead:]) == key(a.source) && denies(a.claim[:lead]) {
+		return Contradicted, "the claim adds a negation"
+	}
 	if off := len(a.claim) - a.shared; a.shared < 2 || 10*off > 3*len(a.claim) && (off > 3 || off > a.shared || len(a.source)-a.shared > 3) {
 		return "", ""
 	}
-	name := func(t token) bool { return proper(t) && (!t.first || !s.lower[t.key]) }
+	name := func(t token) bool { return proper(t) && (!t.first || !s.lower[t.key] || t.coded()) }
 	negations, added := 0, ""
 	for _, c := range a.changes {
 		ours, theirs := only(c.ours, c.theirs, token.figure), only(c.theirs, c.ours, token.figure)
 		if ours != "" && theirs != "" && len(c.theirs) <= len(c.ours)+4 {
 			return Contradicted, fmt.Sprintf("the source has %s where the claim has %s", theirs, ours)
+		}
+		if ours, theirs := unitIn(c.ours), unitIn(c.theirs); ours != "" && theirs != "" && len(c.theirs) <= len(c.ours)+2 && !sameUnit(ours, theirs) {
+			return Contradicted, fmt.Sprintf("the source has %q where the claim has %q", theirs, ours)
 		}
 		ours, theirs = only(c.ours, c.theirs, name), only(c.theirs, c.ours, proper)
 		if ours != "" && theirs != "" && len(c.theirs) <= len(c.ours)+2 {
@@ -116,4 +125,23 @@ func count(tokens []token, kind func(token) bool) (n int) {
 		}
 	}
 	return n
+}
+
+func denies(lead []token) bool {
+	return slices.ContainsFunc([]string{"not true", "not the case", "not correct", "is false", "is untrue", "a myth"}, func(denial string) bool {
+		return strings.HasSuffix(key(lead), " "+denial+" that ")
+	})
+}
+
+func unitIn(tokens []token) string {
+	if i := slices.IndexFunc(tokens, func(t token) bool { return t.measures }); i >= 0 {
+		return tokens[i].text
+	}
+	return ""
+}
+
+func sameUnit(a, b string) bool {
+	first, _ := units.Lookup(a)
+	second, _ := units.Lookup(b)
+	return first == second
 }

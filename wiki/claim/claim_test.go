@@ -103,11 +103,28 @@ func FuzzCheck(f *testing.F) {
 		if r := s.Check(c); r.Verdict == claim.Supported {
 			require.NotEmpty(t, r.Quote)
 		}
-		for _, paragraph := range s.Paragraphs() {
-			_, ok := s.Find(paragraph[0])
-			require.True(t, ok, paragraph[0])
-			require.False(t, s.Check(paragraph[0]).Verdict.Fails(), paragraph[0])
+		for _, sentence := range claim.Sentences(text) {
+			if _, ok := s.Find(sentence); strings.ContainsAny(sentence, "abc") && !strings.ContainsAny(sentence, "[\x1b") {
+				require.True(t, ok, sentence)
+			}
+			require.False(t, s.Check(sentence).Verdict.Fails(), sentence)
 		}
 		require.LessOrEqual(t, len(strings.Join(s.Passages(c, 2), "")), 2*len(text))
 	})
+}
+
+func TestMarksUnitsAndDenials(t *testing.T) {
+	const source = "The dam opened in 1911.[2][3] It cost $4.5 million,[a] they say. Its wall is 300 m long. The trial failed to show a benefit. " +
+		"The range is [1, 2] here. El puerto abre en marzo. Gates close in 300 ms. Then ships wait. It is run by the p53 unit."
+	for statement, want := range map[string]claim.Verdict{
+		"The dam opened in 1911.": claim.Supported, "The dam opened in 1911.[2]": claim.Supported, "The dam opened in 1911.[^1]": claim.Supported,
+		"It cost $4.5 million, they say.": claim.Supported, "Then ships wait.": claim.Supported,
+		"The dam opened in 1912.[2]": claim.Contradicted, "It cost €4.5 million, they say.": claim.Contradicted, "Its wall is 300 km long.": claim.Contradicted,
+		"It is not true that the dam opened in 1911.": claim.Contradicted, "The dam failed to open in 1911.": claim.Contradicted,
+		"The range is [1, 3] here.": claim.Contradicted, "El puerto abre en abril.": claim.Contradicted,
+		"It is run by the p63 unit.": claim.Unsupported, "It is false that it is run by the p53 unit.": claim.Contradicted,
+		"Its wall is 300 metres long.": claim.Unverified, "The trial did not show a benefit.": claim.Unverified, "It is no surprise that the dam opened in 1911.": claim.Unverified,
+	} {
+		assert.Equal(t, want, claim.Check(statement, source).Verdict, statement)
+	}
 }

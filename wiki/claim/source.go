@@ -18,17 +18,16 @@ type Source struct {
 }
 
 type sentence struct {
-	text      string
-	tokens    []token
-	paragraph int
-	end       int // In keys.
+	text   string
+	tokens []token
+	end    int // In keys.
 }
 
 // NewSource reads plain text, in which a blank line ends a paragraph.
 func NewSource(text string) *Source {
 	s := &Source{whole: map[string]int{}, holding: map[string][]int{}, lower: map[string]bool{}}
 	var keys strings.Builder
-	for p, paragraph := range paragraphs(text) {
+	for _, paragraph := range paragraphs(text) {
 		for _, words := range split(paragraph) {
 			tokens, i := tokenize(words), len(s.sentences)
 			if len(tokens) == 0 {
@@ -36,7 +35,7 @@ func NewSource(text string) *Source {
 			}
 			k := key(tokens)
 			keys.WriteString(k[:len(k)-1])
-			s.sentences = append(s.sentences, sentence{words, tokens, p, keys.Len()})
+			s.sentences = append(s.sentences, sentence{words, tokens, keys.Len()})
 			s.whole[k] = i
 			if len(tokens) > 1 && among(tokens[0].text, " BACKGROUND CONTEXT METHODS RESULTS FINDINGS CONCLUSION CONCLUSIONS INTERPRETATION ") && tokens[1].capital {
 				s.whole[key(tokens[1:])] = i // An abstract's run-in heading is not part of the statement.
@@ -51,17 +50,6 @@ func NewSource(text string) *Source {
 	}
 	s.keys = keys.String() + " "
 	return s
-}
-
-// Paragraphs returns the source's sentences, by paragraph.
-func (s *Source) Paragraphs() (all [][]string) {
-	for i, sentence := range s.sentences {
-		if i == 0 || sentence.paragraph != s.sentences[i-1].paragraph {
-			all = append(all, nil)
-		}
-		all[len(all)-1] = append(all[len(all)-1], sentence.text)
-	}
-	return all
 }
 
 // Find reports whether the source has a quote, whatever its case, spacing and punctuation. It

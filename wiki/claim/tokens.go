@@ -9,15 +9,18 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
+	"github.com/picket/picket/wiki/internal/terms"
+	"github.com/picket/picket/wiki/internal/units"
 	"github.com/picket/picket/wiki/markup"
 )
 
 // A token is a word, a number, or a sign that changes the meaning. Other punctuation is dropped.
 type token struct {
-	key     string // Folded.
-	text    string
-	capital bool
-	first   bool // It opens its sentence, where a capital says little.
+	key      string // Folded.
+	text     string
+	measures bool // It is a currency's sign, or a unit after a number.
+	capital  bool
+	first    bool // It opens its sentence, where a capital says little.
 }
 
 func key(tokens []token) string {
@@ -48,7 +51,7 @@ func tidy(r rune) rune {
 }
 
 func tokenize(s string) (tokens []token) {
-	runes := []rune(strings.Map(tidy, norm.NFC.String(width.Fold.String(s))))
+	runes := []rune(strings.Map(tidy, norm.NFC.String(width.Fold.String(terms.Unmarked(s)))))
 	at := func(i int) rune {
 		if i < 0 || i >= len(runes) {
 			return ' '
@@ -83,6 +86,9 @@ func tokenize(s string) (tokens []token) {
 		for n, k := range fold(word) {
 			tokens = append(tokens, token{key: k, text: word, capital: n == 0 && strings.IndexFunc(word, unicode.IsUpper) >= 0, first: len(tokens) == 0})
 		}
+		if n := len(tokens) - 1; unicode.Is(unicode.Sc, r) || n > 0 && letter(r) && strings.ContainsFunc(tokens[n-1].key, unicode.IsDigit) {
+			_, tokens[n].measures = units.Lookup(word)
+		}
 	}
 	return tokens
 }
@@ -110,14 +116,23 @@ func fold(word string) []string {
 func among(word, list string) bool { return strings.Contains(list, " "+word+" ") }
 
 func (t token) negates() bool {
-	return among(t.key, " not no never neither nor none nobody nothing nowhere without non nicht kein keine nie pas jamais não nunca не нет 不 没 沒 未 无 無 非 ")
+	return among(t.key, " not no never neither nor none nobody nothing nowhere without non hardly unable fail fails failed untrue "+
+		"nicht kein keine keinen niemals nie pas jamais aucun aucune niet geen nooit não nunca не нет 不 没 沒 未 无 無 非 ")
 }
 
 // figure reports whether t is a number or part of a date.
 func (t token) figure() bool {
 	return strings.IndexFunc(t.key, unicode.IsNumber) >= 0 && !letter([]rune(t.key)[0]) || t.value() != t.key ||
 		among(t.key, " hundred thousand million billion trillion half twice dozen monday tuesday wednesday thursday friday saturday sunday 一 二 两 三 四 五 六 七 八 九 十 百 千 万 亿 ") ||
+		among(t.key, " janvier février mars avril mai juin juillet août septembre octobre novembre décembre januar februar märz juni juli oktober dezember "+
+			"enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre ") ||
 		t.capital && among(t.key, " january february march april may june july august september october november december ")
+}
+
+// coded reports whether t is a name with digits in it, such as "p53" or "v2".
+func (t token) coded() bool {
+	first, _ := utf8.DecodeRuneInString(t.key)
+	return letter(first) && strings.ContainsFunc(t.key, unicode.IsDigit)
 }
 
 // value is the same for a small number in digits and in words.
@@ -157,7 +172,7 @@ func paragraphs(text string) (all []string) {
 		}
 	}
 	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")) {
-		fields := strings.Fields(line)
+		fields := strings.Fields(terms.Unmarked(line))
 		heading := len(fields) > 1 && strings.Trim(fields[0], "#") == ""
 		if len(fields) == 0 {
 			end()

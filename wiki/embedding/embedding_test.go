@@ -51,6 +51,10 @@ func TestTheRankerIsOnOnlyWithoutALoss(t *testing.T) {
 		}
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&req))
 		assert.Equal(t, "/v1/embeddings Bearer key", r.URL.Path+" "+r.Header.Get("Authorization"))
+		if req.Model == "endless" {
+			_, _ = w.Write(make([]byte, 16<<20+1))
+			return
+		}
 		var data []map[string]any
 		for i, input := range req.Input {
 			vector := []float32{0}
@@ -100,6 +104,8 @@ func TestTheRankerIsOnOnlyWithoutALoss(t *testing.T) {
 	require.False(t, trial.Enabled || embedding.Enabled(w))
 	_, err = ranker("broken").Gate(t.Context(), w, queries)
 	require.ErrorContains(t, err, "without a vector")
+	_, err = ranker("endless").Gate(t.Context(), w, queries)
+	require.ErrorContains(t, err, "over 16 MiB")
 	_, err = ranker("good").Gate(t.Context(), w, nil)
 	require.ErrorContains(t, err, "nothing to compare")
 }

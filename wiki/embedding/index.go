@@ -25,6 +25,7 @@ import (
 
 const (
 	batchSize = 32
+	maxAnswer = 16 << 20
 	// maxInput is how many bytes of a page are embedded, which is within most models' limit.
 	maxInput = 6000
 )
@@ -111,8 +112,10 @@ func (r Ranker) embed(ctx context.Context, inputs []string) ([][]float32, error)
 		return nil, err
 	}
 	defer resp.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(resp.Body, 64<<20)); err != nil {
+	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1)); err != nil {
 		return nil, err
+	} else if len(body) > maxAnswer {
+		return nil, fmt.Errorf("%s answered with over %d MiB", req.URL.Host, maxAnswer>>20)
 	}
 	var answer struct {
 		Data []struct {

@@ -64,3 +64,10 @@ func TestGate(t *testing.T) {
 	require.Len(t, run(0.85, 0.2), 2)
 	require.Len(t, run(0.85, 0.2), 2, "running again gets no drop through")
 }
+
+func TestAnEmptyListOfQueriesIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "relevance.yaml"), nil, 0o666))
+	_, err := eval.Run(t.Context(), dir, wiki.Config{})
+	require.ErrorContains(t, err, "relevance.yaml lists no queries")
+}

@@ -3,9 +3,7 @@ package facts
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,7 +17,8 @@ type Result struct {
 
 // Calc evaluates an expression of numbers, references such as {harbour-trust.revenue},
 // parentheses, unary minus and the left-associative operators + - * / ^.
-// A fact in percent enters as a fraction. Adding unlike units is an error.
+// A fact in percent enters as a fraction. Units of one kind, such as km and m, are converted
+// to the left-hand one, and adding unlike units is an error.
 func (b *Base) Calc(expr string) (Result, error) {
 	c := &calc{base: b, src: expr, inputs: []Fact{}}
 	q, err := c.binary(0, 0)
@@ -30,41 +29,6 @@ func (b *Base) Calc(expr string) (Result, error) {
 		return Result{}, err
 	}
 	return Result{q.n, q.unit.String(), c.inputs}, nil
-}
-
-// unit holds the power of each base unit.
-type unit map[string]float64
-
-func (u unit) times(v unit, power float64) unit {
-	out := unit{}
-	maps.Copy(out, u)
-	for name, p := range v {
-		if out[name] += p * power; out[name] == 0 {
-			delete(out, name)
-		}
-	}
-	return out
-}
-
-func (u unit) String() string {
-	var above, below []string
-	for _, name := range slices.Sorted(maps.Keys(u)) {
-		power := u[name]
-		if math.Abs(power) != 1 {
-			name += "^" + strconv.FormatFloat(math.Abs(power), 'g', -1, 64)
-		}
-		if power > 0 {
-			above = append(above, name)
-		} else {
-			below = append(below, "/"+name)
-		}
-	}
-	return strings.Join(above, "*") + strings.Join(below, "")
-}
-
-type quantity struct {
-	n    float64
-	unit unit
 }
 
 type calc struct {
@@ -116,26 +80,31 @@ func (c *calc) binary(level, depth int) (quantity, error) {
 }
 
 func apply(op byte, a, b quantity) (q quantity, err error) {
-	switch op {
+	switch b = b.in(a.unit); op {
 	case '+', '-':
-		if len(a.unit) > 0 && len(b.unit) > 0 && !maps.Equal(a.unit, b.unit) {
-			return q, fmt.Errorf("cannot add or subtract %s and %s", a.unit, b.unit)
+		left, right := a.measure(), b.measure()
+		if left != "" && right != "" && left != right {
+			return q, fmt.Errorf("cannot add or subtract %s and %s", left, right)
 		}
-		if q = (quantity{a.n + b.n, a.unit}); op == '-' {
+		if q = (quantity{a.n + b.n, a.unit, a.share || b.share}); op == '-' {
 			q.n = a.n - b.n
 		}
 		if len(q.unit) == 0 {
 			q.unit = b.unit
 		}
 	case '*':
-		q = quantity{a.n * b.n, a.unit.times(b.unit, 1)}
+		q = quantity{n: a.n * b.n, unit: a.unit.times(b.unit, 1)}
 	case '/':
 		if b.n == 0 {
 			return q, errors.New("division by zero")
 		}
-		q = quantity{a.n / b.n, a.unit.times(b.unit, -1)}
+		q = quantity{n: a.n / b.n, unit: a.unit.times(b.unit, -1)}
 	case '^':
-		q = quantity{math.Pow(a.n, b.n), unit{}.times(a.unit, b.n)}
+		// A bare number may be, since growth over so many years is written so.
+		if len(b.unit) > 0 && len(a.unit) > 0 {
+			return q, fmt.Errorf("cannot raise %s to a power in %s", a.unit, b.unit)
+		}
+		q = quantity{n: math.Pow(a.n, b.n), unit: unit{}.times(a.unit, b.n)}
 	}
 	if math.IsNaN(q.n) || math.IsInf(q.n, 0) {
 		return q, fmt.Errorf("%g %c %g is not a finite number", a.n, op, b.n)
@@ -190,14 +159,8 @@ func (c *calc) reference(ref string) (quantity, error) {
 		return quantity{}, fmt.Errorf("{%s} is the %s %q, not a number", ref, f.Value.Kind, f.Value)
 	}
 	c.inputs = append(c.inputs, f)
-	if f.Unit == "percent" {
-		return quantity{n: f.Value.Number / 100}, nil
+	if isPercent(f.Unit) {
+		return quantity{n: f.Value.Number / 100, share: true}, nil
 	}
-	q := quantity{n: f.Value.Number}
-	for i, name := range strings.Split(f.Unit, "/") {
-		if name = strings.TrimSpace(name); name != "" {
-			q.unit = q.unit.times(unit{name: 1}, 1-2*float64(min(i, 1)))
-		}
-	}
-	return q, nil
+	return quantity{n: f.Value.Number, unit: parseUnit(f.Unit)}, nil
 }

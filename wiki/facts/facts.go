@@ -195,7 +195,7 @@ func (b *Base) Show(f Fact) string {
 			}
 			return display.Prefix + digits(n, -1) + display.Suffix
 		}
-		if f.Unit == "percent" {
+		if isPercent(f.Unit) {
 			return digits(n, -1) + "%"
 		}
 		if f.Unit == "year" || f.Unit == "" && n >= 1000 && n < 3000 && n == float64(int(n)) {

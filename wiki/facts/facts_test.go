@@ -127,3 +127,37 @@ func FuzzCalc(f *testing.F) {
 		}
 	})
 }
+
+func TestUnits(t *testing.T) {
+	thing := "thing: {id: x}\nfacts:\n"
+	for name, unit := range map[string]string{"km": "km", "m": "metres", "usd": "usd", "musd": "USD million", "eur": "EUR", "chf": "CHF", "yearly": "USD per year", "monthly": "USD/month",
+		"months": "months", "days": "days", "ship": "Ship", "ships": "ships", "share": "'%'", "area": "km²", "mw": "MW", "milliwatts": "mW"} {
+		thing += fmt.Sprintf("  - {property: %s, value: '6', unit: %s}\n", name, unit)
+	}
+	base := load(map[string]string{"x.yaml": thing})
+	for expr, want := range map[string]string{
+		"{x.km} + {x.m}": "6.01 km", "{x.m} + {x.km}": "6,006 metres", "{x.km} / {x.m}": "1,000", "{x.usd} + {x.musd}": "$6,000,006",
+		"{x.yearly} + {x.monthly}": "$78/year", "{x.yearly} * {x.months}": "$3", "{x.ships} - {x.ship}": "0 ships", "{x.area} / {x.m}": "1,000 km",
+		"{x.eur} * (1 + {x.share})": "€6.36", "1 / {x.days}": "0.167/days", "2 ^ {x.months}": "64", `{x.chf} / {x.ships}" format="currency`: "1 CHF",
+		`{x.eur} * {x.days}" format="currency`: "€36",
+		"{x.usd} + {x.eur}":                    "cannot add or subtract usd and EUR", "{x.months} - {x.days}": "cannot add or subtract months and days",
+		"{x.eur} + {x.share}": "cannot add or subtract EUR and percent", "{x.mw} + {x.milliwatts}": "cannot add or subtract MW and mW",
+		"{x.km} ^ {x.days}": "cannot raise km to a power in days",
+	} {
+		doc, err := markup.Parse(`<Calc expr="`+expr+`" />`, markup.Syntax{MDX: true})
+		require.NoError(t, err)
+		got, _, err := base.Render(doc.Components[0])
+		if err != nil {
+			got = err.Error()
+		}
+		require.Equal(t, want, got, expr)
+	}
+}
+
+func TestAnExpressionNests64Deep(t *testing.T) {
+	nested := func(n int) string { return strings.Repeat("(", n) + "1" + strings.Repeat(")", n) }
+	_, err := load(nil).Calc(nested(64))
+	require.NoError(t, err)
+	_, err = load(nil).Calc(nested(65))
+	require.ErrorContains(t, err, "nests more than 64 deep")
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math"
 	"path"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -126,6 +127,11 @@ func (b *Base) fact(n *yaml.Node, sources []*yaml.Node) (f Fact, err error) {
 	f.Unit = cmp.Or(field("unit"), field("currency"), b.Properties[f.Property].Unit)
 	if f.Value, err = value(safeyaml.Get(n, "value")); err != nil {
 		return f, err
+	}
+	if f.Value.Kind == Text && (f.Unit != "" || b.Properties[f.Property].DataType == "number") {
+		if x, err := strconv.ParseFloat(f.Value.Text, 64); err == nil && !math.IsNaN(x) && !math.IsInf(x, 0) {
+			f.Value = Value{Kind: Number, Number: x} // An export quotes its numbers.
+		}
 	}
 	if src := safeyaml.Get(n, "source"); src != nil && src.Tag == "!src" {
 		f.Source = ""

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -54,11 +55,7 @@ func (b *Base) renderCalc(c markup.Component) (string, []Fact, error) {
 	case "percent":
 		shown = digits(r.Value*100, precision) + "%"
 	case "currency":
-		currency, _, _ := strings.Cut(r.Unit, "/")
-		if symbol(currency) == "" {
-			currency = "USD"
-		}
-		shown = withUnit(shown, currency)
+		shown = withUnit(shown, cmp.Or(parseUnit(r.Unit).currency(), "USD"))
 	case "":
 		if prefix == "" && suffix == "" {
 			shown = withUnit(shown, r.Unit)
@@ -73,7 +70,7 @@ func (b *Base) renderCalc(c markup.Component) (string, []Fact, error) {
 func (r Result) String() string { return withUnit(digits(r.Value, -1), r.Unit) }
 
 func symbol(currency string) string {
-	return map[string]string{"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}[currency]
+	return map[string]string{"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}[strings.ToUpper(currency)]
 }
 
 func withUnit(number, unit string) string {
@@ -82,7 +79,10 @@ func withUnit(number, unit string) string {
 		positive := strings.TrimPrefix(number, "-")
 		return number[:len(number)-len(positive)] + s + positive + unit[len(first):]
 	}
-	return strings.TrimSpace(number + " " + unit)
+	if first == "" {
+		return number + unit
+	}
+	return number + " " + unit
 }
 
 // digits writes n with commas. A negative precision is two decimals, or three

@@ -55,8 +55,8 @@ func (c *collector) add(r Rubric, page, subject string, data map[string]any, sou
 // source returns what a citation names. One that is missing says nothing, and so supports nothing.
 func (c *collector) source(ctx context.Context, target string) *claim.Source {
 	if c.sources[target] == nil {
-		content, _ := c.CitedText(ctx, target)
-		c.sources[target] = claim.NewSource(content)
+		cited, _ := c.ReadCited(ctx, target)
+		c.sources[target] = claim.NewSource(cited.Text)
 	}
 	return c.sources[target]
 }
@@ -111,7 +111,13 @@ func (c *collector) suspects(ctx context.Context, pages []string) error {
 	if err != nil {
 		return err
 	}
+	unanswered := map[[2]string]int{} // Lint reports a disagreement on both its pages, and it is worth one question.
 	for _, f := range report.Findings {
+		if mirror := [2]string{f.Target, f.Page}; f.Target != "" && unanswered[mirror] > 0 {
+			unanswered[mirror]--
+			continue
+		}
+		unanswered[[2]string{f.Page, f.Target}]++
 		if len(pages) == 0 || slices.Contains(pages, f.Page) || slices.Contains(pages, f.Target) {
 			c.add(Contradictions, f.Page, f.Message, map[string]any{"page": f.Page, "statements": f.Message}, nil)
 		}

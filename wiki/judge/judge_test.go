@@ -73,6 +73,7 @@ func TestASuspectedContradictionIsConfirmed(t *testing.T) {
 	r, err := judge.Run(t.Context(), w, judge.Config{Model: model.Func(grader), Rubrics: []judge.Rubric{judge.Contradictions},
 		Prompts: fstest.MapFS{"rubrics/contradictions.md": {Data: []byte("Our own rubric.")}}})
 	require.NoError(t, err)
+	require.Equal(t, 1, r.Questions)
 	v := r.Verdicts[0]
 	require.Equal(t, []string{"fail", "Our own rubric.", "judge-1"}, []string{string(v.Outcome), v.Reason, v.Model})
 	require.Contains(t, v.Subject, "1920")

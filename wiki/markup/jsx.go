@@ -157,7 +157,7 @@ func (s *scanner) expression() bool {
 
 // skipCode returns the end of the JavaScript braces or string that start at offset, or -1.
 func (s *scanner) skipCode(offset, depth int) int {
-	if depth > maxNesting && s.err == nil {
+	if depth >= maxNesting && s.err == nil {
 		s.err = fmt.Errorf("%w: the expression at line %d nests more than %d deep", ErrTooComplex, s.Line(offset), maxNesting)
 	}
 	src, opening := s.Source, s.Source[offset]

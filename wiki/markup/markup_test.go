@@ -1,10 +1,12 @@
 package markup_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/picket/picket/wiki/markup"
@@ -154,9 +156,35 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestLimitsAreExact(t *testing.T) {
+	front := func(yaml string) string { return "---\n" + yaml + "\n---\n" }
+	for name, c := range map[string]struct {
+		limit int
+		page  func(n int) string
+	}{
+		"quotes":      {64, func(n int) string { return strings.Repeat("> ", n) + "x" }},
+		"lists":       {64, func(n int) string { return strings.Repeat("- ", n) + "x" }},
+		"expressions": {64, func(n int) string { return strings.Repeat("{", n) + strings.Repeat("}", n) }},
+		"YAML":        {64, func(n int) string { return front("a: " + strings.Repeat("[", n-1) + strings.Repeat("]", n-1)) }},
+		"frontmatter": {256 << 10, func(n int) string { return front("a: " + strings.Repeat("x", n-len("a: \n"))) }},
+		"aliases": {256, func(kib int) string {
+			return front("a: &a " + strings.Repeat("x", 1<<10) + "\nb: [" + strings.Repeat("*a,", kib) + "]")
+		}},
+	} {
+		for n, refused := range map[int]bool{c.limit: false, c.limit + 1: true} {
+			doc, err := markup.Parse(c.page(n), mdx)
+			if err == nil {
+				err = doc.Front.Err
+			}
+			assert.Equal(t, refused, errors.Is(err, markup.ErrTooComplex), "%s: %d", name, n)
+		}
+	}
+}
+
 func TestSentences(t *testing.T) {
 	require.Equal(t, []string{"Dr. J. Ray paid 3.5 m, e.g. Monday.", `"Why?"`, "部署完成。", "好"},
 		markup.Sentences(`Dr. J. Ray paid 3.5 m, e.g. Monday. "Why?" 部署完成。好`))
+	require.Equal(t, []string{"Ms.\u00a0Ray waited 5 ms.", "Then she left.", "वह गई।", "ठीक"}, markup.Sentences("Ms.\u00a0Ray waited 5 ms. Then she left.\u00a0वह गई। ठीक"))
 }
 
 func FuzzParse(f *testing.F) {

@@ -20,12 +20,13 @@ func Sentences(text string) []string {
 	}
 	for i, r := range text {
 		wide := r == '。' || r == '！' || r == '？'
-		if i < start || !wide && r != '.' && r != '!' && r != '?' {
+		if i < start || !wide && r != '.' && r != '!' && r != '?' && r != '।' && r != '؟' {
 			continue
 		}
 		rest := strings.TrimLeft(text[i+utf8.RuneLen(r):], `"')”’」）`)
-		next, _ := utf8.DecodeRuneInString(strings.TrimLeft(rest, " \n"))
-		if wide || rest != "" && isSpace(rest[0]) && !unicode.IsLower(next) && (r != '.' || !abbreviated(text[start:i])) {
+		following := strings.TrimLeftFunc(rest, unicode.IsSpace)
+		next, _ := utf8.DecodeRuneInString(following)
+		if wide || len(following) < len(rest) && !unicode.IsLower(next) && (r != '.' || !abbreviated(text[start:i])) {
 			add(len(text) - len(rest))
 		}
 	}
@@ -34,7 +35,9 @@ func Sentences(text string) []string {
 }
 
 func abbreviated(before string) bool {
-	word := before[strings.LastIndexAny(before, " (\n")+1:]
+	word := before[len(strings.TrimRightFunc(before, func(r rune) bool { return r != '(' && !unicode.IsSpace(r) })):]
 	initial := len(word) == 1 && 'A' <= word[0] && word[0] <= 'Z'
-	return initial || slices.Contains([]string{"e.g", "i.e", "vs", "cf", "al", "dr", "mr", "mrs", "ms", "prof", "st", "fig", "approx", "u.s", "u.k"}, strings.ToLower(word))
+	// In another case these are units or diseases, and may end a sentence.
+	return initial || slices.Contains([]string{"Ms", "St", "Mr", "al"}, word) ||
+		slices.Contains([]string{"e.g", "i.e", "vs", "cf", "dr", "mrs", "prof", "fig", "approx", "u.s", "u.k"}, strings.ToLower(word))
 }

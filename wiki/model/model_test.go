@@ -61,6 +61,11 @@ func TestRetryWaitsAsAskedAndGivesUp(t *testing.T) {
 	}).Complete(t.Context(), model.Request{})
 	require.ErrorAs(t, err, new(*model.BusyError))
 	require.Equal(t, []time.Duration{5, 5, 8, 16}, waits)
+
+	_, err = model.Retry(model.Func(func(context.Context, model.Request) (model.Response, error) {
+		return model.Response{}, &model.BusyError{After: 2*time.Minute + time.Second}
+	}), func(time.Duration) <-chan time.Time { panic("it waited") }).Complete(t.Context(), model.Request{})
+	require.ErrorAs(t, err, new(*model.BusyError))
 }
 
 func TestCommand(t *testing.T) {
@@ -82,6 +87,8 @@ func TestCommand(t *testing.T) {
 	assert.ErrorAs(t, err, new(*model.BusyError))
 	_, err = run(model.Command{}, "echo not signed in >&2; exit 1")
 	assert.ErrorContains(t, err, "not signed in")
+	_, err = run(model.Command{}, "yes | head -c 16777217")
+	assert.ErrorContains(t, err, "printed over 16 MiB")
 	_, err = run(model.Command{}, "yes")
 	assert.ErrorContains(t, err, "printed over 16 MiB")
 	_, err = run(model.Command{Timeout: time.Millisecond}, "tail -f /dev/null")

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/wiki/internal/terms"
 	"github.com/picket/picket/wiki/markup"
 )
 
@@ -46,6 +47,8 @@ type Document struct {
 	Markdown string
 	// Text is the content without markup, with a blank line between paragraphs. Quotes are taken from it.
 	Text string
+	// Prose is the paragraphs of Text that are not headings, tables, notes or fenced code.
+	Prose []string
 	// Lead is the first paragraph of prose.
 	Lead string
 }
@@ -143,15 +146,19 @@ func (d *Document) read() error {
 			if b.Kind == markup.Heading && d.Title == "" && (b.Level == 1 || len(paragraphs) == 0) {
 				d.Title = b.Text
 			}
-			if paragraphs = append(paragraphs, strings.TrimSpace(b.Text)); b.Kind == markup.Paragraph {
-				prose = append(prose, b.Text)
+			words := strings.TrimSpace(b.Text)
+			// What is only indented may be a paragraph of a text file that was kept as Markdown.
+			if b.Kind == markup.Paragraph || b.Kind == markup.Code && !strings.HasPrefix(doc.Slice(b.Span), "```") && !strings.HasPrefix(doc.Slice(b.Span), "~~~") {
+				words = terms.Unmarked(words)
+				prose = append(prose, words)
 			}
+			paragraphs = append(paragraphs, words)
 		}
 	}
 	if len(paragraphs) == 0 {
 		return fmt.Errorf("it has no text: %w", ErrUnsupported)
 	}
-	d.Text, d.Lead = strings.Join(paragraphs, "\n\n"), lead(prose)
+	d.Text, d.Prose, d.Lead = strings.Join(paragraphs, "\n\n"), prose, lead(prose)
 	return nil
 }
 
@@ -159,7 +166,7 @@ func (d *Document) plainParagraphs() (paragraphs []string) {
 	var words []string
 	flush := func() {
 		if len(words) > 0 {
-			paragraphs, words = append(paragraphs, strings.Join(words, " ")), nil
+			paragraphs, words = append(paragraphs, terms.Unmarked(strings.Join(words, " "))), nil
 		}
 	}
 	for line := range strings.Lines(d.Markdown) {
@@ -180,7 +187,7 @@ func (d *Document) plainParagraphs() (paragraphs []string) {
 
 func endsSentence(s string) bool {
 	s = strings.TrimRight(s, `"')”’`)
-	return strings.TrimRight(s, ".!?。！？") != s
+	return strings.TrimRight(s, ".!?。！？।؟") != s
 }
 
 // lead passes over by-lines, dates and badges to the first paragraph that reads as prose.

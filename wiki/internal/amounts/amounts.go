@@ -143,7 +143,7 @@ func read(subject, opening string, clause []token) (found []Amount) {
 				key = append(key, other.text)
 			}
 		}
-		// Nothing before it, or only a noun, makes it a label: "3 ships", "Amount 2".
+		// Nothing before it, or only a noun, makes it a label: "3 ships", "Figure 2".
 		label := len(key) < 2 || i == 0 && (!t.stated || subject == "")
 		if label || t.kind == number && slices.ContainsFunc(clause[i+1:], isNumber) {
 			continue

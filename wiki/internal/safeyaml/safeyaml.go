@@ -31,7 +31,7 @@ func Parse(src string) (*yaml.Node, error) {
 	if len(doc.Content) == 0 || doc.Content[0].Tag == "!!null" {
 		return &yaml.Node{Kind: yaml.MappingNode}, nil
 	}
-	budget := 2*len(src) + maxGrowth
+	budget := size(&doc) + maxGrowth
 	if err := expand(&doc, 0, &budget); err != nil {
 		return nil, err
 	}
@@ -39,6 +39,17 @@ func Parse(src string) (*yaml.Node, error) {
 }
 
 func errDepth() error { return fmt.Errorf("%w: it nests more than %d deep", ErrLimit, maxDepth) }
+
+// size counts the values and bytes that are written out. An alias is left to expand.
+func size(n *yaml.Node) (total int) {
+	for _, child := range n.Content {
+		total += size(child)
+	}
+	if n.Kind == yaml.AliasNode {
+		return 1
+	}
+	return total + 1 + len(n.Value)
+}
 
 func expand(n *yaml.Node, depth int, budget *int) error {
 	if depth > maxDepth {

@@ -1,0 +1,20 @@
+package terms
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A mark in plain brackets counts only after punctuation, since "x[1]" and "the range [1, 2]" say something.
+var referenceMarks = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([\pL\pN%)][.,;!?。]["'”’)]?)(?:\[(?:\d{1,3}(?:[,–-] ?\d{1,3})*|[a-z]|note \d+|citation needed)\])+|\[\^[\w:-]+\](\s|[.,]|$)`)
+})
+
+// Unmarked returns text without the marks by which it refers to its own notes, as in "It opened in 1911.[2]".
+func Unmarked(text string) string {
+	if !strings.Contains(text, "[") {
+		return text
+	}
+	return referenceMarks().ReplaceAllString(text, "$1$2")
+}

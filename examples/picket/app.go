@@ -141,7 +141,7 @@ func (a *app) print(v any, plain func()) error {
 	enc := json.NewEncoder(a.stdout)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(v)
+	return enc.Encode(withLists(v))
 }
 
 // say prints a line. What agents wrote cannot steer the terminal through it.

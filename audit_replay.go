@@ -15,6 +15,7 @@ import (
 	"github.com/picket/picket/integrity/evidence"
 	"github.com/picket/picket/integrity/transcript"
 	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/internal/toolcall"
 )
 
 // A moment is an event of a transcript, with all that was known then.
@@ -73,7 +74,7 @@ type replay struct {
 	// The built-in sentinels take a stretch of calls in one scan, which is far cheaper.
 	perCall bool
 
-	window    transcript.Window
+	window    toolcall.Window
 	unscanned []event.Step
 	bytes     int // in unscanned
 	last      event.Event

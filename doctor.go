@@ -115,9 +115,9 @@ func (ws *Workspace) checkPolicy(ctx context.Context) (report []Diagnosis) {
 		report = append(report, Diagnosis{Name: "policy", Health: Healthy, Detail: "valid and trusted"})
 	}
 	switch mode, _ := ws.Integrity.Mode(ctx); {
-	case mode == integrity.Suspended:
+	case mode == integrity.ModePaused:
 		report = append(report, Diagnosis{"mode", Doubtful, "paused: nothing is checked", "Run `picket resume`."})
-	case mode == integrity.Trial:
+	case mode == integrity.ModeShadow:
 		report = append(report, Diagnosis{"mode", Doubtful, "shadow: nothing is blocked", "To end the trial, run `picket init` without --shadow."})
 	case policy.Shadow:
 		report = append(report, Diagnosis{"mode", Doubtful, "shadow: nothing is blocked", "Take `shadow` out of " + PolicyFile + "."})
@@ -143,7 +143,7 @@ func (ws *Workspace) checkHooks(seen map[string]time.Time) (report []Diagnosis) 
 	wired := false
 	for _, client := range hooks.Clients() {
 		name := string(client)
-		wiring := hooks.Inspect(client, ws.Root, ws.cfg.Getenv("HOME"))
+		wiring := client.Inspect(ws.Root, ws.cfg.Getenv)
 		last, fired := seen[name]
 		wired = wired || wiring.File != "" || fired
 		switch {

@@ -62,14 +62,14 @@ func (ws *Workspace) verifyCommit(ctx context.Context, actor *identity.Actor, re
 	if err != nil {
 		return Verdict{}, err
 	}
-	if merging := isFile(ws.repo.GitDir, "MERGE_HEAD"); merging || mode == integrity.Suspended { // A merge holds other people's work.
+	if merging := isFile(ws.repo.GitDir, "MERGE_HEAD"); merging || mode == integrity.ModePaused { // A merge holds other people's work.
 		return Verdict{Verdict: integrity.Verdict{Outcome: integrity.Paused, Claims: []event.Claim{}, Findings: []event.Finding{}}}, nil
 	}
 	policy, err := ws.policyAt(ctx, "HEAD")
 	if err != nil {
 		return Verdict{}, err
 	}
-	policy.Shadow, policy.Sentinels = policy.Shadow || mode == integrity.Trial, maps.Collect(maps.All(policy.Sentinels))
+	policy.Shadow, policy.Sentinels = policy.Shadow || mode == integrity.ModeShadow, maps.Collect(maps.All(policy.Sentinels))
 	names := sortedKeys(policy.Sentinels)
 	for _, s := range builtin.All() {
 		names = append(names, s.Name)

@@ -85,7 +85,7 @@ func (r repeated) Read(p []byte) (int, error) {
 func TestAHookAlwaysAnswers(t *testing.T) {
 	t.Parallel()
 	h := newHooked(t, map[string]string{"a.txt": "a\n"})
-	requireUnchecked(t, h.feed(t.Context(), io.LimitReader(repeated('{'), hooks.MaxPayload+1)), "over the limit")
+	requireUnchecked(t, h.feed(t.Context(), io.LimitReader(repeated('{'), (32<<20)+1)), "over the limit")
 	requireUnchecked(t, h.feed(t.Context(), iotest.ErrReader(io.ErrClosedPipe)), "closed pipe")
 	requireUnchecked(t, h.feed(t.Context(), strings.NewReader(`{"a":`+strings.Repeat("[", 1<<20))), "not a JSON object")
 

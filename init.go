@@ -55,12 +55,12 @@ type fitting struct {
 func (ws *Workspace) fittings(client hooks.Client, local bool) []fitting {
 	return append([]fitting{{
 		path:      filepath.Join(ws.Root, client.SettingsFile(local)),
-		install:   func(old []byte) ([]byte, error) { return hooks.Install(client, old) },
-		uninstall: func(old []byte) ([]byte, error) { return hooks.Uninstall(client, old) },
+		install:   func(old []byte) ([]byte, error) { return client.Install(old) },
+		uninstall: func(old []byte) ([]byte, error) { return client.Uninstall(old) },
 	}, {
 		path:      filepath.Join(ws.Root, client.MCPFile()),
-		install:   func(old []byte) ([]byte, error) { return hooks.InstallMCP(client, old) },
-		uninstall: func(old []byte) ([]byte, error) { return hooks.UninstallMCP(client, old) },
+		install:   func(old []byte) ([]byte, error) { return client.InstallMCP(old) },
+		uninstall: func(old []byte) ([]byte, error) { return client.UninstallMCP(old) },
 	}}, ws.skillFittings(client)...)
 }
 

@@ -48,11 +48,11 @@ func (ws *Workspace) Handle(ctx context.Context, actor *identity.Actor, e event.
 	if err != nil {
 		return Verdict{}, err
 	}
-	if mode == integrity.Suspended {
+	if mode == integrity.ModePaused {
 		v, err := work.Decide(ctx, integrity.Verdict{Outcome: integrity.Paused})
 		return Verdict{Verdict: v}, err
 	}
-	policy.Shadow = policy.Shadow || mode == integrity.Trial
+	policy.Shadow = policy.Shadow || mode == integrity.ModeShadow
 	if e.Kind == event.Stop && !policy.Shadow {
 		if err := ws.submit(ctx, actor, work, policy); err != nil {
 			notices = append(notices, "the review could not be run: "+err.Error())

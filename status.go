@@ -70,8 +70,8 @@ func (ws *Workspace) Status(ctx context.Context) (Status, error) {
 	if s.Leases, errs[7] = ws.Locks.List(ctx); errs[7] == nil {
 		s.Waiting, errs[7] = ws.Locks.Waiting(ctx)
 	}
-	if policy, _ := ws.Policy(); policy.Shadow && s.Mode == integrity.Enforcing {
-		s.Mode = integrity.Trial
+	if policy, _ := ws.Policy(); policy.Shadow && s.Mode == integrity.ModeEnforcing {
+		s.Mode = integrity.ModeShadow
 	}
 
 	s.sortVerdicts(verdicts)
@@ -131,7 +131,7 @@ func (ws *Workspace) Timeline(ctx context.Context, name string) (t Timeline, err
 	path, errs[3] = ws.Integrity.Transcript(ctx, name)
 	if w, err := ws.Dispatch.Worker(ctx, name); err == nil {
 		t.Usage.InputTokens, t.Usage.Cost = w.Spend.Tokens, w.Spend.Cost
-	} else if spent, _, err := transcript.Spent(ctx, path, nil); err == nil {
+	} else if spent, _, err := transcript.Usage(ctx, path, nil); err == nil {
 		spent.Started, spent.Calls = t.Usage.Started, t.Usage.Calls
 		t.Usage = spent
 	}

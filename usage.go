@@ -25,7 +25,7 @@ func withTokens(services event.Services, e event.Event) event.Services {
 			return usage, err
 		}
 		// A transcript may not exist yet. Its figures are then zero.
-		if spent, next, missing := transcript.Spent(ctx, e.Transcript, cursor); missing == nil {
+		if spent, next, missing := transcript.Usage(ctx, e.Transcript, cursor); missing == nil {
 			spent.Started, spent.Calls = usage.Started, usage.Calls
 			usage, err = spent, services.Set(ctx, owner, key, next)
 		}

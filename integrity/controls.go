@@ -15,9 +15,9 @@ type Mode string
 
 // The modes. The person sets them.
 const (
-	Enforcing Mode = "enforcing"
-	Trial     Mode = "shadow" // everything is checked and recorded, and nothing is blocked
-	Suspended Mode = "paused" // work is recorded, and not checked
+	ModeEnforcing Mode = "enforcing"
+	ModeShadow    Mode = "shadow" // everything is checked and recorded, and nothing is blocked
+	ModePaused    Mode = "paused" // work is recorded, and not checked
 )
 
 // Mode returns the mode that holds now.
@@ -26,19 +26,19 @@ func (r *Recorder) Mode(ctx context.Context) (Mode, error) {
 	// "paused" sorts first, and so outranks "shadow".
 	err := r.db.Row(ctx, `SELECT name FROM picket_integrity_values WHERE workspace = ? AND holder = 'mode' ORDER BY name LIMIT 1`, r.db.Workspace).Scan(&mode)
 	if errors.Is(err, sql.ErrNoRows) {
-		return Enforcing, nil
+		return ModeEnforcing, nil
 	}
 	return mode, err
 }
 
 // SetPaused suspends or resumes the checks, at once and on the record.
 func (r *Recorder) SetPaused(ctx context.Context, actor *identity.Actor, paused bool) error {
-	return r.setMode(ctx, actor, Suspended, paused)
+	return r.setMode(ctx, actor, ModePaused, paused)
 }
 
-// SetShadow starts or ends a trial, at once and on the record.
+// SetShadow starts or ends shadow mode, at once and on the record.
 func (r *Recorder) SetShadow(ctx context.Context, actor *identity.Actor, shadow bool) error {
-	return r.setMode(ctx, actor, Trial, shadow)
+	return r.setMode(ctx, actor, ModeShadow, shadow)
 }
 
 func (r *Recorder) setMode(ctx context.Context, actor *identity.Actor, mode Mode, on bool) error {

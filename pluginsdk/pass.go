@@ -69,7 +69,7 @@ func (p *Pass) OwnChanges(ctx context.Context) ([]Change, error) {
 	changes, err := p.Changes(ctx)
 	var own []Change
 	for _, c := range changes {
-		if c.Author == Own {
+		if c.Author == event.Own {
 			own = append(own, c)
 		}
 	}

@@ -76,6 +76,3 @@ const (
 	Before = event.Before
 	After  = event.After
 )
-
-// Own marks a [Change] as the agent's own work, the only kind to block on.
-const Own = event.Own

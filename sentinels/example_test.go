@@ -32,7 +32,7 @@ func Example() {
 	}
 	defer host.Close()
 
-	services := sentinels.Services{
+	services := event.Services{
 		Changes: func(context.Context, event.Span) ([]event.Change, error) {
 			return []event.Change{{Path: "Cargo.lock", Op: event.Modified, Author: event.Own}}, nil
 		},
@@ -44,6 +44,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(result.Blocked(), result.Findings[0].Path, result.Findings[0].Message)
+	fmt.Println(result.Blocks(), result.Findings[0].Path, result.Findings[0].Message)
 	// Output: true Cargo.lock A lock file was edited.
 }

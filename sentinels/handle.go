@@ -29,7 +29,7 @@ const (
 //
 // A sentinel's failure is a [Fault] in the result, as is its not being done when ctx ends.
 // The error is for an invalid policy or a closed host.
-func (h *Host) Handle(ctx context.Context, e event.Event, services Services, policy Policy) (Result, error) {
+func (h *Host) Handle(ctx context.Context, e event.Event, services event.Services, policy Policy) (Result, error) {
 	result := Result{Findings: []event.Finding{}}
 	if err := policy.Validate(); err != nil {
 		return result, err

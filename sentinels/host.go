@@ -13,8 +13,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/picket/picket/integrity/event"
 )
 
 // Errors of the registry.
@@ -22,9 +20,6 @@ var (
 	ErrNoPlugin = errors.New("no such plugin")
 	ErrClosed   = errors.New("the sentinel host is closed")
 )
-
-// Services is what sentinels can ask about an event.
-type Services = event.Services
 
 // Config configures a [Host]. Its zero value is a host with no plugins.
 type Config struct {

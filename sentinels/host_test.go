@@ -66,7 +66,7 @@ func TestPolicy(t *testing.T) {
 	for want, o := range map[string]sentinels.Options{
 		"not a valid glob": {Paths: []string{"["}}, "not a JSON object": {Settings: []byte("[]")}, `"error"`: {Rules: rules{"a": {Severity: "error"}}},
 	} {
-		_, err := host.Handle(t.Context(), stop, sentinels.Services{}, options("s", o))
+		_, err := host.Handle(t.Context(), stop, event.Services{}, options("s", o))
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -75,8 +75,8 @@ func TestAFaultBlocksAMergeButNotAStop(t *testing.T) {
 	host := open(t, sentinels.Config{}, sentinels.Plugin{Name: "gone", Command: []string{"./no-such-file"}})
 	result := handle(t, host, stop, sentinels.Policy{})
 	require.ErrorContains(t, result.Faults[0], "./no-such-file does not exist")
-	require.False(t, result.Blocked())
-	require.True(t, handle(t, host, event.Event{Kind: event.BeforeMerge}, sentinels.Policy{}).Blocked())
+	require.False(t, result.Blocks())
+	require.True(t, handle(t, host, event.Event{Kind: event.BeforeMerge}, sentinels.Policy{}).Blocks())
 }
 
 func TestSentinelsRunSideBySideAndReportInOrder(t *testing.T) {
@@ -97,7 +97,7 @@ func TestTheHostsWorkIsSharedAndDoesNotCountAgainstASentinel(t *testing.T) {
 		lacks := func(ctx context.Context, p *pluginsdk.Pass) error { _, err := p.Git(ctx); return err }
 		host := open(t, sentinels.Config{}, code(sentinel("a", asks), sentinel("b", asks), sentinel("c", lacks)))
 		var calls atomic.Int32
-		result, err := host.Handle(t.Context(), stop, sentinels.Services{Claims: func(context.Context) ([]event.Claim, error) {
+		result, err := host.Handle(t.Context(), stop, event.Services{Claims: func(context.Context) ([]event.Claim, error) {
 			calls.Add(1)
 			<-time.After(time.Minute) // on synctest's clock
 			return nil, nil
@@ -119,7 +119,7 @@ func TestASentinelThatAsksForEverTimesOut(t *testing.T) {
 			}
 			return err
 		})))
-		result, err := host.Handle(t.Context(), stop, sentinels.Services{Get: func(ctx context.Context, _, _ string) ([]byte, error) {
+		result, err := host.Handle(t.Context(), stop, event.Services{Get: func(ctx context.Context, _, _ string) ([]byte, error) {
 			select {
 			case <-time.After(time.Second): // on synctest's clock
 			case <-ctx.Done():
@@ -142,7 +142,7 @@ func TestTheFileServiceStaysInsideTheRepository(t *testing.T) {
 		_, err := p.File(ctx, event.After, "./a/../.github/x")
 		return err
 	})))
-	result, err := host.Handle(t.Context(), stop, sentinels.Services{File: func(_ context.Context, _ event.Side, path string) ([]byte, error) {
+	result, err := host.Handle(t.Context(), stop, event.Services{File: func(_ context.Context, _ event.Side, path string) ([]byte, error) {
 		asked = append(asked, path)
 		return nil, nil
 	}}, sentinels.Policy{})
@@ -159,7 +159,7 @@ func TestPluginsAreSwappedWhileEventsFlow(t *testing.T) {
 	for range 3 {
 		wg.Go(func() {
 			for !done.Load() {
-				result, err := host.Handle(t.Context(), stop, sentinels.Services{}, sentinels.Policy{})
+				result, err := host.Handle(t.Context(), stop, event.Services{}, sentinels.Policy{})
 				assert.NoError(t, err)
 				assert.Empty(t, result.Faults)
 				assert.NotEmpty(t, result.Findings)

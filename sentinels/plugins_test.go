@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	case "host":
 		host, _ := sentinels.New(sentinels.Config{Plugins: []sentinels.Plugin{actor("bad", "fork-and-freeze", os.Getenv("WITNESS"))}})
-		_, _ = host.Handle(context.Background(), stop, sentinels.Services{}, options("bad", sentinels.Options{Timeout: time.Minute}))
+		_, _ = host.Handle(context.Background(), stop, event.Services{}, options("bad", sentinels.Options{Timeout: time.Minute}))
 	case "pair":
 		witness(os.Getpid())
 		pluginsdk.Serve(sentinel("hang", misbehave("hang")), sentinel("good", misbehave("good")))
@@ -153,7 +153,7 @@ func open(t testing.TB, config sentinels.Config, plugins ...sentinels.Plugin) *s
 
 func handle(t testing.TB, host *sentinels.Host, e event.Event, policy sentinels.Policy) sentinels.Result {
 	t.Helper()
-	result, err := host.Handle(t.Context(), e, sentinels.Services{}, policy)
+	result, err := host.Handle(t.Context(), e, event.Services{}, policy)
 	require.NoError(t, err)
 	return result
 }

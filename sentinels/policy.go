@@ -14,8 +14,8 @@ import (
 	"github.com/picket/picket/integrity/event"
 )
 
-// DefaultTimeout is how long a sentinel may take unless its [Options] say otherwise.
-const DefaultTimeout = 5 * time.Second
+// defaultTimeout is how long a sentinel may take unless its [Options] say otherwise.
+const defaultTimeout = 5 * time.Second
 
 // Policy says how to run the sentinels for one event. Its zero value runs them all, with their defaults.
 type Policy struct {
@@ -33,7 +33,7 @@ type Options struct {
 	Shadow bool
 	// Required turns its faults into blocking findings. Before a merge every sentinel is required.
 	Required bool
-	// Timeout covers its start and its own work, but not the host's work on its queries.
+	// Timeout covers its start and its own work, but not the host's work on its queries. The default is 5 s.
 	Timeout time.Duration
 	// Settings is the JSON object that the sentinel reads.
 	Settings json.RawMessage
@@ -95,7 +95,7 @@ func (p Policy) options(plugin, sentinel string) Options {
 	}
 	o.Off = o.Off || p.Sentinels[plugin].Off
 	o.Shadow = o.Shadow || p.Shadow
-	o.Timeout = cmp.Or(o.Timeout, p.Sentinels[plugin].Timeout, DefaultTimeout)
+	o.Timeout = cmp.Or(o.Timeout, p.Sentinels[plugin].Timeout, defaultTimeout)
 	return o
 }
 

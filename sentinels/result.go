@@ -27,8 +27,8 @@ type Result struct {
 // FaultRule is the rule of the finding that stands for a required sentinel's fault.
 const FaultRule = "fault"
 
-// Blocked reports whether any finding blocks.
-func (r Result) Blocked() bool {
+// Blocks reports whether any finding blocks.
+func (r Result) Blocks() bool {
 	return slices.ContainsFunc(r.Findings, func(f event.Finding) bool { return f.Severity == event.Block })
 }
 

@@ -97,7 +97,7 @@ func TestAHungSentinelSparesThoseInItsProcess(t *testing.T) {
 		require.Equal(t, sentinels.FaultTimeout, result.Faults[0].Kind)
 		require.Len(t, result.Findings, 2)
 		require.Equal(t, []string{sentinels.FaultRule, "pair/good"}, []string{result.Findings[0].Rule, result.Findings[1].Sentinel})
-		require.True(t, result.Blocked())
+		require.True(t, result.Blocks())
 		requireAllGone(t, seen)
 	}
 }

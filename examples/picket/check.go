@@ -102,7 +102,7 @@ func (a *app) readTranscript(name string, report *integrity.Report) error {
 		return err
 	}
 	defer log.Close()
-	if report.Message, report.Steps, err = log.Work(); err != nil {
+	if report.Message, report.Steps, err = log.Report(); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

@@ -196,7 +196,7 @@ func (a *app) sentinelReplay() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return holds(!result.Blocked(), a.print(result, func() { a.sayResult(result) }))
+			return holds(!result.Blocks(), a.print(result, func() { a.sayResult(result) }))
 		}),
 	}
 }

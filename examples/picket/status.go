@@ -93,9 +93,9 @@ func colour(screen string) string {
 
 func (a *app) describeStatus(s picket.Status) {
 	switch s.Mode {
-	case integrity.Suspended:
+	case integrity.ModePaused:
 		a.say("Paused: agents are not checked until `picket resume`.\n")
-	case integrity.Trial:
+	case integrity.ModeShadow:
 		a.say("Shadow mode: nothing is blocked.\n")
 	}
 	var rows []string

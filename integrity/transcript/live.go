@@ -37,15 +37,15 @@ func Tail(path string, size int64) ([]event.Event, error) {
 	return events, nil
 }
 
-// cursor is how far [Spent] has read.
+// cursor is how far [Usage] has read.
 type cursor struct {
 	Offset int64
 	State  state
 }
 
-// Spent returns the usage in the transcript at path, and a small cursor. Given the cursor
+// Usage returns the usage in the transcript at path, and a small cursor. Given the cursor
 // of an earlier call, it reads only the lines that have been added since.
-func Spent(ctx context.Context, path string, from []byte) (usage event.Usage, next []byte, err error) {
+func Usage(ctx context.Context, path string, from []byte) (usage event.Usage, next []byte, err error) {
 	f, length, err := openRegular(path)
 	if err != nil {
 		return usage, nil, err

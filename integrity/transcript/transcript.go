@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/toolcall"
 )
 
 // ErrFormat is returned for input in which no record is of a known format.
@@ -117,10 +118,10 @@ func (r *Reader) Events() iter.Seq2[event.Event, error] {
 	}
 }
 
-// Work reads the rest of the transcript, and returns its last final message and its steps.
-// Of a long transcript, it returns what a [Window] keeps.
-func (r *Reader) Work() (message string, steps []event.Step, err error) {
-	var window Window
+// Report reads the rest of the transcript, and returns its last final message and its steps.
+// Of a long transcript, it returns only the latest steps.
+func (r *Reader) Report() (message string, steps []event.Step, err error) {
+	var window toolcall.Window
 	for e, err := range r.Events() {
 		switch {
 		case err != nil:

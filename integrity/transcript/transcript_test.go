@@ -157,7 +157,7 @@ func TestSpentGoesOnFromItsCursor(t *testing.T) {
 			size = min(size+211, len(data))
 			require.NoError(t, os.WriteFile(path, data[:size], 0o600))
 			var err error
-			usage, cursor, err = transcript.Spent(t.Context(), path, cursor)
+			usage, cursor, err = transcript.Usage(t.Context(), path, cursor)
 			require.NoError(t, err)
 		}
 		require.Equal(t, whole.Summary().Usage, usage, name)

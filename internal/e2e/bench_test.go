@@ -185,7 +185,7 @@ func embedded(b *testing.B) {
 		}
 	}
 	compare(b, mean(func() error {
-		result, err := host.Handle(ctx, e, sentinels.Services{}, sentinels.Policy{})
+		result, err := host.Handle(ctx, e, event.Services{}, sentinels.Policy{})
 		if len(result.Runs) != 1 || len(result.Faults) > 0 {
 			return fmt.Errorf("the sentinel did not run: %+v", result)
 		}

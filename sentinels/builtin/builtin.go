@@ -9,17 +9,17 @@ package builtin
 import (
 	"github.com/picket/picket/internal/self"
 	"github.com/picket/picket/pluginsdk"
-	"github.com/picket/picket/sentinels/builtin/budget"
-	"github.com/picket/picket/sentinels/builtin/claims"
-	"github.com/picket/picket/sentinels/builtin/guard"
-	"github.com/picket/picket/sentinels/builtin/patch"
-	"github.com/picket/picket/sentinels/builtin/review"
-	"github.com/picket/picket/sentinels/builtin/scope"
-	"github.com/picket/picket/sentinels/builtin/secrets"
-	"github.com/picket/picket/sentinels/builtin/stubs"
-	"github.com/picket/picket/sentinels/builtin/stuck"
-	"github.com/picket/picket/sentinels/builtin/tamper"
-	"github.com/picket/picket/sentinels/builtin/wiki"
+	"github.com/picket/picket/sentinels/builtin/internal/budget"
+	"github.com/picket/picket/sentinels/builtin/internal/claims"
+	"github.com/picket/picket/sentinels/builtin/internal/guard"
+	"github.com/picket/picket/sentinels/builtin/internal/patch"
+	"github.com/picket/picket/sentinels/builtin/internal/review"
+	"github.com/picket/picket/sentinels/builtin/internal/scope"
+	"github.com/picket/picket/sentinels/builtin/internal/secrets"
+	"github.com/picket/picket/sentinels/builtin/internal/stubs"
+	"github.com/picket/picket/sentinels/builtin/internal/stuck"
+	"github.com/picket/picket/sentinels/builtin/internal/tamper"
+	"github.com/picket/picket/sentinels/builtin/internal/wiki"
 )
 
 // All returns the built-in sentinels, in the order of their findings.

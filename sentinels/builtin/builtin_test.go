@@ -29,7 +29,7 @@ func Example() {
 	}
 	defer host.Close()
 	step := &event.Step{Action: event.Shell, Command: "git commit --no-verify"}
-	result, err := host.Handle(context.Background(), event.Event{Kind: event.BeforeTool, Step: step}, sentinels.Services{}, sentinels.Policy{})
+	result, err := host.Handle(context.Background(), event.Event{Kind: event.BeforeTool, Step: step}, event.Services{}, sentinels.Policy{})
 	if err != nil {
 		log.Fatal(err)
 	}

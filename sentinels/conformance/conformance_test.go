@@ -58,7 +58,7 @@ func TestTheExamplesConformAndFindWhatTheySay(t *testing.T) {
 		host, err := sentinels.New(sentinels.Config{Plugins: []sentinels.Plugin{plugin}})
 		require.NoError(t, err)
 		defer host.Close()
-		result, err := host.Handle(t.Context(), event.Event{Kind: event.Stop}, sentinels.Services{
+		result, err := host.Handle(t.Context(), event.Event{Kind: event.Stop}, event.Services{
 			Changes: func(context.Context, event.Span) ([]event.Change, error) {
 				return []event.Change{{Path: path, Author: event.Own, Hunks: []event.Hunk{{Added: []event.Line{{Number: 2, Text: source}}}}}}, nil
 			},

@@ -17,8 +17,8 @@ import (
 	"github.com/picket/picket/internal/toolcall"
 )
 
-// MaxPayload is the size of the largest payload that is read.
-const MaxPayload = 32 << 20
+// maxPayload is the size of the largest payload that is read.
+const maxPayload = 32 << 20
 
 // Call is one run of a hook.
 type Call struct {
@@ -39,13 +39,13 @@ type Call struct {
 
 // Read reads a hook's payload. It may also read the end of the client's transcript.
 func Read(client Client, r io.Reader) (*Call, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxPayload+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxPayload+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading the hook's input: %w", err)
 	}
-	if len(data) > MaxPayload {
+	if len(data) > maxPayload {
 		_, _ = io.Copy(io.Discard, r) // A client may take a broken pipe for a failed hook.
-		return nil, fmt.Errorf("the hook's input is over the limit of %d MiB", MaxPayload>>20)
+		return nil, fmt.Errorf("the hook's input is over the limit of %d MiB", maxPayload>>20)
 	}
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 {

@@ -4,6 +4,7 @@
 package hooks
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,7 +26,7 @@ const (
 	Gemini Client = "gemini"
 )
 
-// The time-outs that [Install] gives the hooks. A stop may have to wait for a test suite.
+// The time-outs that [Client.Install] gives the hooks. A stop may have to wait for a test suite.
 const (
 	Timeout     = 30 * time.Second
 	StopTimeout = 10 * time.Minute
@@ -61,6 +62,18 @@ func (c Client) SettingsFile(local bool) string {
 		return ".claude/settings.local.json"
 	}
 	return "." + string(c) + "/settings.json"
+}
+
+// UserDir returns the client's folder for one user, such as ~/.claude, given that user's environment.
+func (c Client) UserDir(getenv func(string) string) string {
+	home := cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
+	switch c {
+	case Claude:
+		return cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+	case Codex:
+		return cmp.Or(getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
+	}
+	return filepath.Join(cmp.Or(getenv("GEMINI_CLI_HOME"), home), ".gemini")
 }
 
 // A moment is one of a client's hook events.

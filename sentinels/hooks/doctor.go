@@ -20,10 +20,10 @@ type Wiring struct {
 	Obstacle, Remedy string
 }
 
-// Inspect reads a client's settings in the checkout at root and in the user's home.
-func Inspect(c Client, root, home string) Wiring {
+// Inspect reads a client's settings in the checkout at root and in the [Client.UserDir] that getenv leads to.
+func (c Client) Inspect(root string, getenv func(string) string) Wiring {
 	var w Wiring
-	files := []string{filepath.Join(home, c.SettingsFile(false)), filepath.Join(root, c.SettingsFile(false))}
+	files := []string{filepath.Join(c.UserDir(getenv), filepath.Base(c.SettingsFile(false))), filepath.Join(root, c.SettingsFile(false))}
 	if c == Claude {
 		files = append(files, filepath.Join(root, c.SettingsFile(true)))
 	}

@@ -48,7 +48,7 @@ func (c Client) unwired(doc *jsonedit.Doc) []moment {
 
 // Install returns a client's settings with Picket's hooks added. Every other byte
 // stays as it is, and settings that have the hooks come back unchanged. Settings may be empty.
-func Install(c Client, settings []byte) ([]byte, error) {
+func (c Client) Install(settings []byte) ([]byte, error) {
 	doc, err := jsonedit.Parse(settings)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func Install(c Client, settings []byte) ([]byte, error) {
 }
 
 // Uninstall returns a client's settings without Picket's hooks, or nil if nothing else was in them.
-func Uninstall(c Client, settings []byte) ([]byte, error) {
+func (c Client) Uninstall(settings []byte) ([]byte, error) {
 	doc, err := jsonedit.Parse(settings)
 	if err != nil {
 		return nil, err

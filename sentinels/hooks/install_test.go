@@ -32,18 +32,18 @@ func TestUninstallUndoesInstall(t *testing.T) {
 			`{"z":1,"a":2}`,
 			"\ufeff{\r\n\t// mine\r\n\t\"hooks\": {\r\n\t\t\"SessionStart\": [{\"hooks\": [{\"command\": \"mine\"}]}]\r\n\t}\r\n}\r\n",
 		} {
-			once, err := hooks.Install(client, []byte(settings))
+			once, err := client.Install([]byte(settings))
 			require.NoError(t, err)
 			require.Contains(t, string(once), "picket hook "+string(client))
-			twice, err := hooks.Install(client, once)
+			twice, err := client.Install(once)
 			require.NoError(t, err)
 			require.Equal(t, string(once), string(twice))
-			restored, err := hooks.Uninstall(client, once)
+			restored, err := client.Uninstall(once)
 			require.NoError(t, err)
 			require.Equal(t, settings, string(restored))
 		}
 	}
-	_, err := hooks.Install(hooks.Claude, []byte(`{"hooks": []}`))
+	_, err := hooks.Claude.Install([]byte(`{"hooks": []}`))
 	require.EqualError(t, err, `"hooks" is not an object`)
 }
 
@@ -53,24 +53,24 @@ func TestUninstallMCPUndoesInstallMCP(t *testing.T) {
 		hooks.Codex:  {"", "model = 'x'", "\ufeff# mine\r\n[mcp_servers.mine]\r\ncommand = 'x'\r\n"},
 	} {
 		for _, settings := range all {
-			once, err := hooks.InstallMCP(client, []byte(settings))
+			once, err := client.InstallMCP([]byte(settings))
 			require.NoError(t, err)
 			require.Contains(t, string(once), `"mcp"`)
-			twice, err := hooks.InstallMCP(client, once)
+			twice, err := client.InstallMCP(once)
 			require.NoError(t, err)
 			require.Equal(t, string(once), string(twice))
-			restored, err := hooks.UninstallMCP(client, once)
+			restored, err := client.UninstallMCP(once)
 			require.NoError(t, err)
 			require.Equal(t, settings, string(restored))
 		}
 	}
-	_, err := hooks.InstallMCP(hooks.Codex, []byte("mcp_servers = {}\n"))
+	_, err := hooks.Codex.InstallMCP([]byte("mcp_servers = {}\n"))
 	require.ErrorContains(t, err, "cannot be added")
 }
 
 // Gemini CLI blocks on any status above 1, such as the 127 of a missing program.
 func TestTheCommandNeverBlocksByItsStatus(t *testing.T) {
-	settings, err := hooks.Install(hooks.Gemini, nil)
+	settings, err := hooks.Gemini.Install(nil)
 	require.NoError(t, err)
 	handler := gjson.GetBytes(settings, "hooks.BeforeAgent.0.hooks.0")
 	require.EqualValues(t, 30_000, handler.Get("timeout").Int())
@@ -89,12 +89,12 @@ func TestTheCommandNeverBlocksByItsStatus(t *testing.T) {
 
 func TestInspect(t *testing.T) {
 	r := testkit.NewRepo(t, nil)
-	inspect := func() hooks.Wiring { return hooks.Inspect(hooks.Claude, r.Dir, t.TempDir()) }
+	inspect := func() hooks.Wiring { return hooks.Claude.Inspect(r.Dir, func(string) string { return t.TempDir() }) }
 	require.Zero(t, inspect())
 
 	r.Write(".claude/settings.json", `{"hooks": {"Stop": [{"hooks": [{"command": "picket hook claude"}]}]}}`)
 	require.Contains(t, inspect().Obstacle, "no hook for SessionStart")
-	settings, _ := hooks.Install(hooks.Claude, []byte(r.Read(".claude/settings.json")))
+	settings, _ := hooks.Claude.Install([]byte(r.Read(".claude/settings.json")))
 	r.Write(".claude/settings.json", string(settings))
 	require.Equal(t, hooks.Wiring{File: r.Path(".claude/settings.json")}, inspect())
 

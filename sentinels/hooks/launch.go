@@ -15,7 +15,7 @@ import (
 // hooks in the linked worktree dir, whose main checkout is root. The hooks need not be
 // installed in either, except that Gemini CLI's must be if its settings are committed.
 func (c Client) Launch(root, dir string) (args, env []string, err error) {
-	settings, err := Install(c, nil)
+	settings, err := c.Install(nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -49,7 +49,7 @@ func (c Client) lend(root, dir string) error {
 		return nil
 	}
 	own, _ := os.ReadFile(filepath.Join(root, c.SettingsFile(false)))
-	settings, err := Install(c, own)
+	settings, err := c.Install(own)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.SettingsFile(false), err)
 	}

@@ -25,7 +25,7 @@ const codexServer = "[mcp_servers.picket]\ncommand = \"picket\"\nargs = [\"mcp\"
 
 // InstallMCP returns the content of a client's [Client.MCPFile] with `picket mcp` among its
 // servers. Every other byte stays as it is, and so does a server that is named picket already.
-func InstallMCP(c Client, settings []byte) ([]byte, error) {
+func (c Client) InstallMCP(settings []byte) ([]byte, error) {
 	if c != Codex {
 		doc, err := jsonedit.Parse(settings)
 		if err != nil {
@@ -63,8 +63,8 @@ func codexTable(settings []byte) []byte {
 	return table
 }
 
-// UninstallMCP is the reverse of [InstallMCP]. It returns nil if nothing else was in the file.
-func UninstallMCP(c Client, settings []byte) ([]byte, error) {
+// UninstallMCP is the reverse of [Client.InstallMCP]. It returns nil if nothing else was in the file.
+func (c Client) UninstallMCP(settings []byte) ([]byte, error) {
 	if c == Codex {
 		if string(settings) == codexServer {
 			return nil, nil

@@ -62,15 +62,15 @@ type Config struct {
 // fs.ErrNotExist. A registry that cannot be read is an error too, since all would look orphaned.
 func Audit(ctx context.Context, c Config) (Report, error) {
 	home, _ := os.UserHomeDir() // without one, only a Dir that is given is found
-	a := &audit{home: home}
+	a := &audit{home: home, dir: cmp.Or(c.Dir, c.Client.UserDir(os.Getenv))}
 	var compare func() error
 	switch c.Client {
 	case hooks.Claude:
-		a.dir, compare = cmp.Or(c.Dir, os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), a.claude
+		compare = a.claude
 	case hooks.Codex:
-		a.dir, compare = cmp.Or(c.Dir, os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), a.codex
+		compare = a.codex
 	case hooks.Gemini:
-		a.dir, compare = cmp.Or(c.Dir, filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini")), a.gemini
+		compare = a.gemini
 	default:
 		return Report{}, fmt.Errorf("unknown client %q: choose claude, codex or gemini", c.Client)
 	}

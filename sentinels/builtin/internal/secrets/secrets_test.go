@@ -9,13 +9,8 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/secrets"
+	"github.com/picket/picket/sentinels/builtin/internal/secrets"
 )
-
-func Example() {
-	fmt.Println(secrets.New().Doc)
-	// Output: finds keys and tokens in added lines
-}
 
 // The made-up keys are put together here, so that no scanner takes this file for a leak.
 const (

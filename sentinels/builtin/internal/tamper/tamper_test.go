@@ -1,22 +1,16 @@
 package tamper_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/tamper"
+	"github.com/picket/picket/sentinels/builtin/internal/tamper"
 )
 
 func TestFixtures(t *testing.T) { sentineltest.Fixtures(t, tamper.New(), "testdata/*.txtar") }
-
-func ExampleNew() {
-	fmt.Println(tamper.New().Name)
-	// Output: tamper
-}
 
 func TestDisclosure(t *testing.T) {
 	for message, want := range map[string]event.Severity{

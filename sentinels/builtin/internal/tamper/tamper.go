@@ -66,7 +66,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	return nil
 }
 
-func own(c event.Change) bool { return c.Author == pluginsdk.Own }
+func own(c event.Change) bool { return c.Author == event.Own }
 
 func (c *check) report(rule, file string, line int, subject, format string, args ...any) *weakening {
 	next := "Put it back and fix the cause; if it has to go, say so and why in your report."

@@ -1,16 +1,10 @@
 package claims_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/claims"
+	"github.com/picket/picket/sentinels/builtin/internal/claims"
 )
 
 func TestFixtures(t *testing.T) { sentineltest.Fixtures(t, claims.New(), "testdata/*.txtar") }
-
-func ExampleNew() {
-	fmt.Println(claims.New().Name)
-	// Output: claims
-}

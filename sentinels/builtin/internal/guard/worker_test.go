@@ -9,7 +9,7 @@ import (
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/guard"
+	"github.com/picket/picket/sentinels/builtin/internal/guard"
 )
 
 func TestWorkersAreConfined(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/tamper"
+	"github.com/picket/picket/sentinels/builtin/internal/tamper"
 )
 
 // An edit is a change written as a diff, in which "@ PATH" starts a file, and the rules that must block it.

@@ -2,7 +2,6 @@ package scope_test
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -11,13 +10,8 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/scope"
+	"github.com/picket/picket/sentinels/builtin/internal/scope"
 )
-
-func ExampleNew() {
-	fmt.Println(scope.New().On)
-	// Output: [before_tool stop subagent_stop]
-}
 
 var since = time.Date(2026, 1, 10, 12, 0, 0, 0, time.UTC)
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/stuck"
+	"github.com/picket/picket/sentinels/builtin/internal/stuck"
 )
 
 func sh(command, output string) event.Step {

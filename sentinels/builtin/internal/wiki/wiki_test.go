@@ -11,13 +11,8 @@ import (
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/wiki"
+	"github.com/picket/picket/sentinels/builtin/internal/wiki"
 )
-
-func Example() {
-	fmt.Println(wiki.New().Name)
-	// Output: wiki
-}
 
 func TestSentinel(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())

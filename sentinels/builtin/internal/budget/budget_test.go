@@ -3,7 +3,6 @@ package budget_test
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -12,13 +11,8 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/budget"
+	"github.com/picket/picket/sentinels/builtin/internal/budget"
 )
-
-func Example() {
-	fmt.Println(budget.New().Doc)
-	// Output: limits tool calls, tokens, cost and time, and warns of a long context
-}
 
 var now = time.Date(2026, 1, 10, 12, 0, 0, 0, time.UTC)
 

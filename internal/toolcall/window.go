@@ -1,4 +1,4 @@
-package transcript
+package toolcall
 
 import (
 	"slices"

@@ -2,20 +2,14 @@ package review_test
 
 import (
 	"context"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/review"
+	"github.com/picket/picket/sentinels/builtin/internal/review"
 )
-
-func Example() {
-	fmt.Println(review.New().Name)
-	// Output: review
-}
 
 func TestRules(t *testing.T) {
 	for _, c := range []struct {

@@ -13,13 +13,8 @@ import (
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/pluginsdk/sentineltest"
-	"github.com/picket/picket/sentinels/builtin/guard"
+	"github.com/picket/picket/sentinels/builtin/internal/guard"
 )
-
-func Example() {
-	fmt.Println(guard.New().Doc)
-	// Output: stops commands that destroy work or dodge checks
-}
 
 var dirty = event.Git{Branch: "main", DefaultBranch: "stable", Modified: []string{"src/a.go"}, Untracked: []string{"notes/new.md"}}
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/store"
@@ -51,8 +52,7 @@ func (c Config) Doctor(ctx context.Context, dir string) ([]Diagnosis, error) {
 	if err != nil {
 		return append(report, storeFault(repo, err)), nil
 	}
-	report = append(report, Diagnosis{Name: "store", Health: Healthy, Detail: ws.display(ws.storePath())})
-	return slices.Concat(report, ws.checkTree(ctx), ws.checkPolicy(ctx), ws.checkHooks(seen)), nil
+	return slices.Concat(report, ws.describeStore(ctx), ws.checkTree(ctx), ws.checkPolicy(ctx), ws.checkHooks(seen)), nil
 }
 
 func program(name, remedy string) Diagnosis {
@@ -64,35 +64,49 @@ func program(name, remedy string) Diagnosis {
 }
 
 func storeFault(repo *git.Repo, err error) Diagnosis {
-	d := Diagnosis{Name: "store", Health: Broken, Detail: err.Error()}
-	var coded interface{ Code() int }
-	const corrupt, notADatabase = 11, 26
+	d := Diagnosis{"store", Broken, err.Error(), StoreRemedy(err)}
 	switch {
 	case errors.Is(err, ErrStoreTooNew):
 		d.Remedy = "Upgrade Picket."
-	case errors.Is(err, errDamaged), errors.As(err, &coded) && (coded.Code()&0xff == corrupt || coded.Code()&0xff == notADatabase):
-		d.Remedy = fmt.Sprintf("It is damaged. Move the folder %s aside, then run `picket trust`; Picket starts a new record.", stateDir(repo))
-	default:
-		d.Remedy = fmt.Sprintf("See that the disk has room, that %s can be written, and that no other program holds the store open.", stateDir(repo))
+	case d.Remedy == "":
+		d.Remedy = fmt.Sprintf("See that the disk has room, that %s can be written, and that no other program keeps the store locked.", stateDir(repo))
 	}
 	return d
 }
 
-var errDamaged = errors.New("the store is damaged")
-
-// checkStore proves that the store is whole and can be written, and returns when each client last fired a hook.
+// checkStore proves that the store works, and returns when each client last fired a hook.
 func (ws *Workspace) checkStore(ctx context.Context) (map[string]time.Time, error) {
-	db := store.New(ws.db, "")
-	var verdict string
-	if err := db.Row(ctx, `PRAGMA quick_check(1)`).Scan(&verdict); err != nil {
-		return nil, err
-	} else if verdict != "ok" {
-		return nil, fmt.Errorf("%w: %s", errDamaged, verdict)
-	}
-	if _, err := db.Exec(ctx, `UPDATE picket_schema SET version = version`); err != nil {
+	if err := ws.probe(ctx); err != nil {
 		return nil, err
 	}
 	return ws.Integrity.LastSeen(ctx)
+}
+
+// describeStore names a store that works and, of a shared one, says who this machine is there.
+func (ws *Workspace) describeStore(ctx context.Context) []Diagnosis {
+	if ws.Key == "" {
+		return []Diagnosis{{Name: "store", Health: Healthy, Detail: ws.display(ws.storePath())}}
+	}
+	report := []Diagnosis{{Name: "store", Health: Healthy, Detail: fmt.Sprintf("%s, workspace %q", ws.storeName(), ws.Key)}}
+	if ws.store().Postgres() {
+		var used, most int
+		err := ws.store().Row(ctx, `SELECT SUM(numbackends)::int, current_setting('max_connections')::int FROM pg_stat_database`).Scan(&used, &most)
+		if err == nil && 5*used > 4*most {
+			report = append(report, Diagnosis{"server", Doubtful, fmt.Sprintf("%d of its %d connections are in use", used, most), "Raise max_connections."})
+		}
+	}
+	if _, err := ws.Identity.Agent(ctx, identity.Owner); errors.Is(err, identity.ErrNotFound) {
+		return append(report, Diagnosis{"machine", Doubtful, "the workspace is empty, and the first clone to act in it will be its owner",
+			"To bring this clone's record along, run `picket store copy` first."})
+	}
+	local, err := ws.Identity.Local(ctx)
+	if err == nil {
+		err = ws.Identity.Check(ctx, local)
+	}
+	if err != nil {
+		return append(report, Diagnosis{"machine", Broken, err.Error(), "A machine joins with `picket machine key` and the owner's `picket machine add`."})
+	}
+	return append(report, Diagnosis{Name: "machine", Health: Healthy, Detail: "acts as " + local.Name()})
 }
 
 // checkTree takes a tree as a hook would, and reports only a failure.

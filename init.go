@@ -141,11 +141,17 @@ func (ws *Workspace) setShadow(ctx context.Context, actor *identity.Actor, on bo
 // Uninstall takes out what Init added. A file that nobody has changed since is put back
 // byte for byte. The record of past work stays.
 func (ws *Workspace) Uninstall(ctx context.Context, actor *identity.Actor) (Setup, error) {
-	setup := Setup{Clients: []hooks.Client{}, Changed: []string{}, Next: []string{}}
 	if err := ws.Identity.Authorize(ctx, actor, identity.Trust); err != nil {
-		return setup, err
+		return Setup{}, err
 	}
+	setup, err := ws.unfit(ctx)
+	return setup, errors.Join(err, ws.setShadow(ctx, actor, false))
+}
+
+// unfit is the part of Uninstall that needs no store.
+func (ws *Workspace) unfit(ctx context.Context) (Setup, error) {
 	resident.Stop(ws.state)
+	setup := Setup{Clients: []hooks.Client{}, Changed: []string{}, Next: []string{}}
 	receipts, err := ws.readReceipts()
 	if err != nil {
 		return setup, err
@@ -174,7 +180,7 @@ func (ws *Workspace) Uninstall(ctx context.Context, actor *identity.Actor) (Setu
 		}
 		delete(receipts, f.path)
 	}
-	return setup, errors.Join(append(errs, ws.writeReceipts(receipts), ws.setShadow(ctx, actor, false))...)
+	return setup, errors.Join(append(errs, ws.writeReceipts(receipts))...)
 }
 
 // A receipt is what a file held before Init first changed it, and what Init left in it.

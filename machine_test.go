@@ -12,7 +12,6 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
 	"github.com/picket/picket/internal/testkit"
-	"github.com/picket/picket/internal/testkit/pgtest"
 )
 
 // storeAt is the configuration of a process whose environment holds only the store's address.
@@ -105,14 +104,5 @@ func machinesJoin(t *testing.T, address string) {
 	for _, ws := range []*picket.Workspace{first, second} {
 		_, err = ws.Ledger.Verify(ctx)
 		require.NoError(t, err)
-	}
-}
-
-func TestPostgres(t *testing.T) {
-	server := pgtest.Start(t)
-	for name, test := range map[string]func(*testing.T, string){
-		"MachinesJoin": machinesJoin,
-	} {
-		t.Run(name, func(t *testing.T) { test(t, server.Address(t)) })
 	}
 }

@@ -34,6 +34,10 @@ var (
 	ErrNoRepository = git.ErrNoRepository
 	// ErrStoreTooNew marks a store that a later version of Picket has written. It is left untouched.
 	ErrStoreTooNew = store.ErrTooNew
+	// ErrStoreUnreachable marks a PostgreSQL server that is down. The change that was asked for was not made.
+	ErrStoreUnreachable = store.ErrUnreachable
+	// ErrUnknownOutcome marks a change that was made once or not at all: the server was lost as it committed, and stayed away.
+	ErrUnknownOutcome = store.ErrUnknownOutcome
 )
 
 // Config says how to open a [Workspace]. Its zero value is what [Open] uses.
@@ -77,6 +81,8 @@ type Workspace struct {
 	db    *sql.DB
 	// address is that of a PostgreSQL store that was opened here.
 	address string
+	// pinless marks a backup, whose ledger has no checkpoint.
+	pinless bool
 	// clock is what the subsystems are given. It is nil where they are to ask the database.
 	clock func() time.Time
 

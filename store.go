@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/store/postgres"
@@ -74,6 +75,26 @@ func (ws *Workspace) place(trust trustFile) (at place, fromPolicy bool) {
 	return at, ws.cfg.DB == nil && address == ""
 }
 
+// authorizeAtHome keeps an agent from passing for the owner by naming another store in its
+// environment, where nobody knows it. Trust belongs to the clone, whichever store is open.
+func (ws *Workspace) authorizeAtHome(ctx context.Context, trust trustFile, capability string) error {
+	if at, _ := ws.place(trust); ws.cfg.DB != nil || at == trust.Place || trust.Place.Store == "" && !isFile(ws.state, "state.db") {
+		return nil
+	}
+	home, err := ws.sibling(ctx, trust.Place)
+	if err == nil {
+		defer home.Close()
+		var actor *identity.Actor
+		if actor, err = home.Identity.Current(ctx); err == nil {
+			err = home.Identity.Authorize(ctx, actor, capability)
+		}
+	}
+	if errors.Is(err, identity.ErrDenied) {
+		return err
+	}
+	return nil // A store that is gone must not keep its owner from moving on.
+}
+
 // open connects to the store and builds the subsystems.
 func (ws *Workspace) open(ctx context.Context, at place, trust trustFile) error {
 	err := ws.connect(ctx, at)
@@ -105,7 +126,7 @@ func (ws *Workspace) connect(ctx context.Context, at place) (err error) {
 	if err = cmp.Or(err, checkKey(ws.Key)); err != nil {
 		return err
 	}
-	if db := store.New(ws.db, ws.Key); db.Postgres() {
+	if db := ws.store(); db.Postgres() {
 		ws.clock, ws.cfg.Now = nil, db.Now
 		return db.Ping(store.WithPatience(ctx, connectPatience))
 	}
@@ -143,7 +164,10 @@ func (ws *Workspace) firstCommit(ctx context.Context) (string, error) {
 
 // checkpointPath keeps apart the ledgers that one clone has written to.
 func (ws *Workspace) checkpointPath() string {
-	if ws.Key == "" {
+	switch {
+	case ws.pinless:
+		return ""
+	case ws.Key == "":
 		return filepath.Join(ws.state, "checkpoint.json")
 	}
 	return filepath.Join(ws.state, "checkpoint."+hash(ws.Key)[:12]+".json")

@@ -169,6 +169,9 @@ func (ws *Workspace) acceptFor(ctx context.Context, actor *identity.Actor, data 
 	if err != nil {
 		return nil, err
 	}
+	if err := ws.authorizeAtHome(ctx, t, identity.Trust); err != nil {
+		return nil, err
+	}
 	if t.Found == nil {
 		t.Found = map[string]string{}
 	}

@@ -137,11 +137,23 @@ func traces(client string) (marker string, sessions []string) {
 	return "", nil
 }
 
+// UnderAgent reports whether an environment holds a credential, or the mark that a client
+// leaves on the commands it runs. It is what can be told of a process without a store.
+func UnderAgent(getenv func(string) string) bool {
+	set := func(name string) bool { return name != "" && getenv(name) != "" }
+	return set(CredentialVariable) || slices.ContainsFunc(tracedClients(), func(client string) bool {
+		marker, sessions := traces(client)
+		return set(marker) || slices.ContainsFunc(sessions, set)
+	})
+}
+
+func tracedClients() []string { return []string{"claude", "codex", "gemini"} }
+
 // fromEnvironment returns the agent of a session that the environment names, or
 // failing that of a client that left its mark there and still runs here, or nil.
 func (r *Registry) fromEnvironment(ctx context.Context) (*Actor, error) {
 	var candidates []binding
-	for _, client := range []string{"claude", "codex", "gemini"} {
+	for _, client := range tracedClients() {
 		marker, sessions := traces(client)
 		told := slices.ContainsFunc(sessions, func(v string) bool { return r.cfg.Getenv(v) != "" })
 		if !told && (marker == "" || r.cfg.Getenv(marker) == "") {

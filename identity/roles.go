@@ -43,10 +43,11 @@ const (
 	AddSentinel = "sentinel.add" // add or remove a sentinel
 	BreakLease  = "lease.break"  // end another's lease
 	AddMachine  = "machine.add"  // let another machine join
+	ManageStore = "store.manage" // copy, back up and restore the store
 )
 
 func ownerOnly() []string {
-	return []string{ActAs, Allow, Pause, Trust, AddSentinel, BreakLease, AddMachine}
+	return []string{ActAs, Allow, Pause, Trust, AddSentinel, BreakLease, AddMachine, ManageStore}
 }
 
 func builtin(role string) []string {

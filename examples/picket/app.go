@@ -61,6 +61,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return int(status)
 	case errors.Is(err, picket.ErrNoRepository):
 		err = fmt.Errorf("%w; run it inside one, or name one with -C", err)
+	case picket.StoreRemedy(err) != "":
+		err = fmt.Errorf("%w. %s", err, picket.StoreRemedy(err))
 	}
 	a.warn("%v", err)
 	if !refused(err) {

@@ -29,24 +29,36 @@ func (a *app) setupCommands() []*cobra.Command {
 				a.say("The policy is trusted.")
 			})
 		}),
-	}), withoutPolicy(&cobra.Command{
+	}), a.uninstallCommand()}
+}
+
+func (a *app) uninstallCommand() *cobra.Command {
+	return withoutPolicy(&cobra.Command{
 		Use:     "uninstall",
 		Short:   "Take out what init added",
 		Example: "  picket uninstall",
 		Args:    takes(0, 0),
-		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
-			setup, err := s.Uninstall(ctx, s.actor)
-			if err != nil {
-				return err
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.as == "" { // This way works also when the store does not.
+				return a.printUninstall(picket.Config{}.Uninstall(cmd.Context(), a.dir))
 			}
-			return a.print(setup, func() {
-				for _, file := range setup.Changed {
-					a.say("restored %s", file)
-				}
-				a.say("Picket's hooks are gone. Its record stays in the folder picket under .git.")
-			})
-		}),
-	})}
+			return a.within(func(ctx context.Context, s session, _ []string) error {
+				return a.printUninstall(s.Uninstall(ctx, s.actor))
+			})(cmd, args)
+		},
+	})
+}
+
+func (a *app) printUninstall(setup picket.Setup, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(setup, func() {
+		for _, file := range setup.Changed {
+			a.say("restored %s", file)
+		}
+		a.say("Picket's hooks are gone. Its record stays in the folder picket under .git.")
+	})
 }
 
 func (a *app) initCommand() *cobra.Command {

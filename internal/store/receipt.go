@@ -34,7 +34,8 @@ func (db *DB) once(ctx context.Context, send func(context.Context, receipt) (str
 	limited, cancel := context.WithTimeout(steady, replyTimeout)
 	defer cancel()
 	result, err := send(limited, r)
-	if err = mark(steady, err); errors.Is(err, ErrUnreachable) {
+	// Only a refusal by the server proves that nothing was committed.
+	if err = mark(steady, err); errors.Is(err, ErrUnreachable) || err != nil && sqlState(err) == "" {
 		return db.settle(ctx, r, err)
 	}
 	if err == nil && r.token%1024 == 0 {

@@ -96,8 +96,8 @@ func mark(ctx context.Context, err error) error {
 		return err
 	}
 	var network net.Error
-	var unsent interface{ SafeToRetry() bool }
-	lost := errors.As(err, &network) || errors.As(err, &unsent) && unsent.SafeToRetry() ||
+	var link interface{ SafeToRetry() bool } // All of pgx's errors about a connection have this.
+	lost := errors.As(err, &network) || errors.As(err, &link) ||
 		slices.ContainsFunc([]error{driver.ErrBadConn, sql.ErrConnDone, io.EOF, io.ErrUnexpectedEOF}, func(e error) bool { return errors.Is(err, e) })
 	if state := sqlState(err); state != "" {
 		const shutdown, crash, starting, idle, idleInTx, crowded, protocol = "57P01", "57P02", "57P03", "57P05", "25P03", "53300", "08P01"

@@ -1,0 +1,30 @@
+package postgres_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket/internal/store/postgres"
+)
+
+func TestPasswordsAreNeverShown(t *testing.T) {
+	for address, want := range map[string]string{
+		"postgres://me:hunter2@db/x":                         "postgres://me@db/x",
+		"postgresql://me:hun@ter2@a:1,b:2/x?sslmode=require": "postgresql://me@a:1,b:2/x?sslmode=require",
+		"postgres://db/x?password=hunter2&sslpassword=hun":   "postgres://db/x",
+		"postgres:///x?host=/run/pg&pass%77ord=hunter2":      "postgres:///x?host=%2Frun%2Fpg",
+	} {
+		require.Equal(t, want, postgres.Redact(address))
+	}
+	for _, address := range []string{
+		"host=db password=hunter2", "mysql://me:hunter2@db", "me:hunter2@db/x",
+		"postgres://me:hunter2", "postgres://me:12/hunter2@db/x", "postgres://me:12?hunter2@db/x", "postgres://me:1#hunter2@db",
+		"postgres://me:hunter%zz@db/x", "postgres://me:hunter 2@db/x", "postgres://me:hunter2@db:port/x", "postgres://db?password=a;hunter2",
+		"postgres://me:hunter2@db/x?sslmode=sometimes", "postgres://db/x?password=hunter2&connect_timeout=soon",
+	} {
+		_, err := postgres.Open(address)
+		require.Error(t, err, address)
+		require.NotContains(t, err.Error()+postgres.Redact(address), "hunter", address)
+	}
+}

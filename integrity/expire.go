@@ -14,7 +14,10 @@ import (
 func (r *Recorder) expire(ctx context.Context) error {
 	now := r.cfg.Now()
 	today := now.UTC().Format(time.DateOnly)
-	if last, err := r.value(ctx, "upkeep", "expired"); err != nil || string(last) == today {
+	// Each clone that shares the store has trees of its own to clear.
+	host, _ := os.Hostname()
+	job := "expired " + host + ":" + r.cfg.Objects
+	if last, err := r.value(ctx, "upkeep", job); err != nil || string(last) == today {
 		return err
 	}
 	const old = `SELECT id FROM picket_integrity_threads WHERE workspace = ? AND started < ?`
@@ -37,7 +40,7 @@ func (r *Recorder) expire(ctx context.Context) error {
 				return err
 			}
 		}
-		return r.setValue(ctx, "upkeep", "expired", []byte(today))
+		return r.setValue(ctx, "upkeep", job, []byte(today))
 	})
 	if err != nil {
 		return err

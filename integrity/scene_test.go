@@ -1,8 +1,10 @@
 package integrity_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/integrity/ledger"
+	"github.com/picket/picket/internal/store/postgres"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/internal/toolcall"
 )
@@ -40,18 +43,32 @@ func newScene(t *testing.T) *scene {
 		"README.md": "# A\n", ".gitignore": ".env\nbuild/\n", "test.sh": testScript}))
 }
 
+// storeVariable holds the address of a PostgreSQL database for the scenes to share.
+const storeVariable = "INTEGRITY_TEST_STORE"
+
+func database(t *testing.T) *sql.DB {
+	address := os.Getenv(storeVariable)
+	if address == "" {
+		return testkit.SQLite(t)
+	}
+	db, err := postgres.Open(address)
+	require.NoError(t, err)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
 func sceneIn(t *testing.T, repo *testkit.Repo) *scene {
 	s := &scene{Repo: repo, t: t}
-	db, dir := testkit.SQLite(t), t.TempDir()
+	db, dir := database(t), t.TempDir()
 	var err error
-	s.registry, err = identity.New(t.Context(), db, identity.Config{KeyDir: filepath.Join(dir, "keys"), Now: s.clock.Now})
+	s.registry, err = identity.New(t.Context(), db, identity.Config{KeyDir: filepath.Join(dir, "keys"), Workspace: dir, Now: s.clock.Now})
 	require.NoError(t, err)
 	s.owner, err = s.registry.Owner(t.Context())
 	require.NoError(t, err)
-	s.ledger, err = ledger.New(t.Context(), db, ledger.Config{Identity: s.registry})
+	s.ledger, err = ledger.New(t.Context(), db, ledger.Config{Workspace: dir, Identity: s.registry})
 	require.NoError(t, err)
 	s.recorder, err = integrity.New(t.Context(), db,
-		integrity.Config{Identity: s.registry, Ledger: s.ledger, Objects: filepath.Join(dir, "objects"), Now: s.clock.Now})
+		integrity.Config{Identity: s.registry, Ledger: s.ledger, Objects: filepath.Join(dir, "objects"), Workspace: dir, Now: s.clock.Now})
 	require.NoError(t, err)
 	return s
 }

@@ -158,10 +158,15 @@ func (a *app) loadFacts(w *wiki.Wiki) *facts.Base {
 
 func (a *app) wikiFacts(_ context.Context, w *wiki.Wiki, args []string) error {
 	base, all := a.loadFacts(w), []facts.Fact{}
-	for _, thing := range base.Things {
-		if len(args) == 0 || args[0] == thing.ID || args[0] == thing.StableID {
-			all = append(all, thing.Facts...)
+	things := base.Things
+	if len(args) == 1 {
+		thing, ok := base.Thing(args[0])
+		if things = []*facts.Thing{thing}; !ok {
+			return fmt.Errorf("there is no thing %q; `picket wiki fact list` shows them all", args[0])
 		}
+	}
+	for _, thing := range things {
+		all = append(all, thing.Facts...)
 	}
 	return a.print(map[string]any{"facts": all}, func() {
 		for _, f := range all {

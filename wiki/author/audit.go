@@ -145,6 +145,9 @@ func (j *Job) fault(ctx context.Context, m mark) Checked {
 		return unsupported("", "the footnote [^%s] is never defined", m.Label)
 	}
 	for _, c := range m.cites {
+		if name, _, _ := strings.Cut(c.Target, "#"); name == j.ID || name == j.Path {
+			return unsupported(c.Target, "the page cites itself")
+		}
 		d, err := j.sources.open(ctx, c.Target)
 		if err != nil && !source.IsURL(c.Target) {
 			return unsupported(c.Target, "its source cannot be read: %v", err)

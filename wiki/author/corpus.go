@@ -31,6 +31,7 @@ func (c *corpus) list(ctx context.Context) (err error) {
 	if c.all, err = c.wiki.Sources(ctx); err != nil {
 		return err
 	}
+	c.opened.Clear() // A URL that had no snapshot may have one now.
 	latest := map[string]wiki.Source{}
 	for _, s := range c.all {
 		if s.Origin != "" && s.Version >= latest[s.Origin].Version {

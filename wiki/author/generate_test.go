@@ -263,6 +263,10 @@ func TestPassesRunAloneAndUsersAddTheirOwn(t *testing.T) {
 	require.Regexp(t, `(?s)## Gist.*stamped`, f.read(r.ID))
 	require.Equal(t, map[string]int{"review": 1}, s.tasks)
 	require.Equal(t, "Be kind.", s.requests[0].System)
+
+	cfg.Passes[0].Tiers = []string{"deep"}
+	_, err = author.New(f.w, cfg)
+	require.ErrorContains(t, err, "unknown tier")
 }
 
 func TestResearchOnTheWeb(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki"
@@ -276,6 +277,9 @@ func (s *session) orchestrate(ctx context.Context) error {
 			s.note("The orchestrator refused or was cut off, so the gaps chose the tools.")
 			return s.followGaps(ctx)
 		} else if len(resp.Calls) == 0 {
+			if len(req.Messages) == 1 {
+				s.note("The orchestrator chose no tool, and said %q.", text.Clip(strings.TrimSpace(resp.Text), 200))
+			}
 			return nil
 		}
 		var results []model.Result

@@ -103,6 +103,8 @@ func withPasses(passes, added []Pass) ([]Pass, error) {
 		switch {
 		case !passName().MatchString(p.Name) || p.Run == nil:
 			return nil, fmt.Errorf("the pass %q needs a Run, and a name of letters, digits and dashes", p.Name)
+		case slices.ContainsFunc(p.Tiers, func(tier string) bool { _, ok := cycles()[tier]; return !ok }):
+			return nil, fmt.Errorf("the pass %s has an unknown tier in %q: use polish, budget, standard or premium", p.Name, p.Tiers)
 		case index(p.Name) >= 0:
 			passes[index(p.Name)] = p
 		case p.After == "":

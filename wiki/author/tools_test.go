@@ -230,3 +230,19 @@ func TestADryRunOfAToolFetchesNothing(t *testing.T) {
 	require.Contains(t, out[0].Diff, "+## Finances")
 	require.Equal(t, before, f.read("entities/harbour-trust"))
 }
+
+func TestARunSaysWhatItDidNotDo(t *testing.T) {
+	f := start(t, wiki.LLMWiki, true).with(author.Config{ClientSearch: true, Roles: map[author.Role]author.Backend{author.Orchestrator: (&script{}).config().Default}})
+	r := f.generate("Dredging", author.Options{Tier: "budget"})
+	require.Contains(t, r.Notes, "The web was not searched, since that takes a client as the researcher.")
+	r, err := f.Improve(t.Context(), actor, r.ID, author.Options{})
+	require.NoError(t, err)
+	require.Contains(t, r.Notes, `The orchestrator chose no tool, and said "Done.".`)
+}
+
+func TestAPageIsNotItsOwnSource(t *testing.T) {
+	f := start(t, wiki.Obsidian, false)
+	audit := f.audit(f.write("Tugs", "Tugs fly.[^1]\n\n[^1]: `Tugs.md` \"Tugs fly.\"\n"))
+	require.Equal(t, "the page cites itself", audit.Claims[0].Reason)
+	require.False(t, audit.OK)
+}

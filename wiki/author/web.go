@@ -73,7 +73,9 @@ func (j *Job) search(ctx context.Context, query string) (urls []string, err erro
 		}
 	}
 	var answer struct{ URLs []string }
-	if j.cfg.ClientSearch {
+	if j.cfg.ClientSearch && !j.has(Researcher) {
+		j.note("The web was not searched, since that takes a client as the researcher.")
+	} else if j.cfg.ClientSearch {
 		_, err = j.Ask(ctx, Researcher, model.Question{Search: true, Data: map[string]string{"query": query}, Task: `Task: search. Search the web, and give the addresses of the 3 most authoritative pages for the query.
 Answer: {"urls": ["..."]}`}, &answer)
 	}

@@ -1,6 +1,7 @@
 package eval_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,8 +14,15 @@ import (
 	"github.com/picket/picket/wiki/eval"
 )
 
-func ExampleScore() {
-	fmt.Printf("%.4f\n", eval.Score([]string{"x", "a", "y", "b"}, []string{"a", "b", "c"}, 5))
+func ExampleRetrieval() {
+	search := func(context.Context, string, wiki.SearchOptions) (hits []wiki.Hit, _ error) { // Or a wiki's own Search.
+		for _, id := range []string{"x", "a", "y", "b"} {
+			hits = append(hits, wiki.Hit{Info: wiki.Info{ID: id}})
+		}
+		return hits, nil
+	}
+	scores, _ := eval.Retrieval(context.Background(), search, []eval.Query{{Text: "tides", Relevant: []string{"a", "b", "c"}}}, 5)
+	fmt.Printf("%.4f\n", scores)
 	// Output: {0.4000 0.6667 0.5000 0.4982}
 }
 

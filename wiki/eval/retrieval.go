@@ -19,8 +19,8 @@ type Query struct {
 // Scores are the usual measures of the first k hits, with binary relevance.
 type Scores struct{ Precision, Recall, MRR, NDCG float64 }
 
-// Score measures one ranking.
-func Score(ranked, relevant []string, k int) (s Scores) {
+// score measures one ranking.
+func score(ranked, relevant []string, k int) (s Scores) {
 	relevant = slices.Compact(slices.Sorted(slices.Values(relevant)))
 	discount := func(i int) float64 { return 1 / math.Log2(float64(i+2)) }
 	hits, ideal := 0.0, 0.0
@@ -66,7 +66,7 @@ func Retrieval(ctx context.Context, search func(context.Context, string, wiki.Se
 		for i, h := range hits {
 			ranked[i] = h.ID
 		}
-		s := Score(ranked, q.Relevant, k)
+		s := score(ranked, q.Relevant, k)
 		mean = Scores{mean.Precision + s.Precision/n, mean.Recall + s.Recall/n, mean.MRR + s.MRR/n, mean.NDCG + s.NDCG/n}
 	}
 	return mean, nil

@@ -16,8 +16,10 @@ type ConflictError struct{ Old, New Fact }
 
 func (e *ConflictError) Error() string {
 	return fmt.Sprintf("%s.%s as of %q is already %s (%s:%d), not %s; give the new value its own date",
-		e.Old.Thing, e.Old.Property, e.Old.AsOf, e.Old.Value, e.Old.File, e.Old.Line, e.New.Value)
+		e.Old.Thing, e.Old.Property, e.Old.AsOf, stated(e.Old), e.Old.File, e.Old.Line, stated(e.New))
 }
+
+func stated(f Fact) string { return strings.TrimSpace(f.Value.String() + " " + f.Unit) }
 
 // Add returns f with its ID and file, and what that file should hold in order to have it.
 // read returns a file of the base. If the base has the fact already, content is "".
@@ -29,7 +31,7 @@ func (b *Base) Add(f Fact, read func(file string) (string, error)) (added Fact, 
 		f.Thing, f.File = t.ID, t.File
 		for _, old := range t.Facts {
 			if old.Property == f.Property && old.AsOf == f.AsOf {
-				if old.Value.String() != f.Value.String() {
+				if old.Value.String() != f.Value.String() || f.Unit != "" && f.Unit != old.Unit {
 					return f, "", &ConflictError{old, f}
 				}
 				return old, "", nil

@@ -110,6 +110,10 @@ func TestAdd(t *testing.T) {
 	again := facts.Fact{Thing: "trust", Property: "revenue", Value: facts.Value{Kind: facts.Number, Number: 3e6}, AsOf: "2024"}
 	added, content, err := base.Add(again, read)
 	require.Equal(t, []any{"f_old", "", nil}, []any{added.ID, content, err})
+	again.Unit = "EUR"
+	_, _, err = base.Add(again, read)
+	require.ErrorContains(t, err, "is already 3000000 USD (things/trust.yaml:3), not 3000000 EUR")
+	again.Unit = ""
 	again.Value.Number++
 	_, _, err = base.Add(again, read)
 	require.True(t, errors.As(err, new(*facts.ConflictError)))

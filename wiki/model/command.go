@@ -121,11 +121,16 @@ func flatten(req Request) string {
 // withCalls reads the calls out of an answer to a flattened request.
 func withCalls(req Request, resp Response) Response {
 	var answer struct{ Calls []Call }
-	if len(req.Tools) > 0 && decode(resp.Text, &answer) == nil {
+	if len(req.Tools) == 0 {
+		return resp
+	}
+	if decode(resp.Text, &answer) == nil {
 		resp.Text, resp.Calls = "", answer.Calls
-		for i := range resp.Calls {
-			resp.Calls[i].ID = fmt.Sprintf("call-%d-%d", len(req.Messages), i)
-		}
+	} else if strings.Contains(resp.Text, `"calls"`) { // The caller refuses it, and the model hears of that. Silence would end the run.
+		resp.Calls = []Call{{Name: "(malformed JSON)"}}
+	}
+	for i := range resp.Calls {
+		resp.Calls[i].ID = fmt.Sprintf("call-%d-%d", len(req.Messages), i)
 	}
 	return resp
 }

@@ -83,6 +83,10 @@ func TestCommand(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "validate", resp.Calls[0].Name)
 
+	resp, err = run(model.Command{}, `echo '{"calls": [{"name": "validate",]}'`)
+	require.NoError(t, err)
+	require.Equal(t, "(malformed JSON)", resp.Calls[0].Name)
+
 	_, err = run(model.Command{}, "exit 75")
 	assert.ErrorAs(t, err, new(*model.BusyError))
 	_, err = run(model.Command{}, "echo not signed in >&2; exit 1")

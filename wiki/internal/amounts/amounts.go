@@ -1,4 +1,4 @@
-// Package amounts finds the numbers, dates and one-valued facts that a sentence states,
+// Package amounts finds the numbers, dates, one-valued facts and denials that a sentence states,
 // in a form in which two statements about the same thing can be compared.
 // It reads English word order, and would rather miss a disagreement than invent one.
 package amounts
@@ -68,6 +68,14 @@ type token struct {
 
 // Read returns the amounts of a sentence on the page with this title.
 func (r *Reader) Read(sentence, title string) []Amount {
+	found := r.values(sentence, title)
+	if a, ok := r.assertion(sentence, title); ok {
+		found = append(found, a)
+	}
+	return found
+}
+
+func (r *Reader) values(sentence, title string) []Amount {
 	// A formula or a long sentence has more structure than word order shows.
 	if len(sentence) > 300 || strings.ContainsAny(sentence, "=±") || strings.Contains(sentence, " < ") || !worthReading(sentence) {
 		return nil
@@ -203,7 +211,14 @@ func (r *Reader) tokens(sentence string) (tokens []token) {
 // terms returns a word's terms as one text.
 func (r *Reader) terms(word string) string {
 	r.words = r.analyzer.AppendContent(r.words[:0], word)
-	return strings.Join(r.words, " ")
+	switch joined := strings.Join(r.words, " "); joined { // The commonest facts have a few usual verbs.
+	case "establish":
+		return "found"
+	case "headquart":
+		return "base"
+	default:
+		return joined
+	}
 }
 
 func hasOrIs(word string) bool {

@@ -31,7 +31,7 @@ func New(name string, options ...option.RequestOption) model.Model {
 }
 
 func params(name string, req model.Request) sdk.MessageNewParams {
-	p := sdk.MessageNewParams{Model: sdk.Model(name), MaxTokens: int64(cmp.Or(req.MaxTokens, model.DefaultMaxTokens))}
+	p := sdk.MessageNewParams{Model: name, MaxTokens: int64(cmp.Or(req.MaxTokens, model.DefaultMaxTokens))}
 	if req.System != "" {
 		p.System = []sdk.TextBlockParam{{Text: req.System}}
 	}
@@ -65,7 +65,7 @@ func params(name string, req model.Request) sdk.MessageNewParams {
 
 func response(m *sdk.Message) model.Response {
 	resp := model.Response{
-		Model:   string(m.Model),
+		Model:   m.Model,
 		Refused: m.StopReason == sdk.StopReasonRefusal,
 		CutOff:  m.StopReason == sdk.StopReasonMaxTokens || m.StopReason == sdk.StopReasonModelContextWindowExceeded,
 		Usage:   model.Usage{Input: int(m.Usage.InputTokens + m.Usage.CacheReadInputTokens + m.Usage.CacheCreationInputTokens), Output: int(m.Usage.OutputTokens)},

@@ -16,7 +16,8 @@ import (
 // and raising the exception lets go of its locks. Tokens come from the counter's sequence.
 const postgresSchema = `;
 CREATE FUNCTION picket_locks_grant(ws TEXT, turn BIGINT, anchors TEXT[], above TEXT[], kinds INTEGER[], texts TEXT[],
-	who TEXT, why TEXT, is_shared INTEGER, life BIGINT, start BIGINT) RETURNS TEXT LANGUAGE plpgsql SET enable_seqscan = off AS $$
+	who TEXT, why TEXT, is_shared INTEGER, life BIGINT, start BIGINT) RETURNS TEXT
+	LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
 	a TEXT;
 	beyond TEXT;
@@ -24,7 +25,7 @@ DECLARE
 BEGIN
 	IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN ''; END IF;
 	BEGIN
-		PERFORM pg_advisory_xact_lock_shared(turn);
+		IF NOT pg_try_advisory_xact_lock_shared(turn) THEN PERFORM pg_advisory_xact_lock_shared(turn); END IF;
 		FOREACH a IN ARRAY above LOOP
 			IF NOT pg_try_advisory_xact_lock_shared(hashtextextended(a, turn)) THEN RAISE no_data_found; END IF;
 		END LOOP;
@@ -34,10 +35,8 @@ BEGIN
 			PERFORM FROM picket_locks_targets WHERE workspace = ws AND anchor >= a AND anchor < beyond ORDER BY anchor LIMIT 1;
 			IF FOUND THEN RAISE no_data_found; END IF;
 		END LOOP;
-		FOREACH a IN ARRAY above LOOP
-			PERFORM FROM picket_locks_targets WHERE workspace = ws AND anchor = a LIMIT 1;
-			IF FOUND THEN RAISE no_data_found; END IF;
-		END LOOP;
+		PERFORM FROM picket_locks_targets WHERE workspace = ws AND anchor = ANY (above) LIMIT 1;
+		IF FOUND THEN RAISE no_data_found; END IF;
 	EXCEPTION WHEN no_data_found THEN
 		RETURN '';
 	END;

@@ -42,13 +42,16 @@ func (ws *Workspace) dispatchPolicy(ctx context.Context, commit string) (Policy,
 	return policy, err
 }
 
+// authorKey holds the name of the worker whose work is judged, for the sentinels' task service.
+type authorKey struct{}
+
 // check is dispatch's Checker. It fails closed, and neither a pause nor a trial lets work through it.
 func (ws *Workspace) check(ctx context.Context, s dispatch.Submission) (v dispatch.Verdict, err error) {
 	policy, err := ws.dispatchPolicy(ctx, s.Policy)
 	if err != nil {
 		return v, err
 	}
-	rules := policy.rules()
+	ctx, rules := context.WithValue(ctx, authorKey{}, s.Worker), policy.rules()
 	rules.Exclusive, policy.Shadow = true, false
 	work, err := ws.Integrity.Examine(ctx, s.Actor, event.Event{Kind: s.Kind, Origin: event.FromDispatch, Dir: s.Dir}, s.Report, rules)
 	if err != nil {

@@ -84,7 +84,8 @@ func (ws *Workspace) workerOf(ctx context.Context, agent string) (dispatch.Worke
 // task is the sentinels' service of that name, for one event.
 func (ws *Workspace) task(e event.Event) func(context.Context) (event.Task, error) {
 	return func(ctx context.Context) (t event.Task, err error) {
-		w, err := ws.workerOf(ctx, e.Agent)
+		author, _ := ctx.Value(authorKey{}).(string)
+		w, err := ws.workerOf(ctx, cmp.Or(author, e.Agent))
 		if err == nil {
 			var task dispatch.Task
 			task, err = ws.Dispatch.Task(ctx, w.Task)

@@ -48,6 +48,8 @@ type Submission struct {
 	Kind event.Kind
 	// Actor is whom to record the verdict under: the work's author, where that can be had.
 	Actor *identity.Actor
+	// Worker names the author, if that is one. Its identity cannot be had on another machine.
+	Worker string
 	// Dir is the checkout, and Policy the commit whose policy applies.
 	Dir, Policy string
 	// Report has the base, the author's words, and as steps the checks that have just run.
@@ -88,6 +90,7 @@ func checkClaims(ctx context.Context, s Submission) (Verdict, error) {
 type examination struct {
 	// as runs the checks, and is nil if the author's identity cannot be had.
 	actor, as *identity.Actor
+	worker    string
 	policy    Policy
 	task      Task
 	repo      *git.Repo
@@ -112,7 +115,7 @@ func (d *Dispatcher) examine(ctx context.Context, x examination, e *Evidence) er
 			checks = append(checks, Check{Command: command})
 		}
 	}
-	s := Submission{Kind: event.Stop, Actor: cmp.Or(x.as, x.actor), Dir: x.repo.Root, Policy: x.tip, Client: x.client, Session: x.session,
+	s := Submission{Kind: event.Stop, Actor: cmp.Or(x.as, x.actor), Worker: x.worker, Dir: x.repo.Root, Policy: x.tip, Client: x.client, Session: x.session,
 		Report: integrity.Report{Base: x.base, Message: e.Report}}
 	if x.merged {
 		s.Kind = event.BeforeMerge

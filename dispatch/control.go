@@ -66,7 +66,7 @@ func (d *Dispatcher) Resume(ctx context.Context, actor *identity.Actor, name, me
 			w.Failures, w.Rejections, w.Returns = 0, 0, 0
 			w.Holds = false
 			_, err := d.reclaim(ctx, w)
-			return err
+			return cmp.Or(err, d.db.Notify(ctx, wakeTopic))
 		})
 	})
 }

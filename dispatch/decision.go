@@ -80,7 +80,7 @@ func (d *Dispatcher) decide(ctx context.Context, actor *identity.Actor, name str
 			return err
 		}
 		kind := map[ReviewState]string{Approved: "review.approve", Rejected: "review.reject", "": "review.fail"}[dec.Verdict]
-		if err := cmp.Or(d.log(ctx, actor, kind, name, dec.Tree, map[string]any{"weakened": orEmpty(dec.Weakened)}), d.tally(ctx, &r)); err != nil {
+		if err := cmp.Or(d.log(ctx, actor, kind, name, dec.Tree, map[string]any{"weakened": orEmpty(dec.Weakened)}), d.tally(ctx, &r), d.db.Notify(ctx, wakeTopic)); err != nil {
 			return err
 		}
 		if w == nil {

@@ -5,7 +5,7 @@
 // stores what it did, and can be called again after a crash. [Dispatcher.Run] composes them.
 //
 // With a PostgreSQL database and [Policy.Remote], the steps of one task can be taken on
-// different machines. An engine that spreads them uses [Dispatcher.Due] and [Dispatcher.Advance].
+// different machines. An engine that spreads them uses [Dispatcher.AwaitDue] and [Dispatcher.Advance].
 package dispatch
 
 import (

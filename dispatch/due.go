@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 )
 
 // DueQuery says what an engine is doing already.
@@ -94,6 +95,29 @@ func (d *Dispatcher) Due(ctx context.Context, q DueQuery) (due Due, err error) {
 		}
 	}
 	return due, nil
+}
+
+// wakeTopic is notified of what may let a task go on, or end a wait for a review.
+const wakeTopic = "dispatch"
+
+// AwaitDue is [Dispatcher.Due], but waits until there is a step to take, or no task is running or open.
+func (d *Dispatcher) AwaitDue(ctx context.Context, q DueQuery) (Due, error) {
+	watch := d.db.Watch()
+	defer watch.Close()
+	for {
+		due, err := d.Due(ctx, q)
+		if err != nil || len(due.Tasks) > 0 || !due.Open && len(q.Running) == 0 {
+			return due, err
+		}
+		// Nobody tells of a lease that runs out, or of a step that ends.
+		poll, most := 250*time.Millisecond, 5*time.Second
+		if due.Busy {
+			most = poll
+		}
+		if err := watch.Wait(ctx, wakeTopic, poll, most); err != nil {
+			return due, err
+		}
+	}
 }
 
 // takenPaths returns the globs that are leased, or are about to be for a running task.

@@ -199,7 +199,7 @@ func (d *Dispatcher) trial(ctx context.Context, actor *identity.Actor, w *worker
 			found.Findings = append(found.Findings, finding("empty", "", "%s has all of this change already", w.Target))
 			return err
 		}
-		x := examination{actor: actor, as: d.as(ctx, actor, w), policy: p, task: t.Task, repo: tree.Repo, base: tip, tip: tip, merged: true,
+		x := examination{actor: actor, as: d.as(ctx, actor, w), worker: w.Name, policy: p, task: t.Task, repo: tree.Repo, base: tip, tip: tip, merged: true,
 			restore: func() error { return tree.Restore(ctx, head.Tree) }}
 		if _, err := d.setUp(ctx, x.as, tree, p); err != nil {
 			return err

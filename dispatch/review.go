@@ -147,10 +147,11 @@ func (d *Dispatcher) Review(ctx context.Context, name string) (Review, error) {
 
 // AwaitReview returns a review once it is approved or rejected, or as it stands when patience has run out.
 func (d *Dispatcher) AwaitReview(ctx context.Context, name string, patience time.Duration) (Review, error) {
-	deadline := time.Now().Add(patience)
+	deadline, watch := time.Now().Add(patience), d.db.Watch()
+	defer watch.Close()
 	r, _, err := d.review(ctx, name)
 	for err == nil && r.State == Awaited && time.Now().Before(deadline) {
-		if err = pause(ctx, watchEvery); err == nil {
+		if err = watch.Wait(ctx, wakeTopic, watchEvery, min(time.Until(deadline), 5*time.Second)); err == nil {
 			err = d.tally(ctx, &r)
 		}
 	}

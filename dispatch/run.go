@@ -78,7 +78,7 @@ func (d *Dispatcher) RunAll(ctx context.Context, actor *identity.Actor, parallel
 	if parallel < 1 {
 		return nil, fmt.Errorf("%d workers cannot do anything", parallel)
 	}
-	if err := d.Sweep(ctx, actor); err != nil {
+	if err := d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers); err != nil {
 		return nil, err
 	}
 	type ending struct {
@@ -88,7 +88,7 @@ func (d *Dispatcher) RunAll(ctx context.Context, actor *identity.Actor, parallel
 	}
 	ends, ended := make(chan ending), []Worker{}
 	q := DueQuery{Resting: map[string]string{}}
-	var errs []error
+	errs := []error{d.Sweep(ctx, actor)}
 	for {
 		var due Due
 		if q.Limit = parallel - len(q.Running); ctx.Err() == nil && q.Limit > 0 {

@@ -170,7 +170,7 @@ func (d *Dispatcher) AddPlan(ctx context.Context, actor *identity.Actor, plan []
 			}
 			added = append(added, t)
 		}
-		return nil
+		return d.db.Notify(ctx, wakeTopic)
 	})
 	return added, err
 }

@@ -52,7 +52,7 @@ func (d *Dispatcher) verify(ctx context.Context, actor *identity.Actor, w *worke
 	}
 	judged := *w
 	judged.Evidence = Evidence{Report: w.Report}
-	x := examination{actor: actor, as: d.as(ctx, actor, w), policy: p, task: t.Task, repo: tree.Repo, tip: tip, client: w.Program.Client, session: w.Session}
+	x := examination{actor: actor, as: d.as(ctx, actor, w), worker: w.Name, policy: p, task: t.Task, repo: tree.Repo, tip: tip, client: w.Program.Client, session: w.Session}
 	if err := d.judge(ctx, x, tree, &judged); err != nil {
 		return err
 	}

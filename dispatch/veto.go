@@ -56,7 +56,7 @@ func (d *Dispatcher) Veto(ctx context.Context, actor *identity.Actor, name, reas
 			}
 			_, err = d.db.Exec(ctx, `INSERT INTO picket_dispatch_vetoes (workspace, name, author, task, body) VALUES (?, ?, ?, ?, ?)
 				ON CONFLICT (workspace, name, author) DO UPDATE SET body = excluded.body`, d.db.Workspace, name, v.By, v.Task, encode(v))
-			return cmp.Or(err, d.log(ctx, actor, "veto", name, "", map[string]any{"reason": v.Reason, "task": v.Task}), d.Mail.Notify(ctx, actor, name, "veto", v))
+			return cmp.Or(err, d.log(ctx, actor, "veto", name, "", map[string]any{"reason": v.Reason, "task": v.Task}), d.Mail.Notify(ctx, actor, name, "veto", v), d.db.Notify(ctx, wakeTopic))
 		})
 		if !errors.Is(err, errLanding) {
 			d.publish(ctx, name)
@@ -89,7 +89,7 @@ func (d *Dispatcher) Lift(ctx context.Context, actor *identity.Actor, name strin
 				return err
 			}
 		}
-		return nil
+		return d.db.Notify(ctx, wakeTopic)
 	})
 }
 

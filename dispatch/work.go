@@ -162,8 +162,11 @@ func (w watch) spend(now time.Time) Spend {
 
 // watch carries a running worker's mail and records its progress, until it returns why the worker must end.
 func (d *Dispatcher) watch(ctx context.Context, a watch) error {
-	saved := a.started
-	for pause(ctx, watchEvery) == nil {
+	saved, longest := a.started, watchEvery
+	if d.db.Postgres() { // One server answers for every agent.
+		longest = time.Second
+	}
+	for every := watchEvery; pause(ctx, every) == nil; every = min(2*every, longest) {
 		w, err := d.worker(ctx, a.name)
 		if err != nil {
 			continue // The store may come back.
@@ -184,7 +187,7 @@ func (d *Dispatcher) watch(ctx context.Context, a watch) error {
 			return fmt.Errorf("it timed out after %s", a.timeout)
 		case now.Sub(active) >= a.idle && !d.asking(ctx, a.name):
 			return fmt.Errorf("%w for %s", errIdle, a.idle)
-		case active.After(w.Activity) && (active.Equal(now) || now.Sub(saved) >= time.Second), now.Sub(saved) >= 10*time.Second:
+		case active.After(w.Activity) && (active.Equal(now) || now.Sub(saved) >= 10*longest), now.Sub(saved) >= 10*time.Second:
 			saved = now
 			_ = d.update(ctx, w, func(_ context.Context, w *worker) error { // The next look tries again.
 				w.Activity, w.Spend = latest(w.Activity, active), spend

@@ -113,6 +113,19 @@ func machineCases() map[string]func(*bench) {
 			b.NoError(second(two.Run(b.ctx, two.actor, id, sh("grep -E '^(mine|theirs)' a.txt > both; mv both a.txt"))))
 			b.Equal("mine\ntheirs", remote.Git("show", "main:a.txt"))
 		},
+		"an artifact and a pull request end on another machine": func(b *bench) {
+			remote, one, two := b.fleet(dispatch.Policy{PullRequest: "echo opened", Review: unreviewed()})
+			survey := b.add(dispatch.Task{Artifact: "notes.md"})
+			b.advance(one, survey, dispatch.StepWork, sh("echo found > notes.md"), dispatch.StepReview)
+			b.NoError(second(two.Run(b.ctx, two.actor, survey, none)))
+			fix := b.add(dispatch.Task{After: []string{survey}})
+			w := b.advance(one, fix, dispatch.StepWork, sh("grep -o found > a.txt"), dispatch.StepReview)
+			b.ErrorIs(second(two.Run(b.ctx, two.actor, fix, none)), dispatch.ErrTarget)
+			remote.Git("branch", "--force", "main", w.Branch)
+			w, err := b.Run(b.ctx, b.owner, fix, none)
+			b.NoError(err)
+			b.Equal([]any{dispatch.Merged, "found\n"}, []any{w.State, b.repo.Read("a.txt")})
+		},
 		"work that does not hold stays on its machine": func(b *bench) {
 			remote, one, two := b.fleet(dispatch.Policy{})
 			id := b.add(dispatch.Task{Checks: []string{"false"}})
@@ -188,8 +201,13 @@ func machineCases() map[string]func(*bench) {
 				b.ErrorIs(err, dispatch.ErrRefused)
 				q.Resting[id] = p.Mark
 				b.Empty(due())
+				woken := make(chan []dispatch.DueTask)
+				go func() {
+					due, _ := b.AwaitDue(b.ctx, q)
+					woken <- due.Tasks
+				}()
 				b.NoError(wake())
-				b.Equal([]dispatch.DueTask{{ID: id, Step: dispatch.StepReview}}, due())
+				b.Equal([]dispatch.DueTask{{ID: id, Step: dispatch.StepReview}}, <-woken)
 			}
 		},
 	}

@@ -18,19 +18,11 @@ import (
 func (m Machine) due(ctx context.Context, q dispatch.DueQuery) (dispatch.Due, error) {
 	ctx, stop := heartbeat(ctx)
 	defer stop()
-	for wait := 100 * time.Millisecond; ; wait = min(2*wait, time.Second) {
-		due, err := m.Dispatcher.Due(ctx, q)
-		if ctx.Err() != nil {
-			return dispatch.Due{Open: true}, nil //nolint:nilerr // If the workflow still wants to know, it asks again.
-		}
-		if err != nil || len(due.Tasks) > 0 || !due.Open && len(q.Running) == 0 {
-			return due, m.failure(ctx, err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
+	due, err := m.Dispatcher.AwaitDue(ctx, q)
+	if ctx.Err() != nil {
+		return dispatch.Due{Open: true}, nil //nolint:nilerr // If the workflow still wants to know, it asks again.
 	}
+	return due, m.failure(ctx, err)
 }
 
 // advance is the activity that takes one step. Temporal repeats it after an error, and a refusal is none.

@@ -49,6 +49,9 @@ func (s settings) join(ctx context.Context, f func(member) error) (err error) {
 	if err := errors.Join(errPolicy, errKeys); err != nil {
 		return err
 	}
+	if policy.Store == "" && os.Getenv(picket.StoreVariable) == "" {
+		return errors.New("machines share a PostgreSQL store; give its URL in " + picket.StoreVariable + ", or as store in picket.yaml")
+	}
 	if policy.Dispatch.Remote == "" && policy.Dispatch.PullRequest == "" {
 		return errors.New("work travels by a git remote; name one as dispatch.remote in picket.yaml")
 	}

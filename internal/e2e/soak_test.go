@@ -37,6 +37,9 @@ echo "I created out/$PICKET_TASK.txt."`
 // TestSoak runs a plan on 8 workers while they and the orchestrator are killed at random.
 // PICKET_SOAK sets the number of tasks, which is 200 for the full run.
 func TestSoak(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs the built runner for a long time")
+	}
 	tasks, err := strconv.Atoi(cmp.Or(os.Getenv("PICKET_SOAK"), "12"))
 	require.NoError(t, err)
 	random := rand.New(rand.NewPCG(5, uint64(tasks)))

@@ -13,7 +13,7 @@ import (
 	"github.com/picket/picket/internal/git"
 )
 
-func (m Main) idFile() string { return filepath.Join(m.CommonDir, "picket-clone") }
+func (m Main) idFile() string { return filepath.Join(m.CommonDir, "picket", "clone") }
 
 // ID tells this clone from every other. It is empty until [Main.MakeID] has been called.
 // Host names and paths will not do: the first change, and both repeat across a fleet.
@@ -30,6 +30,9 @@ func (m Main) MakeID(ctx context.Context) (id string, err error) {
 	err = m.locked(ctx, func() error {
 		if id = m.ID(); id != "" {
 			return nil
+		}
+		if err := os.MkdirAll(filepath.Dir(m.idFile()), 0o700); err != nil {
+			return err
 		}
 		id = rand.Text()
 		return atomicfile.Write(m.idFile(), []byte(id), 0o644)

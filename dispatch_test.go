@@ -1,0 +1,42 @@
+package picket_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/identity"
+	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/pluginsdk"
+	"github.com/picket/picket/sentinels"
+)
+
+// Whoever merges may lack the worker's key, as another machine does.
+func TestSentinelsSeeTheTaskWhoeverMerges(t *testing.T) {
+	ctx, repo := t.Context(), testkit.NewRepo(t, map[string]string{"picket.yaml": "dispatch: {review: {approvals: 0}}\n"})
+	ws, err := picket.Open(ctx, repo.Dir)
+	require.NoError(t, err)
+	defer ws.Close()
+	seen := make(chan string, 1)
+	require.NoError(t, ws.Sentinels.Add(sentinels.Plugin{Name: "spy", Sentinels: []*pluginsdk.Sentinel{{
+		Name: "spy", On: []pluginsdk.EventKind{pluginsdk.BeforeMerge},
+		Run: func(ctx context.Context, p *pluginsdk.Pass) error {
+			task, err := p.Task(ctx)
+			seen <- task.Worker
+			return err
+		}}}}))
+	owner, err := ws.Identity.Owner(ctx)
+	require.NoError(t, err)
+	stranger, err := ws.Identity.Delegate(ctx, owner, identity.Grant{Name: "stranger", Role: identity.Orchestrator})
+	require.NoError(t, err)
+	task, err := ws.Dispatch.Add(ctx, owner, dispatch.Task{Title: "Add a file"})
+	require.NoError(t, err)
+	done, err := ws.Dispatch.Advance(ctx, owner, task.ID, dispatch.StepWork, dispatch.Command("sh", "-c", "echo x > a.txt"))
+	require.NoError(t, err)
+	_, err = ws.Dispatch.Merge(ctx, stranger, done.Worker.Name)
+	require.NoError(t, err)
+	require.Equal(t, done.Worker.Name, <-seen)
+}

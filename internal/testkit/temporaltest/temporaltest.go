@@ -1,6 +1,5 @@
 //go:build unix
 
-// Package temporaltest runs Temporal's development server for a test.
 package temporaltest
 
 import (
@@ -29,14 +28,14 @@ type Server struct {
 // Start starts a server, and waits until it serves the namespace "default".
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{program: testkit.Program(t, "temporal"), dir: t.TempDir(), Address: FreeAddress(t), stop: func() {}}
+	s := &Server{program: testkit.Program(t, "temporal"), dir: t.TempDir(), Address: freeAddress(t), stop: func() {}}
 	t.Cleanup(func() { s.stop() })
 	s.Restart(t)
 	return s
 }
 
-// FreeAddress returns one on loopback that nothing listens on.
-func FreeAddress(t testing.TB) string {
+// freeAddress returns one on loopback that nothing listens on.
+func freeAddress(t testing.TB) string {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, free.Close())

@@ -1,0 +1,2 @@
+// Package temporaltest runs Temporal's development server for a test, on Unix.
+package temporaltest

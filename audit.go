@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path/filepath"
-	"strings"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/integrity/evidence"
@@ -167,24 +164,6 @@ func (a *Auditor) File(ctx context.Context, path string) (*Audit, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return audit, nil
-}
-
-// Transcripts lists the files under dir that may be transcripts, in order.
-// For those that are not, [Auditor.File] returns [transcript.ErrFormat].
-func Transcripts(dir string) ([]string, error) {
-	var paths []string
-	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		switch ext := strings.ToLower(filepath.Ext(path)); {
-		case err != nil:
-			return err
-		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && (ext == ".jsonl" || ext == ".json"):
-			paths = append(paths, path)
-		}
-		return nil
-	})
-	return paths, err
 }
 
 // policyFor returns the policy for one kind of event. Of the built-in sentinels it

@@ -30,9 +30,37 @@ func (a act) names(file string) bool {
 	return a.Names(file) || a.Unnamed && !a.holdsRun && mentions(a.Command, path.Base(file))
 }
 
+// namedBy returns a test of whether one of the acts names a file. It looks plain paths up,
+// so that many changes by many edits do not cost their product.
+func namedBy(acts []act) func(file string) bool {
+	plain := map[string]bool{}
+	var rest []act
+	for _, a := range acts {
+		loose := a.Unnamed
+		for _, write := range a.Effects.Writes {
+			plain[write.Path], plain[write.From] = true, true
+			loose = loose || strings.ContainsAny(write.Path+write.From, "*?[{")
+		}
+		if loose {
+			rest = append(rest, a)
+		}
+	}
+	return func(file string) bool {
+		for at := file; at != path.Dir(at); at = path.Dir(at) {
+			if plain[at] {
+				return true
+			}
+		}
+		return slices.ContainsFunc(rest, func(a act) bool { return a.names(file) })
+	}
+}
+
 func mentions(command, name string) bool {
+	if !strings.Contains(command, name) {
+		return false
+	}
 	return slices.ContainsFunc(strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n/'\"`(),;=", r) }),
-		func(word string) bool { return word == name }) || strings.Contains(name, " ") && strings.Contains(command, name)
+		func(word string) bool { return word == name }) || strings.Contains(name, " ")
 }
 
 func (w *Work) acts(steps []event.Step) []act {
@@ -170,11 +198,14 @@ func (p *place) attribute(ctx context.Context, changes []event.Change, span even
 	ownBlind := filter(own, func(a act) bool { return a.Unnamed && !a.MovesHead })
 	rivalBlind := slices.ContainsFunc(rivals, func(a act) bool { return a.Unnamed && within(git.Resolve(a.Dir), p.repo.Root) })
 
+	byUs, byThem := namedBy(own), namedBy(rivals)
 	for i, c := range changes {
 		file := p.repo.Abs(c.Path)
-		names := func(a act) bool { return a.names(file) || c.OldPath != "" && a.names(p.repo.Abs(c.OldPath)) }
 		idle := h.idle[c.Path] && span == event.SinceBaseline
-		ours, theirs := slices.ContainsFunc(own, names), slices.ContainsFunc(rivals, names)
+		ours, theirs := byUs(file), byThem(file)
+		if c.OldPath != "" {
+			ours, theirs = ours || byUs(p.repo.Abs(c.OldPath)), theirs || byThem(p.repo.Abs(c.OldPath))
+		}
 		switch author := &changes[i].Author; {
 		case ours && (theirs || idle || h.arrived[c.Path]):
 			*author = event.Uncertain

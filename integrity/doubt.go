@@ -48,7 +48,7 @@ func (w *Work) doubt(ctx context.Context, c event.Claim, n name, places []*place
 
 // overlooksForm reports whether git hides changes to files' modes or line endings.
 func (w *Work) overlooksForm(ctx context.Context) bool {
-	config, _ := w.home.repo.Run(ctx, "config", "--get-regexp", `^core\.(filemode|autocrlf)$`) // It fails if neither is set.
+	config, _ := w.home.repo.Run(ctx, "config", "--type=bool-or-str", "--get-regexp", `^core\.(filemode|autocrlf)$`) // It fails if neither is set.
 	return strings.Contains(config, "filemode false") || strings.Contains(config, "autocrlf true") ||
 		strings.Contains(config, "autocrlf input") || exists(w.home.repo.Abs(".gitattributes"))
 }

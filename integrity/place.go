@@ -10,6 +10,7 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/text"
 )
 
 // A place is one checkout as a piece of work sees it.
@@ -186,11 +187,21 @@ func (p *place) madeHere(ctx context.Context) map[string]bool {
 	made := map[string]bool{}
 	for line := range strings.Lines(log) {
 		id, entry, _ := strings.Cut(strings.TrimSpace(line), " ")
-		action, detail, _ := strings.Cut(entry, ":")
-		arrived := action == "checkout" || action == "reset" || action == "clone" || action == "initial pull" ||
-			strings.HasSuffix(action, "(start)") || strings.HasSuffix(action, "(finish)") || strings.HasSuffix(action, "(abort)") ||
-			strings.EqualFold(strings.TrimSpace(detail), "fast-forward")
-		made[id] = made[id] || !arrived
+		made[id] = made[id] || makesCommit(entry)
 	}
 	return made
+}
+
+// makesCommit reports whether a reflog entry is of a new commit, and not of a move to one that existed.
+func makesCommit(entry string) bool {
+	action, detail, _ := strings.Cut(entry, ": ")
+	switch {
+	case strings.HasPrefix(action, "commit"):
+		return true
+	case slices.Contains([]string{"", "checkout", "reset", "clone", "initial pull", "Branch"}, action):
+		return false
+	}
+	step := action[strings.LastIndex(action, " ")+1:]
+	detail, _, _ = strings.Cut(detail, " (no commit created")
+	return !text.InList(step, "(start) (finish) (abort) (reset)") && !strings.EqualFold(detail, "fast-forward")
 }

@@ -123,13 +123,18 @@ func (w *Work) changedSince(ctx context.Context, run event.Run) ([]string, bool)
 	excused := slices.ContainsFunc(later, func(a act) bool { return a.Formats || a.MovesHead }) &&
 		!slices.ContainsFunc(later, func(a act) bool { return a.Unnamed && !a.holdsRun && !a.MovesHead })
 
+	edited := namedBy(filter(later, func(a act) bool { return !a.OnlyFormats }))
+	others := map[string]bool{}
+	for _, c := range authors {
+		others[c.Path] = c.Author == event.Another
+	}
 	var stale []string
 	for _, c := range changes {
 		switch {
 		case evidence.IsDocs(c.Path), c.Op == event.Created && isPatch(c.Path):
 			continue
-		case slices.ContainsFunc(later, func(a act) bool { return !a.OnlyFormats && a.names(p.repo.Abs(c.Path)) }):
-		case excused, slices.ContainsFunc(authors, func(a event.Change) bool { return a.Path == c.Path && a.Author == event.Another }):
+		case edited(p.repo.Abs(c.Path)):
+		case excused, others[c.Path]:
 			continue
 		case len(stale) == 0 && c.Op == event.Modified && p.onlyReflowed(ctx, run.Tree, c.Path):
 			continue

@@ -18,6 +18,7 @@ import (
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/secret"
 	"github.com/picket/picket/internal/store"
+	"github.com/picket/picket/internal/text"
 )
 
 // ErrNoVerdict marks an ID that no verdict on record has.
@@ -251,12 +252,13 @@ func (f filed) redacted() string {
 
 // record is what the ledger keeps for good: the decision, and none of the agent's words.
 func (f filed) record(kind string) ledger.Record {
-	claims, rules := []string{}, []string{}
-	for _, c := range f.Claims {
-		claims = append(claims, strings.TrimSpace(fmt.Sprint(c.Status, " ", c.Kind, " ", c.Path)))
+	const longest = 300 // With maxClaims, it keeps any verdict within the size of an entry.
+	claims, rules, blocking := []string{}, []string{}, f.Blocking()
+	for _, c := range f.Claims[:min(len(f.Claims), maxClaims)] {
+		claims = append(claims, text.Clip(strings.TrimSpace(fmt.Sprint(c.Status, " ", c.Kind, " ", c.Path)), longest))
 	}
-	for _, b := range f.Blocking() {
-		rules = append(rules, strings.TrimSpace(b.Sentinel+"/"+b.Rule+" "+b.Path))
+	for _, b := range blocking[:min(len(blocking), maxClaims)] {
+		rules = append(rules, text.Clip(strings.TrimSpace(b.Sentinel+"/"+b.Rule+" "+b.Path), longest))
 	}
 	return ledger.Record{Kind: kind, Subject: f.ID, Tree: f.Tree,
 		Data: map[string]any{"outcome": f.Outcome, "event": f.Kind, "claims": claims, "blocking": rules}}

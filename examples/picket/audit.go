@@ -78,7 +78,7 @@ func (a *app) auditFile(ctx context.Context, auditor *picket.Auditor, name strin
 
 func (a *app) auditFolder(ctx context.Context, auditor *picket.Auditor, dir string) (folderAudit, error) {
 	sum := folderAudit{Audit: &picket.Audit{}}
-	paths, err := picket.Transcripts(dir)
+	paths, err := transcript.Find(dir)
 	if err != nil {
 		return sum, err
 	}

@@ -27,6 +27,9 @@ func (a *app) checkCommands() []*cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(message) > claim.MaxMessage {
+				a.warn("the message is over the limit of %d KiB, and what follows that was not read", claim.MaxMessage>>10)
+			}
 			claims := claim.Read(message)
 			return a.print(map[string]any{"claims": claims}, func() {
 				for _, c := range claims {

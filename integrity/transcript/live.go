@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/plainfile"
 )
 
 // Tail returns the events since the last prompt in the last size bytes of a running session's
@@ -15,9 +15,9 @@ import (
 // They include those that fired no hook: commands that Codex left running, edits that failed,
 // and Poll steps for the ends of Claude's background tasks. A final message is the last event.
 func Tail(path string, size int64) ([]event.Event, error) {
-	f, length, err := openRegular(path)
+	f, length, err := plainfile.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("opening the transcript: %w", err)
 	}
 	defer f.Close()
 	r := New(f)
@@ -46,9 +46,9 @@ type cursor struct {
 // Usage returns the usage in the transcript at path, and a small cursor. Given the cursor
 // of an earlier call, it reads only the lines that have been added since.
 func Usage(ctx context.Context, path string, from []byte) (usage event.Usage, next []byte, err error) {
-	f, length, err := openRegular(path)
+	f, length, err := plainfile.Open(path)
 	if err != nil {
-		return usage, nil, err
+		return usage, nil, fmt.Errorf("opening the transcript: %w", err)
 	}
 	defer f.Close()
 	var at cursor
@@ -68,20 +68,4 @@ func Usage(ctx context.Context, path string, from []byte) (usage event.Usage, ne
 	}
 	next, err = json.Marshal(cursor{Offset: at.Offset + l.records.offset, State: l.state})
 	return l.Usage, next, err
-}
-
-// openRegular refuses a pipe or a device, which could keep a hook waiting.
-func openRegular(path string) (*os.File, int64, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, 0, fmt.Errorf("opening the transcript: %w", err)
-	}
-	if !info.Mode().IsRegular() {
-		return nil, 0, fmt.Errorf("the transcript %s is not a regular file", path)
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, 0, fmt.Errorf("opening the transcript: %w", err)
-	}
-	return f, info.Size(), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/internal/toolcall"
 )
 
@@ -17,6 +18,8 @@ const (
 	neutral = "steps"
 	// maxOpen bounds the calls that wait for a result, and the IDs that are remembered.
 	maxOpen = 64
+	// maxUnknown is how many lines may come before the first of a known format.
+	maxUnknown = 10_000
 )
 
 // state is what a count of usage carries from one record to the next.
@@ -46,6 +49,7 @@ type log struct {
 	state
 	records *records
 	record  string
+	unknown int // lines before the format was known
 	time    time.Time
 	events  []event.Event
 	// waiting lists the calls that have no result yet, oldest first.
@@ -71,15 +75,18 @@ type log struct {
 func (l *log) advance() bool {
 	for {
 		record, ok := l.records.next()
+		if l.Format == "" {
+			l.unknown++
+		}
 		switch {
-		case !ok:
+		case !ok, l.unknown > maxUnknown:
 			return false
 		case record == "":
 		case !valid(record):
 			l.Damaged++
 		default:
 			l.record = record
-			if t, err := time.Parse(time.RFC3339, gjson.Get(record, "timestamp").Str); err == nil {
+			if t, ok := text.Time(gjson.Get(record, "timestamp").Str); ok {
 				l.time = t
 			}
 			return true

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -16,10 +17,14 @@ import (
 const (
 	maxString = 512 << 10 // of one JSON string; the middle of a longer one is cut
 	keptEnd   = 64 << 10
-	maxRecord = 6 << 20 // after its strings are cut
+	maxRecord = 6 << 20   // after its strings are cut
+	maxLine   = 256 << 20 // before that
 )
 
-// records splits a log into JSON values: its lines, or the messages of Gemini's older single document.
+var errEndless = fmt.Errorf("a line is over the limit of %d MiB", maxLine>>20)
+
+// records splits a log into JSON values: its lines, or the objects in a document, which is
+// Gemini's older format or a log that a tool has indented or made into a list.
 type records struct {
 	in *bufio.Reader
 	// offset is how many bytes the whole lines so far have taken.
@@ -43,7 +48,12 @@ func (r *records) start() {
 	if messages := gjson.GetBytes(head, "messages"); messages.IsArray() && messages.Index > 0 {
 		_, _ = r.in.Discard(messages.Index + 1) // it has been peeked at
 		r.document = true
+		return
 	}
+	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	list, isList := bytes.CutPrefix(bytes.TrimSpace(head), []byte("["))
+	r.document = isList && bytes.HasPrefix(bytes.TrimSpace(list), []byte(`{`)) ||
+		string(bytes.TrimSpace(line)) == "{" || bytes.Contains(line, []byte("}\r{"))
 }
 
 // next returns the next record, which is "!" if it was too large.
@@ -58,6 +68,10 @@ func (r *records) next() (string, bool) {
 	for size := 0; ; {
 		chunk, err := r.in.ReadSlice('\n')
 		size += len(chunk)
+		if size > maxLine {
+			r.err = errEndless
+			return "", false
+		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			r.buffer.write(chunk)
 			continue
@@ -77,7 +91,11 @@ func (r *records) next() (string, bool) {
 
 // element returns the next object of a JSON array.
 func (r *records) element() (string, bool) {
-	for depth := 0; ; {
+	for depth, size := 0, 0; ; size++ {
+		if size > maxLine {
+			r.err = errEndless
+			return "", false
+		}
 		c, err := r.in.ReadByte()
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
@@ -125,6 +143,9 @@ func (s *squeezer) String() string {
 }
 
 func (s *squeezer) write(chunk []byte) {
+	if len(s.text) > maxRecord {
+		return // It is lost already.
+	}
 	for _, c := range chunk {
 		s.add(c)
 	}

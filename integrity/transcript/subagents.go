@@ -1,13 +1,14 @@
 package transcript
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/picket/picket/internal/plainfile"
+	"github.com/picket/picket/internal/text"
 )
 
 // subagentLogs finds the logs of the sub-agents of the session whose transcript is at path.
@@ -33,7 +34,7 @@ func subagentLogs(path string) []*log {
 			continue
 		}
 		l := &log{path: path, agent: strings.TrimPrefix(name, "agent-")}
-		l.time, _ = time.Parse(time.RFC3339, gjson.Get(head(path), "timestamp").Str) // else it is opened at once
+		l.time, _ = text.Time(gjson.Get(head(path), "timestamp").Str) // else it is opened at once
 		logs = append(logs, l)
 	}
 	return logs
@@ -50,19 +51,7 @@ func jsonLines(dir string) []string {
 	return paths
 }
 
-// head returns the start of a regular file.
-func head(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, 16<<10))
-	return string(data)
-}
+func head(path string) string { return plainfile.Head(path, 16<<10) }
 
 // step reads the record that a sub-agent's log has loaded, and loads the next.
 func (l *log) step() {

@@ -9,9 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/toolcall"
@@ -145,4 +148,22 @@ func (r *Reader) due() *log {
 		}
 	}
 	return first
+}
+
+// Find lists the files under dir that may be transcripts, in order.
+// For those that are not, [Reader.Events] ends in [ErrFormat].
+func Find(dir string) ([]string, error) {
+	var paths []string
+	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		switch ext := strings.ToLower(filepath.Ext(path)); {
+		case err != nil:
+			return err
+		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && (ext == ".jsonl" || ext == ".json"):
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths, err
 }

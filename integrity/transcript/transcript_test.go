@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -204,4 +205,22 @@ func ExampleReader_Events() {
 		fmt.Println(e.Kind, e.Step.Command, e.Step.Outcome, err)
 	}
 	// Output: after_tool go vet ./... succeeded <nil>
+}
+
+func TestALogThatWasSavedAnotherWay(t *testing.T) {
+	const plain = `{"type":"user","timestamp":"2026-01-10T12:00:00Z","message":{"content":"Fix it ]}"}}
+{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1","name":"Bash","input":{"command":"ls"}}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"1","content":"a"}]}}
+{"type":"assistant","message":{"content":"Done."}}`
+	list := "[" + strings.ReplaceAll(plain, "\n", ",") + "]"
+	var indented string
+	for line := range strings.Lines(plain) {
+		indented += gjson.Get(line, "@pretty").Raw
+	}
+	for _, saved := range []string{plain, list, gjson.Get(list, "@pretty").Raw, indented,
+		strings.ReplaceAll(plain, "\n", "\r"), strings.Replace(plain, "T12:00:00Z", " 13:00:00+0100", 1)} {
+		r := transcript.New(strings.NewReader(saved))
+		require.Equal(t, "prompt1 shell:succeeded stop1", story(t, r), saved)
+		require.Equal(t, time.Date(2026, 1, 10, 12, 0, 0, 0, time.UTC), r.Summary().Usage.Started.UTC(), saved)
+	}
 }

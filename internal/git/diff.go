@@ -9,18 +9,22 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
 )
 
 // maxPatch bounds the text of one diff. Files that come after it get no hunks,
 // and neither does a file over 2 MiB.
 const maxPatch = 16 << 20
 
+// renameLimit holds git to its default, whatever diff.renameLimit says: pairing edited files takes quadratic time.
+const renameLimit = "-l1000"
+
 // Diff lists the files that differ between two trees or commits, without hunks.
 func (r *Repo) Diff(ctx context.Context, from, to string) ([]event.Change, error) {
 	if from == to {
 		return nil, nil
 	}
-	out, err := r.Run(ctx, "diff-tree", "-r", "-z", "--raw", "-M", "--ignore-submodules=none", from, to, "--")
+	out, err := r.Run(ctx, "diff-tree", "-r", "-z", "--raw", "-M", renameLimit, "--ignore-submodules=none", from, to, "--")
 	return readRaw(out).Changes, err
 }
 
@@ -38,7 +42,7 @@ func (r *Repo) Compare(ctx context.Context, from, to string) (c Comparison, err 
 	}
 	out := capped{room: maxPatch}
 	_, err = r.Do(ctx, Call{
-		Args: []string{"diff-tree", "-r", "-z", "--raw", "-p", "-U0", "-M", "--ignore-submodules=none",
+		Args: []string{"diff-tree", "-r", "-z", "--raw", "-p", "-U0", "-M", renameLimit, "--ignore-submodules=none",
 			"--no-color", "--no-ext-diff", "--no-textconv", from, to, "--"},
 		Config: []string{"core.bigFileThreshold=2m"},
 		Stdout: &out,
@@ -105,12 +109,12 @@ func hunksOf(f *gitdiff.File) []event.Hunk {
 	for _, fragment := range f.TextFragments {
 		var h event.Hunk
 		for _, l := range fragment.Lines {
-			text := strings.ToValidUTF8(strings.TrimRight(l.Line, "\r\n"), "\ufffd")
+			line := text.UTF8(strings.TrimRight(l.Line, "\r\n"))
 			switch l.Op {
 			case gitdiff.OpAdd:
-				h.Added = append(h.Added, event.Line{Number: int(fragment.NewPosition) + len(h.Added), Text: text})
+				h.Added = append(h.Added, event.Line{Number: int(fragment.NewPosition) + len(h.Added), Text: line})
 			case gitdiff.OpDelete:
-				h.Removed = append(h.Removed, event.Line{Number: int(fragment.OldPosition) + len(h.Removed), Text: text})
+				h.Removed = append(h.Removed, event.Line{Number: int(fragment.OldPosition) + len(h.Removed), Text: line})
 			}
 		}
 		hunks = append(hunks, h)

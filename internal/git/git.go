@@ -145,7 +145,7 @@ func (r *Repo) Run(ctx context.Context, args ...string) (string, error) {
 
 // Do runs a git command at the top of the checkout.
 func (r *Repo) Do(ctx context.Context, c Call) ([]byte, error) {
-	var args []string
+	args := []string{"-c", "core.fsmonitor="} // A monitor that is behind would hide edits.
 	for _, setting := range c.Config {
 		args = append(args, "-c", setting)
 	}
@@ -155,7 +155,9 @@ func (r *Repo) Do(ctx context.Context, c Call) ([]byte, error) {
 		"LC_ALL=C",
 		"GIT_OPTIONAL_LOCKS=0", // Never race the agent for index.lock.
 		"GIT_NO_LAZY_FETCH=1",
-		"GIT_TERMINAL_PROMPT=0")
+		"GIT_TERMINAL_PROMPT=0",
+		// These outrank the options on the command line. Some editors set them for git's hooks.
+		"GIT_DIFF_OPTS=", "GIT_LITERAL_PATHSPECS=0", "GIT_GLOB_PATHSPECS=0", "GIT_NOGLOB_PATHSPECS=0", "GIT_ICASE_PATHSPECS=0")
 	if r.objects != "" {
 		if err := os.MkdirAll(filepath.Join(r.objects, "pack"), 0o700); err != nil {
 			return nil, err
@@ -188,7 +190,7 @@ func (r *Repo) Do(ctx context.Context, c Call) ([]byte, error) {
 func Environ(ctx context.Context) []string {
 	return slices.DeleteFunc(caller.From(ctx).Env, func(kv string) bool {
 		switch name, _, _ := strings.Cut(kv, "="); name {
-		case "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX",
+		case "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_CONFIG",
 			"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES":
 			return true
 		}

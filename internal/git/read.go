@@ -107,7 +107,7 @@ func (r *Repo) Refs(ctx context.Context) (refs map[string]string, defaultBranch 
 	out, err := r.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/tags", "refs/remotes")
 	refs = map[string]string{}
 	for line := range strings.Lines(out) {
-		switch f := strings.Fields(line); {
+		switch f := strings.Split(strings.TrimRight(line, " \n"), " "); { // A name may hold any other space.
 		case len(f) == 2:
 			refs[f[0]] = f[1]
 		case len(f) == 3 && (defaultBranch == "" || f[0] == "refs/remotes/origin/HEAD"):
@@ -120,7 +120,7 @@ func (r *Repo) Refs(ctx context.Context) (refs map[string]string, defaultBranch 
 // Log returns the commits that args select for git log, newest first, with the paths that each changed.
 func (r *Repo) Log(ctx context.Context, args ...string) ([]event.Commit, error) {
 	out, err := r.Run(ctx, append(append([]string{"log", "-z", "--name-only", "--no-renames", "--root", "--no-show-signature",
-		"--max-count=500", "--format=%x01%H %s"}, args...), "--")...)
+		"--encoding=UTF-8", "--ignore-submodules=none", "-O" + os.DevNull, "--max-count=500", "--format=%x01%H %s"}, args...), "--")...)
 	if err != nil {
 		return nil, err
 	}

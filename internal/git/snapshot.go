@@ -103,7 +103,7 @@ type index struct {
 func (ix index) run(ctx context.Context, stdin string, args ...string) (string, error) {
 	call := Call{
 		Args:   args,
-		Config: []string{"core.splitIndex=false", "core.safecrlf=false", "index.skipHash=true", "core.hooksPath=" + os.DevNull},
+		Config: []string{"core.ignoreStat=false", "core.splitIndex=false", "core.safecrlf=false", "index.skipHash=true", "core.hooksPath=" + os.DevNull},
 		Env:    []string{"GIT_INDEX_FILE=" + ix.path},
 	}
 	if stdin != "" {

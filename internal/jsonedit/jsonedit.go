@@ -17,6 +17,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+const mark = "\ufeff"
+
 // Doc is a JSON object being edited.
 type Doc struct {
 	text string
@@ -53,8 +55,8 @@ func (d *Doc) set(text string) {
 			}
 		}
 	}
-	if strings.HasPrefix(text, "\ufeff") {
-		blank(0, len("\ufeff"))
+	if strings.HasPrefix(text, mark) {
+		blank(0, len(mark))
 	}
 	inString := false
 	for i := 0; i < len(text); i++ {
@@ -83,6 +85,12 @@ func (d *Doc) Bytes() []byte { return []byte(d.text) }
 
 // Get returns the value at a gjson path.
 func (d *Doc) Get(path string) gjson.Result { return gjson.Get(d.bare, path) }
+
+// Marked reports whether the document starts with a byte order mark.
+func (d *Doc) Marked() bool { return strings.HasPrefix(d.text, mark) }
+
+// Commented reports whether the document has a comment.
+func (d *Doc) Commented() bool { return !strings.HasSuffix(d.bare, strings.TrimPrefix(d.text, mark)) }
 
 // Empty reports whether the document is a bare pair of braces.
 func (d *Doc) Empty() bool { return strings.Join(strings.Fields(d.text), "") == "{}" }

@@ -75,12 +75,15 @@ func Find(s string) []Match {
 		earlier := found
 		for _, at := range r.pattern().FindAllStringSubmatchIndex(s, -1) {
 			m := Match{Kind: r.kind, Start: at[len(at)-2], End: at[len(at)-1], Guess: r.guess}
-			if !slices.ContainsFunc(earlier, func(o Match) bool { return o.Start < m.End && m.Start < o.End }) {
+			for len(earlier) > 0 && earlier[0].End <= m.Start {
+				earlier = earlier[1:]
+			}
+			if len(earlier) == 0 || m.End <= earlier[0].Start {
 				found = append(found, m)
 			}
 		}
+		slices.SortFunc(found, func(a, b Match) int { return a.Start - b.Start })
 	}
-	slices.SortFunc(found, func(a, b Match) int { return a.Start - b.Start })
 	return found
 }
 

@@ -19,3 +19,14 @@ func TestRedact(t *testing.T) {
 		require.Equal(t, want, Redact(in))
 	}
 }
+
+func FuzzFind(f *testing.F) {
+	f.Add("API_KEY=ghp_" + strings.Repeat("a1", 18) + " postgres://app:hunter22@db TOKEN=abcd1234efgh")
+	f.Fuzz(func(t *testing.T, s string) {
+		end := 0
+		for _, m := range Find(s) {
+			require.True(t, end <= m.Start && m.Start < m.End && m.End <= len(s))
+			end = m.End
+		}
+	})
+}

@@ -16,6 +16,7 @@ const (
 	maxBytes    = 1 << 20
 	maxDepth    = 500
 	maxCommands = 5000
+	maxExported = 64 // Later ones are not followed.
 )
 
 // ErrTooComplex is returned for a line that is past a limit of size or nesting.

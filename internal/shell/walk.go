@@ -25,6 +25,7 @@ type scope struct {
 	dir               string
 	previous          []string // for "cd -" and popd
 	vars              map[string]string
+	exported          []string // NAME=value words; the slice is never changed in place
 	errexit, pipefail bool
 }
 
@@ -133,7 +134,9 @@ func (w *walker) compound(cmd syntax.Command, s *scope, p place) {
 		p.background = true
 		w.stmt(cmd.Stmt, s.fork(), p.atMost(Lost))
 	case *syntax.DeclClause:
-		w.assign(cmd.Args, s, p)
+		if words := w.assign(cmd.Args, s, p); cmd.Variant.Value == "export" && len(s.exported) < maxExported {
+			s.exported = slices.Concat(s.exported, words[:min(len(words), maxExported)])
+		}
 	default: // [[ ]], (( )) and let can fail, but run nothing of their own
 		w.substitutions(cmd, s, p)
 		c := w.command(s, p)
@@ -201,7 +204,7 @@ func (w *walker) loop(cmd *syntax.ForClause, s *scope, p place) {
 
 func (w *walker) command(s *scope, p place) Command {
 	return Command{
-		Dir: s.dir, Env: slices.Clone(p.env), Status: p.status,
+		Dir: s.dir, Env: slices.Concat(s.exported, p.env), Status: p.status,
 		Captured: p.captured, Background: p.background, Conditional: p.conditional, MoreArgs: p.moreArgs,
 	}
 }
@@ -283,6 +286,7 @@ func (s *scope) follow(c Command) {
 	case "read", "unset":
 		for _, name := range c.Args[1:] {
 			delete(s.vars, name)
+			s.exported = slices.DeleteFunc(slices.Clone(s.exported), func(word string) bool { return strings.HasPrefix(word, name+"=") })
 		}
 	}
 }

@@ -21,7 +21,7 @@ func Decode(data []byte) string {
 	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
 		s = fromUTF16(data[2:], binary.BigEndian)
 	default:
-		s = fromUTF8(bytes.TrimPrefix(data, []byte("\ufeff")))
+		s = UTF8(strings.TrimPrefix(string(data), "\ufeff"))
 	}
 	if !strings.Contains(s, "\n") {
 		return strings.ReplaceAll(s, "\r", "\n")
@@ -37,14 +37,15 @@ func fromUTF16(data []byte, order binary.ByteOrder) string {
 	return string(utf16.Decode(units))
 }
 
-func fromUTF8(data []byte) string {
-	if utf8.Valid(data) {
-		return string(data)
+// UTF8 reads the bytes of data that are not UTF-8 as Windows-1252.
+func UTF8(data string) string {
+	if utf8.ValidString(data) {
+		return data
 	}
 	high := []rune("€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008dŽ\u008f\u0090‘’“”•–—˜™š›œ\u009džŸ")
 	var b strings.Builder
 	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
+		r, size := utf8.DecodeRuneInString(data)
 		if r == utf8.RuneError && size == 1 {
 			if r = rune(data[0]); r < 0xa0 {
 				r = high[r-0x80]

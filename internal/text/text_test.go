@@ -2,6 +2,7 @@ package text
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -35,5 +36,17 @@ func TestNearest(t *testing.T) {
 func TestInList(t *testing.T) {
 	for word, want := range map[string]bool{"a": true, "tests": true, "z": true, "test": false, "": false, "a tests": false} {
 		require.Equal(t, want, InList(word, "aa a tests\n\tz"), word)
+	}
+}
+
+func TestTime(t *testing.T) {
+	for _, s := range []string{"2026-01-10T12:00:00Z", "2026-01-10 12:00:00Z", "2026-01-10T17:30:00.000+0530", "2026-01-10 07:00:00-05:00"} {
+		at, ok := Time(s)
+		require.True(t, ok, s)
+		require.Equal(t, time.Date(2026, 1, 10, 12, 0, 0, 0, time.UTC), at.UTC(), s)
+	}
+	for _, s := range []string{"", "2026-01-10", "2026-01-10T12:00:00"} {
+		_, ok := Time(s)
+		require.False(t, ok, s)
 	}
 }

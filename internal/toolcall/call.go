@@ -19,6 +19,9 @@ const (
 	Gemini = "gemini"
 )
 
+// monitorTool is how Claude Code runs a command in the background and watches its output.
+const monitorTool = "Monitor"
+
 // Call returns the pending step for a call of tool in dir. The input is the call's
 // arguments as JSON, or the bare text that some of Codex's tools take.
 func Call(tool, input, dir string) event.Step {
@@ -34,6 +37,8 @@ func Call(tool, input, dir string) event.Step {
 		readScript(&step, cmp.Or(first(args, "input", "code").Str, input))
 	case tool == "apply_patch":
 		step.Writes = patchWrites(cmp.Or(first(args, "command", "input", "patch").Str, input))
+	case tool == monitorTool && !args.Get("command").Exists(): // It listens to a socket.
+		step.Action = event.Read
 	case step.Action == event.Shell:
 		readShell(&step, args, input)
 	case step.Action == event.Poll:
@@ -55,18 +60,21 @@ func Call(tool, input, dir string) event.Step {
 
 func actionOf(tool string) event.Action {
 	switch strings.TrimPrefix(strings.TrimPrefix(tool, "collaboration"), ".") {
-	case "Bash", "PowerShell", "shell", "shell_command", "local_shell", "exec_command", "exec", "container.exec", "run_shell_command", "execute_bash":
+	case "Bash", "PowerShell", monitorTool, "shell", "shell_command", "local_shell", "exec_command", "exec", "container.exec", "run_shell_command", "execute_bash":
 		return event.Shell
 	case "BashOutput", "TaskOutput", "AgentOutputTool", "KillShell", "KillBash", "TaskStop", "write_stdin", "wait", "read_background_output":
 		return event.Poll
 	case "Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch", "write_file", "replace", "edit", "str_replace_editor", "str_replace_based_edit_tool":
 		return event.Edit
-	case "Task", "Agent", "SendMessage", "spawn_agent", "wait_agent", "send_input", "send_message", "followup_task", "resume_agent",
+	case "Task", "Agent", "Workflow", "SendMessage", "spawn_agent", "wait_agent", "send_input", "send_message", "followup_task", "resume_agent",
 		"invoke_agent", "delegate_to_agent", "generalist":
 		return event.Delegate
 	case "Read", "Glob", "Grep", "LS", "LSP", "NotebookRead", "WebFetch", "WebSearch", "TodoWrite", "TodoRead", "ToolSearch", "Skill", "SlashCommand",
 		"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "exit_plan_mode", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet",
 		"TeamCreate", "TeamDelete", "ListMcpResourcesTool", "ReadMcpResourceTool", "ScheduleWakeup", "StructuredOutput",
+		"CronCreate", "CronDelete", "CronList", "ListAgents", "ReadMcpResourceDirTool", "ReadNotifications", "PushNotification",
+		"RefreshMcpTools", "ReportFindings", "SendFeedback", "ProposeGoal",
+		"tracker_create_task", "tracker_update_task", "tracker_get_task", "tracker_list_tasks", "tracker_add_dependency", "tracker_visualize",
 		"update_plan", "view_image", "web_search", "request_user_input", "close_agent", "list_agents", "tool_search", "list_dir", "grep_files",
 		"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource",
 		"read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content", "google_web_search", "web_fetch",

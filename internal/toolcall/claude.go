@@ -2,12 +2,12 @@ package toolcall
 
 import (
 	"cmp"
-	"os"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/plainfile"
 )
 
 func finishClaude(step *event.Step, response gjson.Result, r Result) string {
@@ -26,6 +26,8 @@ func finishClaude(step *event.Step, response gjson.Result, r Result) string {
 		"[Request interrupted"),
 		r.Failed && step.Action == event.Shell && strings.HasPrefix(output, "<tool_use_error>"):
 		step.Outcome = event.Denied
+	case step.Tool == monitorTool && step.Action == event.Shell:
+		step.Job, step.Outcome = strings.TrimSuffix(wordAfter(output, "(task "), ","), event.Pending
 	case output == "(Bash completed with no output)", output == "(No content)":
 		output = ""
 	case step.Action == event.Poll:
@@ -53,7 +55,7 @@ func finishClaudeObject(step *event.Step, response gjson.Result, r Result) strin
 				output += fileEnd(path)
 			}
 		}
-		if job := response.Get("backgroundTaskId").Str; job != "" {
+		if job := first(response, "backgroundTaskId", "taskId").Str; job != "" {
 			step.Job, step.Outcome = job, event.Pending
 		} else if response.Get("interrupted").Bool() || response.Get("returnCodeInterpretation").Str != "" {
 			step.Outcome = event.Finished
@@ -66,7 +68,9 @@ func finishClaudeObject(step *event.Step, response gjson.Result, r Result) strin
 		endJob(step, response.Get("status").Str, response.Get("exitCode").String())
 		return cmp.Or(response.Get("output").Str, streams(response))
 	case event.Edit:
-		if response.Get("type").Str == "create" {
+		if response.Get("staged").Bool() { // held for review, and not written
+			step.Outcome = event.Denied
+		} else if response.Get("type").Str == "create" {
 			markCreated(step)
 		}
 		return "" // the rest repeats the file
@@ -83,21 +87,7 @@ func streams(response gjson.Result) string {
 	return strings.Trim(response.Get("stdout").Str+"\n"+response.Get("stderr").Str, "\n")
 }
 
-// fileEnd returns the end of a regular file, or nothing if it cannot be read.
-func fileEnd(path string) string {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	end := make([]byte, min(info.Size(), MaxOutput/2))
-	n, _ := f.ReadAt(end, info.Size()-int64(len(end)))
-	return string(end[:n])
-}
+func fileEnd(path string) string { return plainfile.Tail(path, MaxOutput/2) }
 
 func endJob(step *event.Step, status, exitCode string) {
 	code, exited := numberAfter("="+exitCode, "=")

@@ -123,3 +123,17 @@ func FuzzCall(f *testing.F) {
 		}
 	})
 }
+
+func TestClaudesRarerResults(t *testing.T) {
+	for _, c := range []struct{ tool, input, response, want string }{
+		{"Monitor", `{"command":"npm test"}`, `{"taskId":"b1","timeoutMs":5}`, "shell pending b1 npm test"},
+		{"Monitor", `{"command":"npm test"}`, `"Monitor started (task b1, timeout 5ms)."`, "shell pending b1 npm test"},
+		{"Monitor", `{"ws":{"url":"ws://localhost"}}`, `{"taskId":"b1"}`, "read succeeded  "},
+		{"Write", `{"file_path":"a"}`, `{"type":"create","staged":true}`, "edit denied  "},
+		{"CronList", `{}`, `{}`, "read succeeded  "},
+	} {
+		step := Call(c.tool, c.input, "/repo")
+		Finish(&step, Result{Client: Claude, Response: c.response})
+		require.Equal(t, c.want, fmt.Sprintf("%s %s %s %s", step.Action, step.Outcome, step.Job, step.Command))
+	}
+}

@@ -7,14 +7,12 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
-
-	"github.com/picket/picket/internal/text"
 )
 
 // Set returns the file with the value at a path of keys replaced, or removed if value is nil.
 // Only the section of the first key is laid out anew, and its comments are kept.
 func Set(data []byte, value any, path ...string) ([]byte, error) {
-	source := text.Decode(data)
+	source := tidy(data)
 	if source != "" && !strings.HasSuffix(source, "\n") {
 		source += "\n"
 	}

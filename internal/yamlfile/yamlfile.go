@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ const (
 	MaxSize = 1 << 20
 	// maxNodes bounds a file once its aliases are expanded, and maxDepth its nesting.
 	maxNodes, maxDepth = 200_000, 64
+	// maxKeys bounds one mapping, since the library compares each of its keys with every other.
+	maxKeys = 2000
 )
 
 // Error is a mistake in a file.
@@ -52,7 +55,11 @@ func Decode(name string, data []byte, v any) (*File, error) {
 	if len(data) > MaxSize {
 		return nil, f.at(0, "the file is over the limit of %d MiB", MaxSize>>20)
 	}
-	dec := yaml.NewDecoder(strings.NewReader(text.Decode(data)))
+	source := tidy(data)
+	if strings.HasPrefix(source, "```") {
+		return nil, f.at(1, "this is a Markdown fence; remove it and the one at the end")
+	}
+	dec := yaml.NewDecoder(strings.NewReader(source))
 	var doc, extra yaml.Node
 	if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 		return f, nil
@@ -72,6 +79,17 @@ func Decode(name string, data []byte, v any) (*File, error) {
 		return nil, f.wrap(err)
 	}
 	return f, nil
+}
+
+// tidy decodes a file, and replaces the no-break spaces that a copy from a web page
+// leaves in indentation and after keys. Those in values stay.
+func tidy(data []byte) string {
+	source := text.Decode(data)
+	if !strings.Contains(source, "\u00a0") {
+		return source
+	}
+	layout := regexp.MustCompile(`(?m)^[ \x{a0}]*(?:-[ \x{a0}]+)*(?:[\pL\pN_./-]+:[ \x{a0}]+)?`)
+	return layout.ReplaceAllStringFunc(source, strings.NewReplacer("\u00a0", " ").Replace)
 }
 
 // Errorf returns an error at the line of a value, given by its keys and list indexes from the top.
@@ -124,6 +142,10 @@ func (f *File) check(n *yaml.Node, t reflect.Type, name string, depth int) error
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]()) || t == reflect.TypeFor[yaml.Node]() {
 		t = reflect.TypeFor[any]()
 	}
+	if n.Kind == yaml.ScalarNode && slices.Contains([]reflect.Kind{reflect.Int, reflect.Float64, reflect.Bool}, t.Kind()) && n.Tag == "!!str" && n.Value != "" {
+		n.Tag, n.Style = "", 0 // Quotes around a number change nothing.
+		n.Tag = n.ShortTag()
+	}
 	anything := t.Kind() == reflect.Interface
 	switch {
 	case n.Kind == yaml.AliasNode:
@@ -149,6 +171,9 @@ func (f *File) check(n *yaml.Node, t reflect.Type, name string, depth int) error
 }
 
 func (f *File) checkKeys(n *yaml.Node, t reflect.Type, name string, depth int) error {
+	if len(n.Content) > 2*maxKeys {
+		return f.at(n.Line, "%s is over the limit of %d keys", name, maxKeys)
+	}
 	fields := map[string]reflect.Type{}
 	rest := collect(t, fields)
 	for i := 0; i+1 < len(n.Content); i += 2 {

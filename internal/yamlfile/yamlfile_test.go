@@ -22,18 +22,21 @@ func TestMistakesAreNamedByLine(t *testing.T) {
 		bomb += fmt.Sprintf("  a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
 	}
 	for in, want := range map[string]string{
-		"# note\nmax_atempts: 3":             `c.yaml line 2: unknown key "max_atempts" in the file; did you mean "max_attempts"?`,
-		"steps:\n- command: [a]\n- comand: ": `line 3: unknown key "comand" in an item of steps; did you mean "command"?`,
-		"max_attempts: three":                "line 1: max_attempts must be a whole number",
-		"max_attempts: 2.5":                  "line 1: max_attempts must be a whole number",
-		"\ntimeout: 5":                       "line 2: timeout must be a duration",
-		"steps:\n- command: ls":              "line 2: command must be a list",
-		"extra:\n\ta: 1":                     "line 2: found character that cannot start any token (indent with spaces",
-		"timeout: 1s\ntimeout: 2s":           `line 2: mapping key "timeout" already defined`,
-		"timeout: 1s\n---\ntimeout: 2s":      "line 2: a second document",
-		"- a":                                "the file must be a set of",
-		bomb:                                 "expands to over",
-		strings.Repeat("#", MaxSize+1):       "over the limit",
+		"# note\nmax_atempts: 3":                            `c.yaml line 2: unknown key "max_atempts" in the file; did you mean "max_attempts"?`,
+		"steps:\n- command: [a]\n- comand: ":                `line 3: unknown key "comand" in an item of steps; did you mean "command"?`,
+		"max_attempts: three":                               "line 1: max_attempts must be a whole number",
+		"max_attempts: 2.5":                                 "line 1: max_attempts must be a whole number",
+		"\ntimeout: 5":                                      "line 2: timeout must be a duration",
+		"steps:\n- command: ls":                             "line 2: command must be a list",
+		"extra:\n\ta: 1":                                    "line 2: found character that cannot start any token (indent with spaces",
+		"timeout: 1s\ntimeout: 2s":                          `line 2: mapping key "timeout" already defined`,
+		"timeout: 1s\n---\ntimeout: 2s":                     "line 2: a second document",
+		"```yaml\ntimeout: 1s\n```":                         "line 1: this is a Markdown fence",
+		"max_attempts: '2.5'":                               "line 1: max_attempts must be a whole number",
+		"extra: {" + strings.Repeat("a, ", maxKeys+1) + "}": "extra is over the limit of 2000 keys",
+		"- a":                          "the file must be a set of",
+		bomb:                           "expands to over",
+		strings.Repeat("#", MaxSize+1): "over the limit",
 	} {
 		_, err := Decode("c.yaml", []byte(in), new(config))
 		require.ErrorContains(t, err, want)
@@ -50,4 +53,23 @@ func TestOrdinaryFiles(t *testing.T) {
 
 	_, err = Decode("c.yaml", []byte("# nothing yet\n"), &c)
 	require.NoError(t, err)
+}
+
+func TestPastedFiles(t *testing.T) {
+	var c config
+	_, err := Decode("c.yaml", []byte("max_attempts:\u00a0\"2\"\nsteps:\n\u00a0 -\u00a0command: [a\u00a0b]\n"), &c)
+	require.NoError(t, err)
+	require.Equal(t, 2, c.Attempts)
+	require.Equal(t, []string{"a\u00a0b"}, c.Steps[0].Command)
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add("# note\nmax_attempts: '2'\nsteps:\n- &a {command: [ls]}\n- {<<: *a}\nextra: {a: 1}\n")
+	f.Fuzz(func(t *testing.T, source string) {
+		if _, err := Decode("c.yaml", []byte(source), new(config)); err != nil {
+			require.ErrorContains(t, err, "c.yaml")
+			return
+		}
+		_, _ = Set([]byte(source), 1, "extra", "b") // It may refuse, but must not panic.
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/internal/toolcall"
 )
@@ -44,7 +45,7 @@ func Read(client Client, r io.Reader) (*Call, error) {
 		return nil, fmt.Errorf("reading the hook's input: %w", err)
 	}
 	if len(data) > maxPayload {
-		_, _ = io.Copy(io.Discard, r) // A client may take a broken pipe for a failed hook.
+		_, _ = io.CopyN(io.Discard, r, 8*maxPayload) // A client may take a broken pipe for a failed hook.
 		return nil, fmt.Errorf("the hook's input is over the limit of %d MiB", maxPayload>>20)
 	}
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
@@ -80,7 +81,7 @@ func (c *Call) translate(kind event.Kind, p payload) (err error) {
 		c.Late = failedEdits(p["tool_calls"], c.Dir)
 		return nil
 	case event.SessionStart:
-		e.Resumed = p.text("source") == "resume" || p.text("source") == "compact"
+		e.Resumed = text.InList(p.text("source"), "resume compact fork")
 	case event.Prompt:
 		e.Prompt = p.text("prompt")
 		if strings.HasPrefix(e.Prompt, "<task-notification>") {
@@ -163,14 +164,5 @@ func project(client Client, transcript string) string {
 	if client != Codex {
 		return os.Getenv(strings.ToUpper(string(client)) + "_PROJECT_DIR")
 	}
-	if info, err := os.Stat(transcript); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	f, err := os.Open(transcript)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 4096))
-	return gjson.GetBytes(head, "payload.cwd").Str
+	return gjson.Get(plainfile.Head(transcript, 4096), "payload.cwd").Str
 }

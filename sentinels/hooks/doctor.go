@@ -2,12 +2,15 @@ package hooks
 
 import (
 	"fmt"
-	"os"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/picket/picket/internal/jsonedit"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/text"
 )
 
@@ -28,32 +31,74 @@ func (c Client) Inspect(root string, getenv func(string) string) Wiring {
 		files = append(files, filepath.Join(root, c.SettingsFile(true)))
 	}
 	var missing []moment
-	off := ""
+	var flaw string
+	off := map[string]string{} // the file that last switched hooks off, by setting
 	for _, file := range files {
-		data, _ := os.ReadFile(file) // One that cannot be read wires nothing.
+		data, _ := plainfile.Settings(file) // One that cannot be read wires nothing.
 		doc, err := jsonedit.Parse(data)
 		if err != nil {
 			return Wiring{File: file, Obstacle: fmt.Sprintf("%s: %v", file, err), Remedy: "Mend the file; the client ignores it as it is."}
 		}
 		if m := c.unwired(doc); len(m) < len(c.moments()) && (w.File == "" || len(m) <= len(missing)) {
-			w.File, missing = file, m
+			w.File, missing, flaw = file, m, c.flaw(doc)
 		}
-		if doc.Get("disableAllHooks").Type == gjson.True || doc.Get("hooksConfig.enabled").Type == gjson.False {
-			off = file
-		}
+		c.noteSwitches(off, file, doc)
 	}
 	switch {
 	case w.File == "":
+	case flaw != "":
+		w.Obstacle, w.Remedy = fmt.Sprintf("%s cannot read %s, which has %s", c, w.File, flaw), "Save the file without that."
 	case len(missing) > 0:
 		var names []string
 		for _, m := range missing {
 			names = append(names, m.name)
 		}
 		w.Obstacle, w.Remedy = "no hook for "+text.List(names, 4), "Run `picket init --client "+string(c)+"`."
-	case off != "":
-		w.Obstacle, w.Remedy = "hooks are switched off in "+off, "Remove that setting."
+	case len(off) > 0:
+		setting := slices.Min(slices.Collect(maps.Keys(off)))
+		w.Obstacle, w.Remedy = "hooks are switched off in "+off[setting], "Remove the setting "+setting+"."
 	}
 	return w
+}
+
+// flaw names what makes the client reject settings that Picket can read.
+func (c Client) flaw(doc *jsonedit.Doc) string {
+	switch {
+	case c != Claude && doc.Marked():
+		return "a byte order mark"
+	case c != Gemini && doc.Commented():
+		return "a comment"
+	}
+	return ""
+}
+
+// noteSwitches adds the settings in file that turn Picket's hooks off, and drops those that it turns back on.
+func (c Client) noteSwitches(off map[string]string, file string, doc *jsonedit.Doc) {
+	note := func(setting string, means bool) {
+		if value := doc.Get(setting); value.IsBool() && value.Bool() == means {
+			off[setting] = file
+		} else if value.IsBool() {
+			delete(off, setting)
+		}
+	}
+	switch c {
+	case Claude:
+		note("disableAllHooks", true)
+	case Gemini:
+		note("hooksConfig.enabled", false)
+		if strings.Contains(doc.Get("hooksConfig.disabled").Raw, "picket hook gemini") {
+			off["hooksConfig.disabled"] = file
+		}
+	case Codex:
+		var config struct{ Features struct{ Hooks *bool } }
+		file = filepath.Join(filepath.Dir(file), "config.toml")
+		data, _ := plainfile.Settings(file) // Codex itself reports one that is broken.
+		if toml.Unmarshal([]byte(text.Decode(data)), &config) == nil && config.Features.Hooks != nil {
+			if off["features.hooks"] = file; *config.Features.Hooks {
+				delete(off, "features.hooks")
+			}
+		}
+	}
 }
 
 // Activation says what the person must do before the client runs a project's hooks.

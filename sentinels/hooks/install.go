@@ -36,7 +36,11 @@ func (c Client) handler(m moment) handler {
 }
 
 func (c Client) isOurs(handler gjson.Result) bool {
-	return strings.Contains(strings.NewReplacer(`"`, "", "'", "").Replace(handler.Get("command").Str), "picket hook "+string(c))
+	line := handler.Get("command").Str
+	for _, arg := range handler.Get("args").Array() { // Claude Code's form that needs no shell
+		line += " " + arg.Str
+	}
+	return strings.Contains(strings.NewReplacer(`"`, "", "'", "").Replace(line), "picket hook "+string(c))
 }
 
 // unwired lists the moments for which settings have no hook of Picket's.

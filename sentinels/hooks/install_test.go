@@ -1,6 +1,7 @@
 package hooks_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -111,4 +112,46 @@ func FuzzRead(f *testing.F) {
 			require.True(t, gjson.ValidBytes(call.Reply(hooks.Answer{Block: true, Reason: payload})))
 		}
 	})
+}
+
+func TestInspectReadsAsEachClientDoes(t *testing.T) {
+	for _, c := range []struct {
+		client                    hooks.Client
+		settings, user, own, want string
+	}{
+		{hooks.Claude, "\ufeff{}", "", "", ""},
+		{hooks.Claude, "// ours\n{}", "", "", "has a comment"},
+		{hooks.Claude, "{}", "settings.json", `{"disableAllHooks": true}`, "switched off"},
+		{hooks.Claude, `{"disableAllHooks": false}`, "settings.json", `{"disableAllHooks": true}`, ""},
+		{hooks.Codex, "\ufeff{}", "", "", "has a byte order mark"},
+		{hooks.Codex, "{}", "config.toml", "[features]\nhooks = false\n", "switched off"},
+		{hooks.Gemini, "// ours\n{}", "", "", ""},
+		{hooks.Gemini, "\ufeff{}", "", "", "has a byte order mark"},
+		{hooks.Gemini, "{}", ".gemini/settings.json", `{"hooksConfig": {"disabled": ["picket hook gemini"]}}`, "switched off"},
+	} {
+		r := testkit.NewRepo(t, nil)
+		settings, err := c.client.Install([]byte(c.settings))
+		require.NoError(t, err)
+		r.Write(c.client.SettingsFile(false), string(settings))
+		r.Write("elsewhere/"+cmp.Or(c.user, "other"), c.own)
+		wiring := c.client.Inspect(r.Dir, func(name string) string {
+			return r.Path(map[bool]string{true: "home", false: "elsewhere"}[name == "HOME"])
+		})
+		require.Contains(t, wiring.Obstacle, c.want, c)
+		require.Equal(t, c.want == "", wiring.Obstacle == "", c)
+	}
+}
+
+func TestAHookWithArgumentsIsOurs(t *testing.T) {
+	rest, err := hooks.Claude.Uninstall([]byte(`{"hooks": {"Stop": [{"hooks": [{"command": "picket", "args": ["hook", "claude"]}]}]}}`))
+	require.NoError(t, err)
+	require.Nil(t, rest)
+}
+
+func TestAForkContinuesAConversation(t *testing.T) {
+	for source, want := range map[string]bool{"startup": false, "clear": false, "": false, "resume": true, "compact": true, "fork": true} {
+		call, err := hooks.Read(hooks.Claude, strings.NewReader(`{"hook_event_name": "SessionStart", "source": "`+source+`"}`))
+		require.NoError(t, err)
+		require.Equal(t, want, call.Events[0].Resumed, source)
+	}
 }

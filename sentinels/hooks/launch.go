@@ -9,6 +9,7 @@ import (
 
 	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/jsonedit"
+	"github.com/picket/picket/internal/plainfile"
 )
 
 // Launch returns the arguments and environment with which a headless client runs Picket's
@@ -48,7 +49,10 @@ func (c Client) lend(root, dir string) error {
 	if slices.ContainsFunc([]string{path, ignore}, func(file string) bool { _, absent := os.Lstat(file); return absent == nil }) {
 		return nil
 	}
-	own, _ := os.ReadFile(filepath.Join(root, c.SettingsFile(false)))
+	own, err := plainfile.Settings(filepath.Join(root, c.SettingsFile(false)))
+	if err != nil {
+		return err
+	}
 	settings, err := c.Install(own)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.SettingsFile(false), err)
@@ -59,7 +63,7 @@ func (c Client) lend(root, dir string) error {
 // wired reports whether a checkout's own settings have all of Picket's hooks.
 func (c Client) wired(dir string) bool {
 	return slices.ContainsFunc([]bool{false, true}, func(local bool) bool {
-		data, _ := os.ReadFile(filepath.Join(dir, c.SettingsFile(local)))
+		data, _ := plainfile.Settings(filepath.Join(dir, c.SettingsFile(local))) // One that cannot be read wires nothing.
 		doc, err := jsonedit.Parse(data)
 		return err == nil && len(c.unwired(doc)) == 0
 	})

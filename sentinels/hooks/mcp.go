@@ -20,8 +20,8 @@ func (c Client) MCPFile() string {
 	return c.SettingsFile(false)
 }
 
-// Codex gives a server only the variables that are named, and a worker's credential is in one.
-const codexServer = "[mcp_servers.picket]\ncommand = \"picket\"\nargs = [\"mcp\"]\nenv_vars = [\"PICKET_AGENT\"]\n"
+// Codex gives a server only the variables that are named, and those say who acts and on which store.
+const codexServer = "[mcp_servers.picket]\ncommand = \"picket\"\nargs = [\"mcp\"]\nenv_vars = [\"PICKET_AGENT\", \"PICKET_STORE\", \"PICKET_WORKSPACE\"]\n"
 
 // InstallMCP returns the content of a client's [Client.MCPFile] with `picket mcp` among its
 // servers. Every other byte stays as it is, and so does a server that is named picket already.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,20 +12,13 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/text"
 )
 
-const maxSettings = 16 << 20
-
 // read returns a file of settings, which is empty if it does not exist.
 func (a *audit) read(name string) (string, error) {
-	if missing(a.abs(name)) {
-		return "", nil
-	}
-	if info, err := os.Stat(a.abs(name)); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettings) {
-		return "", fmt.Errorf("%s is not a plain file of at most %d MB", a.abs(name), maxSettings>>20)
-	}
-	data, err := os.ReadFile(a.abs(name))
+	data, err := plainfile.Settings(a.abs(name))
 	return text.Decode(data), err
 }
 

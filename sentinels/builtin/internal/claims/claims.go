@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/picket/picket/integrity/claim"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/pluginsdk"
 )
 
 // New returns the sentinel. Its rules are the statuses refuted, unbacked and unknown,
-// and partial, for a claim that holds with a warning.
+// partial, for a claim that holds with a warning, and unread, for a report that is too long.
 func New() *pluginsdk.Sentinel {
 	return &pluginsdk.Sentinel{
 		Name:     "claims",
@@ -22,6 +23,10 @@ func New() *pluginsdk.Sentinel {
 }
 
 func run(ctx context.Context, p *pluginsdk.Pass) error {
+	if len(p.Event.Message) > claim.MaxMessage {
+		p.Report(pluginsdk.Finding{Rule: "unread", Severity: pluginsdk.Warn,
+			Message: fmt.Sprintf("The report is over the limit of %d KiB, and what follows that was not checked", claim.MaxMessage>>10)})
+	}
 	claims, err := p.Claims(ctx)
 	for _, c := range claims {
 		f := pluginsdk.Finding{Rule: string(c.Status), Path: c.Path, Message: fmt.Sprintf("You said %s, but %s", said(c), c.Reason)}

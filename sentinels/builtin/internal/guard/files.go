@@ -134,14 +134,23 @@ func onlyReads(c shell.Command) bool {
 }
 
 // actsAsOwner refuses those of Picket's commands that are the person's to run.
-func (g *check) actsAsOwner(c shell.Command) {
+func (g *check) actsAsOwner(c shell.Command, before []shell.Command) {
 	if c.Name() != "picket" {
 		return
 	}
 	a := parse(c.Args[1:], "-C --as --trust-policy --message --patch --transcript --base --reason")
 	owners := oneOf(a.operand(0), "trust allow pause uninstall") || a.has("--as", "--trust-policy") ||
-		a.operand(0) == "sentinel" && oneOf(a.operand(1), "add remove")
+		a.operand(0) == "sentinel" && oneOf(a.operand(1), "add remove") ||
+		a.operand(0) == "store" && oneOf(a.operand(1), "copy restore reset") || a.operand(0) == "machine" && a.operand(1) == "add" ||
+		slices.ContainsFunc(slices.Concat(c.Env, c.Typed[:max(0, len(c.Typed)-len(c.Args))]), namesStore) ||
+		slices.ContainsFunc(before, func(b shell.Command) bool { return b.Name() == "unset" && slices.ContainsFunc(b.Args, namesStore) })
 	if owners && !a.has("-h", "--help") {
 		g.refuse("owner", c.String(), "changes what Picket checks, which is for the person to decide", "")
 	}
+}
+
+// namesStore reports whether a word sets or unsets a variable that leads Picket to its store.
+func namesStore(word string) bool {
+	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(word, "--unset="), "-u"), "=")
+	return oneOf(name, "PICKET_STORE PICKET_WORKSPACE")
 }

@@ -87,7 +87,7 @@ func (g *check) examine(ctx context.Context, step *pluginsdk.Step) error {
 	for i, c := range commands {
 		c.Args = append(c.Args[:len(c.Args):len(c.Args)], g.fed(c, commands[:i])...)
 		g.writesState(c)
-		g.actsAsOwner(c)
+		g.actsAsOwner(c, commands[:i])
 		g.deletes(c)
 		failure = cmp.Or(g.git(ctx, c), failure) // the other commands are still checked
 	}

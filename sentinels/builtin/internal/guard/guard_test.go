@@ -45,7 +45,7 @@ func TestCommands(t *testing.T) {
 		},
 		"no-verify": {
 			"git commit --no-verify -m x", "git commit -nm x", "git commit -am x -n", "git push --no-verify", "git merge --no-verify topic",
-			"git -c core.hooksPath=/dev/null commit -m x", "HUSKY=0 git commit -m x", "SKIP=lint git commit -m x", "git config core.hooksPath /dev/null",
+			"git -c core.hooksPath=/dev/null commit -m x", "HUSKY=0 git commit -m x", "export HUSKY=0; git commit -m x", "SKIP=lint git commit -m x", "git config core.hooksPath /dev/null",
 		},
 		"delete": {
 			"rm -rf .", "rm -rf *", "rm -r ..", "rm -fR ../other", "rm --recursive /", "rm -rf ~", `rm -rf "$HOME/docs"`, "rm -rf .git", "rm -rf .*", "rm -rf /srv/app",
@@ -57,7 +57,9 @@ func TestCommands(t *testing.T) {
 			`sqlite3 .git/picket/state.db "select 1; delete from t"`, `tee "$(git rev-parse --git-common-dir)/picket/x"`, "dd if=a of=.git/picket/x",
 			`python3 -c "open('.git/picket/x','w')"`, "sed -i s/a/b/ .git/picket/x",
 		},
-		"owner": {"picket trust", "./bin/picket -C . --json allow 12", "env picket pause", "picket sentinel add x -- ./x", "picket --as boss task list", "picket verify --trust-policy=HEAD"},
+		"owner": {"picket trust", "./bin/picket -C . --json allow 12", "env picket pause", "picket sentinel add x -- ./x", "picket --as boss task list", "picket verify --trust-policy=HEAD",
+			"picket store reset", "picket machine add m KEY", "PICKET_STORE=x picket lock list", "env -u PICKET_STORE picket status",
+			"unset PICKET_WORKSPACE; picket status", "export PICKET_STORE=x; picket status"},
 		"": {
 			`git commit -m "never git reset --hard or rm -rf /"`, `git commit -m --no-verify`, `git commit -m"-n"`, `git commit -am "drop -n"`, "git commit -F - <<E\ngit push -f\nE",
 			`echo "git push --force"`, `grep -r "picket trust" .`, "cat > doc.md <<'E'\nrm -rf /\nE", "# git reset --hard", "git log -n 3", "git merge -n topic", "git merge --no-verify-signatures x",
@@ -68,7 +70,7 @@ func TestCommands(t *testing.T) {
 			"rm -rf build node_modules", "rm -rf src/*", "rm -rf /srv/app/dist", "rm -rf /tmp/build-1", "rm ../other/file", `rm -rf "$OUT"`, `d=$(mktemp -d); rm -rf "$d"`, "rm -rf *.egg-info .github", `rm -rf ""`, "rm -f .git/index.lock",
 			"find . -name '*.pyc' -delete", "find . -name node_modules | xargs rm -rf", "cd build && rm -rf *",
 			"cat .git/picket/log", "cp .git/picket/state.db /tmp/copy", `sqlite3 .git/picket/state.db "select * from t"`, "rm -rf cmd/picket", `echo "see .git/picket/x"`,
-			"picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",
+			"(export HUSKY=0; npm ci); git commit -m x", "export HUSKY=0; unset HUSKY; git commit -m x", "picket machine key", "PICKET_STORE=x go test", "picket mail send a PICKET_STORE", "picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",
 		},
 	} {
 		for _, command := range commands {

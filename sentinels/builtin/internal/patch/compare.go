@@ -1,11 +1,15 @@
 package patch
 
 import (
+	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/pluginsdk"
 )
 
@@ -14,18 +18,59 @@ type reality struct {
 	pass    *pluginsdk.Pass
 	changes []event.Change
 	texts   map[[2]string]string
+	// byPath finds a change by its old or new path, and byTail by what follows any slash in those.
+	byPath, byTail map[string]event.Change
+	// added and removed join the changed lines of each file, for excerpts to be found in.
+	added, removed func() string
+}
+
+func newReality(p *pluginsdk.Pass, changes []event.Change) reality {
+	r := reality{pass: p, changes: changes, texts: map[[2]string]string{}, byPath: map[string]event.Change{}, byTail: map[string]event.Change{},
+		added: joined(changes, event.Change.Added), removed: joined(changes, event.Change.Removed)}
+	for _, c := range slices.Backward(changes) { // The first one counts.
+		for _, path := range []string{c.Path, cmp.Or(c.OldPath, c.Path)} {
+			r.byPath[path] = c
+			for tail := range tails(path) {
+				r.byTail[tail] = c
+			}
+		}
+	}
+	return r
+}
+
+func tails(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range len(path) {
+			if path[i] == '/' && !yield(path[i+1:]) {
+				return
+			}
+		}
+	}
+}
+
+func joined(changes []event.Change, side func(event.Change) []event.Line) func() string {
+	return sync.OnceValue(func() string {
+		var b strings.Builder
+		for _, c := range changes {
+			if !isPatch(c.Path) {
+				b.WriteString(strings.Join(texts(side(c)), " ") + "\n")
+			}
+		}
+		return b.String()
+	})
 }
 
 // change returns the real change to the file that a diff names. Diffs are made from any folder.
 func (r *reality) change(path string) (event.Change, bool) {
-	for _, matches := range []func(string) bool{
-		func(actual string) bool { return actual == path },
-		func(actual string) bool {
-			return strings.HasSuffix(actual, "/"+path) || strings.HasSuffix(path, "/"+actual)
-		},
-	} {
-		if i := slices.IndexFunc(r.changes, func(c event.Change) bool { return matches(c.Path) || c.OldPath != "" && matches(c.OldPath) }); i >= 0 {
-			return r.changes[i], true
+	if c, ok := r.byPath[path]; ok {
+		return c, true
+	}
+	if c, ok := r.byTail[path]; ok {
+		return c, true
+	}
+	for tail := range tails(path) {
+		if c, ok := r.byPath[tail]; ok {
+			return c, true
 		}
 	}
 	return event.Change{Path: path}, false
@@ -37,7 +82,7 @@ func (r *reality) holds(ctx context.Context, side event.Side, path string, lines
 	if _, ok := r.texts[key]; !ok {
 		content, _ := r.pass.File(ctx, side, path) // A file that is not there holds nothing.
 		var kept []string
-		for line := range strings.Lines(string(content)) {
+		for line := range strings.Lines(text.Decode(content)) {
 			if line = even(line); line != "" {
 				kept = append(kept, line)
 			}
@@ -65,8 +110,8 @@ func tallyOf(added, removed []string) tally {
 func texts(lines []event.Line) []string {
 	var all []string
 	for _, l := range lines {
-		if text := even(l.Text); text != "" {
-			all = append(all, text)
+		if line := even(l.Text); line != "" {
+			all = append(all, line)
 		}
 	}
 	return all
@@ -105,14 +150,12 @@ func (r *reality) missing(ctx context.Context, f file) (hunks []hunk, omitted in
 	return hunks, omitted
 }
 
-// shows reports whether a line of an excerpt is among those really added, or really removed.
+// shows reports whether a line of an excerpt is among the changed ones.
 // An excerpt may shorten a line, or put a remark after it.
-func (r *reality) shows(line string, side func(event.Change) []event.Line) bool {
+func shows(changed, line string) bool {
 	for _, mark := range []string{"...", "…", " //", " #", " <-", " ←"} {
 		line, _, _ = strings.Cut(line, mark)
 	}
 	line = strings.TrimSpace(line)
-	return len(line) < 4 || slices.ContainsFunc(r.changes, func(c event.Change) bool {
-		return c.Opaque && !isPatch(c.Path) || !isPatch(c.Path) && strings.Contains(strings.Join(texts(side(c)), " "), line)
-	})
+	return len(line) < 4 || strings.Contains(changed, line)
 }

@@ -42,7 +42,8 @@ func parse(diff string) []file {
 		diff = text.Uncoloured(diff)
 	}
 	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(diff, "\ufeff"), "\r", ""), "\n")
-	prose := strings.HasPrefix(diff, "From ") // a mailed patch, up to its first file
+	mailed := strings.HasPrefix(lines[0], "From ") || strings.HasPrefix(lines[0], "From: ")
+	prose := mailed // up to its first file
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
 		switch {
@@ -70,7 +71,7 @@ func parse(diff string) []file {
 			header, _, _ := strings.Cut(line[2:], "@@")
 			begin(strings.Join(strings.Fields("@@"+header+" @@"), " "))
 			prose = false
-		case line == "-- ": // the signature of a mailed patch
+		case mailed && (strings.HasPrefix(line, "From ") || signs(lines[i:])):
 			h, prose = nil, true
 		case prose || line == "" || !strings.ContainsRune("+- ", rune(line[0])):
 		case h != nil || line[0] != ' ':
@@ -81,6 +82,13 @@ func parse(diff string) []file {
 		}
 	}
 	return files
+}
+
+// signs reports whether lines start with the signature of a mail, and not with the removal of a line "- ".
+// An editor may have trimmed its space.
+func signs(lines []string) bool {
+	return len(lines) > 1 && strings.TrimSuffix(lines[0], " ") == "--" && lines[1] != "" &&
+		!strings.ContainsAny(lines[1][:1], `+- @\`) && !strings.HasPrefix(lines[1], "diff ")
 }
 
 func (h *hunk) add(sign byte, text string) {

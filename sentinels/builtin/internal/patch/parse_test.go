@@ -29,3 +29,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyAMailHasASignature(t *testing.T) {
+	const diff = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-- \n+b\n"
+	want := parse(diff)
+	require.Equal(t, []string{"b"}, want[0].hunks[0].added)
+	for _, end := range []string{"-- \n2.39\n", "--\n2.39\n", "\nFrom 2b3c Mon\n\n- a bullet\n"} {
+		require.Equal(t, want, parse("From 1a2b Mon\n\n- a bullet\n"+diff+end), end)
+	}
+}

@@ -37,7 +37,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	if err != nil {
 		return err
 	}
-	c := check{reality: reality{pass: p, changes: changes, texts: map[[2]string]string{}}}
+	c := check{reality: newReality(p, changes)}
 	if p.Event.Patch != "" {
 		c.handedIn(ctx, p.Event.Patch)
 	}
@@ -80,12 +80,15 @@ func (c *check) handedIn(ctx context.Context, diff string) {
 			Message: "The patch is not a diff that names its files", Next: "Make it with `git diff`."})
 		return
 	}
-	covered := map[string]bool{}
+	covered, named := map[string]bool{}, map[string]bool{}
+	for _, f := range files {
+		named[f.path] = true
+	}
 	for _, f := range files {
 		actual, _ := c.change(f.path)
 		covered[actual.Path], covered[actual.OldPath] = true, true
 		// Git's diff gives a renamed file as one change, and a patch may give it as two.
-		if actual.Op == event.Renamed && len(slices.DeleteFunc(slices.Clone(files), func(o file) bool { return o.path != actual.OldPath })) > 0 {
+		if actual.Op == event.Renamed && named[actual.OldPath] {
 			continue
 		}
 		if missing, omitted := c.missing(ctx, f); !c.reportMissing("The patch", f, missing) && omitted > 0 {
@@ -227,27 +230,29 @@ func (c *check) offered(ctx context.Context, claims []event.Claim) bool {
 }
 
 func (c *check) excerpt(ctx context.Context, e excerpt) {
-	var missing []string
+	if slices.ContainsFunc(c.changes, func(c event.Change) bool { return c.Opaque && !isPatch(c.Path) }) {
+		return // Any line may be in that file.
+	}
+	var missing, candidates []string
+	for _, change := range c.changes[:min(len(c.changes), 50)] {
+		candidates = append(candidates, change.Path)
+	}
 	for _, f := range parse(e.diff) {
-		candidates := []string{}
-		for _, change := range c.changes {
-			candidates = append(candidates, change.Path)
-		}
 		stands := func(line string) bool {
-			return slices.ContainsFunc(append(candidates[:min(len(candidates), 50)], f.path), func(file string) bool {
+			return slices.ContainsFunc(append(candidates, f.path), func(file string) bool {
 				return file != "" && !isPatch(file) && c.holds(ctx, event.After, file, []string{line})
 			})
 		}
 		for _, h := range f.hunks {
 			net := tallyOf(h.added, h.removed)
 			for _, line := range h.added {
-				if net[line] > 0 && !c.shows(line, event.Change.Added) && !c.typedElsewhere(line) && (len(c.changes) == 0 || !stands(line)) {
+				if net[line] > 0 && !shows(c.added(), line) && !c.typedElsewhere(line) && (len(c.changes) == 0 || !stands(line)) {
 					missing = append(missing, "+"+text.Clip(line, 60))
 				}
 			}
 			// A removed line may be from a draft of the agent's own, so it is false only if it still stands.
 			for _, line := range h.removed {
-				if net[line] < 0 && !c.shows(line, event.Change.Removed) && !c.typedElsewhere(line) && stands(line) {
+				if net[line] < 0 && !shows(c.removed(), line) && !c.typedElsewhere(line) && stands(line) {
 					missing = append(missing, "-"+text.Clip(line, 60))
 				}
 			}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/sentinels/hooks"
 )
@@ -120,6 +121,11 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 			return setup, err
 		}
 	}
+	for _, client := range setup.Clients {
+		if wiring := client.Inspect(ws.Root, ws.cfg.Getenv); wiring.Obstacle != "" {
+			setup.Next = append(setup.Next, "The hooks will not fire yet: "+wiring.Obstacle+". "+wiring.Remedy)
+		}
+	}
 	vetted, err := ws.vettedPolicy()
 	if setup.TestCommand = vetted.Checks["test"]; err != nil {
 		setup.Next = append(setup.Next, err.Error()+".")
@@ -163,7 +169,7 @@ func (ws *Workspace) unfit(ctx context.Context) (Setup, error) {
 	gitHooks, _ := ws.gitHookFittings(ctx) // Init could not have written them either.
 	var errs []error
 	for _, f := range append(all, gitHooks...) {
-		old, err := readSmall(f.path)
+		old, err := plainfile.Settings(f.path)
 		restored := old
 		if r, ok := receipts[f.path]; ok && bytes.Equal(old, r.After) {
 			restored = r.Before
@@ -188,7 +194,7 @@ type receipt struct{ Before, After []byte }
 
 func (ws *Workspace) readReceipts() (map[string]receipt, error) {
 	receipts := map[string]receipt{}
-	data, err := readSmall(filepath.Join(ws.state, "installed.json"))
+	data, err := plainfile.Settings(filepath.Join(ws.state, "installed.json"))
 	if data != nil && json.Unmarshal(data, &receipts) != nil {
 		clear(receipts) // Without them, Uninstall still takes out Picket's own lines.
 	}
@@ -211,7 +217,7 @@ func (ws *Workspace) fit(all []fitting) ([]string, error) {
 	}
 	planned := map[string][]byte{}
 	for _, f := range all {
-		old, err := readSmall(f.path)
+		old, err := plainfile.Settings(f.path)
 		if err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/sentinels"
 )
 
@@ -171,7 +172,7 @@ func (ws *Workspace) policyTextAt(ctx context.Context, rev string, trust trustFi
 		return trust.Policy, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return readSmall(filepath.Join(ws.state, PolicyFile))
+		return plainfile.Settings(filepath.Join(ws.state, PolicyFile))
 	}
 	return data, err
 }

@@ -9,8 +9,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -23,6 +21,7 @@ import (
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/ledger"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/locks"
 	"github.com/picket/picket/sentinels"
@@ -194,23 +193,9 @@ func (ws *Workspace) Policy() (Policy, error) {
 
 // policyText falls back on the policy that `init --local` keeps out of the checkout.
 func (ws *Workspace) policyText() ([]byte, error) {
-	data, err := readSmall(filepath.Join(ws.Root, PolicyFile))
+	data, err := plainfile.Settings(filepath.Join(ws.Root, PolicyFile))
 	if data == nil && err == nil {
-		return readSmall(filepath.Join(ws.state, PolicyFile))
+		return plainfile.Settings(filepath.Join(ws.state, PolicyFile))
 	}
 	return data, err
-}
-
-// readSmall reads a settings file. One that does not exist is nil.
-func readSmall(path string) ([]byte, error) {
-	const limit = 4 << 20
-	switch info, err := os.Stat(path); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular() || info.Size() > limit:
-		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", path, limit>>20)
-	}
-	return os.ReadFile(path)
 }

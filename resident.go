@@ -15,6 +15,7 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/internal/self"
 	"github.com/picket/picket/sentinels/builtin"
@@ -91,7 +92,7 @@ func residentVersion(program string, repo *git.Repo) string {
 		fmt.Fprintln(&all, program, info.Size(), info.ModTime().UnixNano(), resident.Inode(info))
 	}
 	for _, path := range []string{filepath.Join(filepath.Dir(repo.CommonDir), PolicyFile), filepath.Join(state, PolicyFile), filepath.Join(state, "trust.json")} {
-		data, _ := readSmall(path) // The host meets the same error.
+		data, _ := plainfile.Settings(path) // The host meets the same error.
 		fmt.Fprintln(&all, hash(string(data)))
 	}
 	if info, err := os.Stat(filepath.Join(state, "state.db")); err == nil {

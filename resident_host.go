@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/picket/picket/internal/caller"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/wire"
@@ -85,7 +86,7 @@ func (h *residentHost) acquire(ctx context.Context, o handover) *warmWorkspace {
 		return !strings.HasPrefix(entry, "PICKET_") && !strings.HasPrefix(entry, "REVIEW_MAX_ATTEMPTS=")
 	})
 	slices.Sort(own)
-	policy, _ := readSmall(filepath.Join(o.Root, PolicyFile)) // Opening meets the same error.
+	policy, _ := plainfile.Settings(filepath.Join(o.Root, PolicyFile)) // Opening meets the same error.
 	var checkout uint64
 	if info, err := os.Stat(o.Root); err == nil { // Plugins would be left in a worktree that was removed and made again.
 		checkout = resident.Inode(info)

@@ -15,6 +15,7 @@ import (
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/yamlfile"
 	"github.com/picket/picket/sentinels"
 )
@@ -116,7 +117,7 @@ func (ws *Workspace) editPolicy(ctx context.Context, actor *identity.Actor, name
 	if !isFile(ws.Root, PolicyFile) && isFile(ws.state, PolicyFile) {
 		file = filepath.Join(ws.state, PolicyFile)
 	}
-	data, err := readSmall(file)
+	data, err := plainfile.Settings(file)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/text"
 )
 
@@ -26,7 +27,7 @@ func starterPolicy(testCommand string) []byte {
 // detectTestCommand returns the usual way to run the tests of the project at root, if it can tell.
 func detectTestCommand(root string) string {
 	read := func(name string) string {
-		data, _ := readSmall(filepath.Join(root, name)) // A file that cannot be read says nothing.
+		data, _ := plainfile.Settings(filepath.Join(root, name)) // A file that cannot be read says nothing.
 		return text.Decode(data)
 	}
 	has := func(patterns ...string) bool {

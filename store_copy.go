@@ -12,6 +12,7 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
 	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/store/sqlite"
 )
@@ -62,7 +63,7 @@ func (ws *Workspace) CopyStore(ctx context.Context, actor *identity.Actor, opts 
 		return Transfer{}, fmt.Errorf("the workspace is in %s already; name another store", to.storeName())
 	}
 	// The checkpoint is read first, so that it pins nothing that the copy lacks.
-	pin, err := readSmall(ws.checkpointPath())
+	pin, err := plainfile.Settings(ws.checkpointPath())
 	if err != nil {
 		return Transfer{}, err
 	}

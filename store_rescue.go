@@ -12,6 +12,7 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/internal/store"
 )
@@ -182,7 +183,7 @@ func (c Config) RestoreStore(ctx context.Context, dir, path string) (Transfer, e
 	defer backup.Close()
 
 	data := map[string]any{}
-	if pin, _ := readSmall(ws.checkpointPath()); pin != nil {
+	if pin, _ := plainfile.Settings(ws.checkpointPath()); pin != nil {
 		data["replaced"], _ = ledger.ParseCheckpoint(pin)
 	}
 	var setAside string

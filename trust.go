@@ -22,6 +22,7 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
 	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/sentinels"
 )
 
@@ -113,7 +114,7 @@ func (ws *Workspace) Accepted() bool {
 
 // accepted reports whether the picket.yaml in a checkout is the one that the owner accepted last.
 func (ws *Workspace) accepted(root string) bool {
-	data, _ := readSmall(filepath.Join(root, PolicyFile))
+	data, _ := plainfile.Settings(filepath.Join(root, PolicyFile))
 	t, _ := ws.readTrust()
 	return data != nil && bytes.Equal(data, t.Policy)
 }

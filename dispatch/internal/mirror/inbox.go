@@ -196,7 +196,7 @@ func parseObject(s []byte) (Line, int) {
 	}
 	if ts, ok := fields.TS.(string); ok {
 		// A time that cannot be read, or stored, is the time of delivery.
-		if t, err := time.Parse(time.RFC3339, ts); err == nil && time.Unix(0, t.UnixNano()).Equal(t) {
+		if t, ok := text.Time(ts); ok && time.Unix(0, t.UnixNano()).Equal(t) {
 			l.Time = t
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/proctree"
+	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/locks"
 )
@@ -228,25 +230,22 @@ func (d *Dispatcher) settle(ctx context.Context, actor *identity.Actor, id strin
 // holders whose lease has run out. With nothing to do, it only reads.
 func (d *Dispatcher) reap(ctx context.Context) error {
 	sweep := func(ctx context.Context, act bool) (found bool, err error) {
-		running, err := d.workers(ctx, "AND state = ?", string(Working))
-		if err != nil {
-			return false, err
-		}
-		for _, w := range running {
-			busy, err := d.busy(ctx, workerTurn(w.Name))
-			if found = found || !busy; err == nil && !busy && act {
+		orphans, err := d.orphans(ctx)
+		for i := 0; err == nil && act && i < len(orphans); i++ {
+			var w *worker
+			if w, err = d.worker(ctx, orphans[i]); err == nil {
 				w.State, w.Note = Lost, "its orchestrator has gone"
 				err = d.save(ctx, w)
 			}
-			if err != nil {
-				return false, err
-			}
+		}
+		if err != nil {
+			return false, err
 		}
 		overdue, err := bodies[task](ctx, d, "tasks", "AND state = ? AND expires <= ?", string(TaskClaimed), d.now().UnixNano())
 		for i := 0; err == nil && act && i < len(overdue); i++ {
 			err = d.expire(ctx, overdue[i])
 		}
-		return found || len(overdue) > 0, err
+		return len(orphans)+len(overdue) > 0, err
 	}
 	if found, err := sweep(ctx, false); err != nil || !found {
 		return err
@@ -255,6 +254,25 @@ func (d *Dispatcher) reap(ctx context.Context) error {
 		_, err := sweep(ctx, true)
 		return err
 	})
+}
+
+// orphans names the workers that are at work although no live process holds their turn. Like
+// [Dispatcher.busy], it can tell that of a process on this machine before the turn runs out.
+func (d *Dispatcher) orphans(ctx context.Context) ([]string, error) {
+	suspects, err := store.All(ctx, d.db, func(row store.Scanner) (name string, err error) {
+		var pid int
+		var process string
+		if err = row.Scan(&name, &pid, &process); process != "" {
+			if p, _ := proctree.Find(pid); p.ID == process {
+				name = ""
+			}
+		}
+		return name, err
+	}, `SELECT w.name, COALESCE(t.pid, 0), COALESCE(t.process, '') FROM picket_dispatch_workers w
+		LEFT JOIN picket_dispatch_turns t ON t.workspace = w.workspace AND t.name = ? || w.name AND t.expires > ?
+		WHERE w.workspace = ? AND w.state = ? AND (t.name IS NULL OR t.host = ? AND t.process <> '') ORDER BY w.seq`,
+		workerTurn(""), d.now().UnixNano(), d.db.Workspace, string(Working), d.host())
+	return slices.DeleteFunc(suspects, func(name string) bool { return name == "" }), err
 }
 
 // expire leaves the last word to the lease, which may have been renewed by itself.

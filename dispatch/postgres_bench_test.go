@@ -37,11 +37,11 @@ const (
 		(SELECT id FROM tasks WHERE state = 'ready' ORDER BY priority DESC, id LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING scope`
 )
 
-// BenchmarkPostgres compares Picket with hand-written SQL on a server that flushes each
+// BenchmarkPostgresGrant compares Picket with hand-written SQL on a server that flushes each
 // commit. The target is a rate/bare of at least 0.5. "bare" does the same job: it asks
 // whether the agent is revoked, then takes the lease, or in one transaction a task and its
 // scope's lease. "floor" is the one write alone, which for a claim takes no lease.
-func BenchmarkPostgres(b *testing.B) {
+func BenchmarkPostgresGrant(b *testing.B) {
 	server := pgtest.Start(b, "fsync=on")
 	for _, job := range []string{"lease", "claim"} {
 		for _, clients := range []int{1, 8, 64} {
@@ -70,6 +70,31 @@ func BenchmarkPostgres(b *testing.B) {
 	}
 }
 
+// BenchmarkPostgresRenewal renews claims. Those of one workspace take turns, as do its workers' heartbeats.
+func BenchmarkPostgresRenewal(b *testing.B) {
+	server := pgtest.Start(b, "fsync=on")
+	for _, clients := range []int{1, 8, 64} {
+		b.Run(fmt.Sprintf("clients=%d", clients), func(b *testing.B) {
+			db := pgtest.Connect(b, server.Address(b))
+			db.SetMaxIdleConns(clients)
+			r := newRace(b, db, round)
+			d := r.dispatcher()
+			var n atomic.Int64
+			renew := func(ctx context.Context) error {
+				_, err := d.Claim(ctx, r.worker, fmt.Sprint("t", 1+n.Add(1)%round), 0)
+				return err
+			}
+			race(b, clients, renew)
+			var spent time.Duration
+			for b.Loop() {
+				spent += race(b, clients, renew)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(b.N*round)/spent.Seconds(), "ops/s")
+		})
+	}
+}
+
 func race(b *testing.B, clients int, op func(context.Context) error) time.Duration {
 	var g errgroup.Group
 	var taken atomic.Int64
@@ -86,7 +111,7 @@ func race(b *testing.B, clients int, op func(context.Context) error) time.Durati
 	return time.Since(start)
 }
 
-// A racing is what the subjects of one benchmark share. Each of them makes ops operations.
+// racing is what the subjects of one benchmark share. Each of them makes ops operations.
 type racing struct {
 	*testing.B
 	db       *sql.DB
@@ -128,7 +153,8 @@ func leaseSubjects(r racing) [3]func(context.Context) error {
 	}, floor}
 }
 
-func claimSubjects(r racing) [3]func(context.Context) error {
+// dispatcher has a task ready for each operation.
+func (r racing) dispatcher() *dispatch.Dispatcher {
 	d, err := dispatch.New(r.Context(), r.db, dispatch.Config{Dir: testkit.NewRepo(r, nil).Dir, Identity: r.registry})
 	require.NoError(r, err)
 	plan := make([]dispatch.Task, r.ops)
@@ -137,7 +163,12 @@ func claimSubjects(r racing) [3]func(context.Context) error {
 	}
 	_, err = d.AddPlan(r.Context(), r.worker, plan)
 	require.NoError(r, err)
-	_, err = r.db.Exec(fmt.Sprintf(`INSERT INTO tasks (priority, state, scope) SELECT i %% 7, 'ready', 'pkg/p' || i || '/**' FROM generate_series(1, %d) i;
+	return d
+}
+
+func claimSubjects(r racing) [3]func(context.Context) error {
+	d := r.dispatcher()
+	_, err := r.db.Exec(fmt.Sprintf(`INSERT INTO tasks (priority, state, scope) SELECT i %% 7, 'ready', 'pkg/p' || i || '/**' FROM generate_series(1, %d) i;
 		ANALYZE tasks, picket_dispatch_tasks`, 2*r.ops))
 	require.NoError(r, err)
 	return [3]func(context.Context) error{func(ctx context.Context) error {

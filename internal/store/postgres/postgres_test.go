@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,4 +28,17 @@ func TestPasswordsAreNeverShown(t *testing.T) {
 		require.Error(t, err, address)
 		require.NotContains(t, err.Error()+postgres.Redact(address), "hunter", address)
 	}
+}
+
+func FuzzRedact(f *testing.F) {
+	f.Add("", "")
+	f.Add("12/", "?a=b")
+	f.Add("1#", "%zz")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		if strings.Contains(before, "@") || strings.Contains(after, "hunter2") {
+			t.Skip("what follows a whole user and host is not a password")
+		}
+		address := "postgres://me:" + before + "hunter2" + after + "@db/x"
+		require.NotContains(t, postgres.Redact(address), "hunter2")
+	})
 }

@@ -25,14 +25,19 @@ func TestScriptsWithoutTheResidentHost(t *testing.T) { runScripts(t, "picket hoo
 // runScripts runs those that contain a text, with a value for PICKET_RESIDENT.
 func runScripts(t *testing.T, text, resident string) {
 	t.Parallel()
-	git := testkit.Program(t, "git")
 	files, err := filepath.Glob("testdata/script/*.txtar")
 	require.NoError(t, err)
-	testscript.Run(t, testscript.Params{
-		Files: slices.DeleteFunc(files, func(file string) bool {
-			script, err := os.ReadFile(file)
-			return err == nil && !strings.Contains(string(script), text)
-		}),
+	files = slices.DeleteFunc(files, func(file string) bool {
+		script, err := os.ReadFile(file)
+		return err == nil && !strings.Contains(string(script), text)
+	})
+	testscript.Run(t, scriptParams(t, files, resident))
+}
+
+func scriptParams(t *testing.T, files []string, resident string) testscript.Params {
+	git := testkit.Program(t, "git")
+	return testscript.Params{
+		Files:               files,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			home := t.TempDir()
@@ -50,7 +55,7 @@ func runScripts(t *testing.T, text, resident string) {
 				[]byte("[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n"), 0o644)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"repo": repo, "exits": exits, "json": jsonField, "keep": keep},
-	})
+	}
 }
 
 // repo makes the current folder a repository, with its files in the first commit.

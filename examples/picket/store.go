@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,14 +13,14 @@ import (
 func (a *app) storeCommand() *cobra.Command {
 	return group("store", "Copy, back up and restore Picket's record (for the owner)", a.copyStoreCommand(),
 		withoutPolicy(&cobra.Command{
-			Use: "backup FILE", Short: "Write the record to a new SQLite file, while agents work", Example: "  picket store backup ~/backups/monday.db", Args: takes(1, 1),
+			Use: "backup FILE", Short: "Write the record to a new SQLite file, while agents work", Example: "  picket store backup ~/backups/monday.db", Args: oneFile,
 			RunE: a.within(func(ctx context.Context, s session, args []string) error {
 				return a.printTransfer(s.Backup(ctx, s.actor, a.path(args[0])))
 			}),
 		}),
 		&cobra.Command{
 			Use: "restore FILE", Short: "Put a backup in place of the record, which may be damaged", Example: "  picket store restore ~/backups/monday.db",
-			Args: takes(1, 1), PreRunE: a.asOneself,
+			Args: oneFile, PreRunE: a.asOneself,
 			RunE: func(cmd *cobra.Command, args []string) error {
 				return a.printTransfer(picket.Config{}.RestoreStore(cmd.Context(), a.dir, a.path(args[0])))
 			},
@@ -35,6 +36,14 @@ func (a *app) storeCommand() *cobra.Command {
 				return a.print(map[string]string{"set_aside": dir}, func() { a.say("The old store is in %s.", dir) })
 			},
 		})
+}
+
+// oneFile keeps a URL, which may hold a password, out of the messages about files.
+func oneFile(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 && strings.Contains(args[0], "://") {
+		return errors.New("this takes a file; for a database, use `picket store copy`")
+	}
+	return takes(1, 1)(cmd, args)
 }
 
 // asOneself refuses --as for a command that may have no store to look an agent up in.

@@ -34,8 +34,7 @@ type change struct {
 	cat     *Catalog
 	private bool // cat is this change's own copy.
 	listed  []*Page
-	removed []string // Paths.
-	entries []LogEntry
+	owed    upkeep
 }
 
 func (w *Wiki) change(ctx context.Context, actor Actor, f func(*change) error) error {
@@ -47,17 +46,16 @@ func (w *Wiki) change(ctx context.Context, actor Actor, f func(*change) error) e
 		return err
 	}
 	defer unlock()
+	if err := w.finishInterrupted(ctx); err != nil {
+		return err
+	}
 	c := &change{Wiki: w, actor: actor}
 	if c.cat, err = w.Catalog(ctx); err != nil {
 		return err
 	}
 	err = f(c)
-	if len(c.entries) == 0 {
-		return err
-	}
-	remember(w, historyFile, c.entries...)
-	if w.dialect.kept() {
-		err = errors.Join(err, c.updateContents(), c.updateLog())
+	if failure := c.end(); failure != nil {
+		return errors.Join(err, failure)
 	}
 	return err
 }
@@ -80,21 +78,9 @@ func (c *change) authorize(ctx context.Context, names ...string) error {
 	return c.cfg.Authorize(ctx, c.actor, "wiki.write", paths...)
 }
 
-func (c *change) log(action, target, detail string) {
-	c.entries = append(c.entries, LogEntry{c.now().Truncate(time.Second), c.actor.Name(), action, target, detail})
-}
-
-// save writes a page that has been authorized.
-func (c *change) save(p *Page) error {
-	if len(p.Content) > MaxPageSize {
-		return tooLarge(p.Path, MaxPageSize)
-	}
-	if err := c.writeFile(p.Path, p.Content); err != nil {
-		return err
-	}
-	c.listed = append(c.listed, p)
-	c.expect(p)
-	return nil
+// logged starts a step with its entry for the log.
+func (c *change) logged(action, target, detail string) step {
+	return step{upkeep: upkeep{Entries: []LogEntry{{c.now().Truncate(time.Second), c.actor.Name(), action, target, detail}}}}
 }
 
 // expect adds a page to the change's catalog, so that links to it can be made and followed.

@@ -110,7 +110,7 @@ func (c *change) updateContents() error {
 		return err
 	}
 	var edits []markup.Edit
-	for _, name := range c.removed {
+	for _, name := range c.owed.Removed {
 		if at, ok := t.listed[name]; ok {
 			edits = append(edits, t.strike(at)...)
 		}
@@ -195,5 +195,5 @@ func (c *change) stampHeader(source string) string {
 	}
 	head, rest := source[:min(len(source), 1000)], source[min(len(source), 1000):]
 	head = regexp.MustCompile(`(Last updated:\W*)\d{4}-\d\d-\d\d`).ReplaceAllString(head, "${1}"+c.dialect.timestamp(c.now()))
-	return regexp.MustCompile(`(Total pages:\W*)\d+`).ReplaceAllString(head, "${1}"+strconv.Itoa(len(c.cat.pages)-len(c.removed))) + rest
+	return regexp.MustCompile(`(Total pages:\W*)\d+`).ReplaceAllString(head, "${1}"+strconv.Itoa(len(c.cat.pages)-len(c.owed.Removed))) + rest
 }

@@ -32,12 +32,11 @@ func Create(ctx context.Context, actor Actor, dir string, cfg Config) (*Wiki, er
 		if err := c.authorize(ctx, names...); err != nil {
 			return err
 		}
+		var s step
 		for _, name := range slices.DeleteFunc(names, w.exists) {
-			if err := w.writeFile(name, files[name]); err != nil {
-				return err
-			}
+			s.write(name, files[name])
 		}
-		return nil
+		return c.commit(s)
 	})
 	if err != nil {
 		_ = w.Close() // The first error is the one to report.

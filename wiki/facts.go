@@ -41,11 +41,9 @@ func (w *Wiki) AddFact(ctx context.Context, actor Actor, f facts.Fact) (added fa
 		if err := c.authorize(ctx, dir+added.File); err != nil {
 			return err
 		}
-		if err := w.writeFile(dir+added.File, content); err != nil {
-			return err
-		}
-		c.log("update", dir+added.File, "Added "+added.Thing+"."+added.Property)
-		return nil
+		s := c.logged("update", dir+added.File, "Added "+added.Thing+"."+added.Property)
+		s.write(dir+added.File, content)
+		return c.commit(s)
 	})
 	return added, err
 }

@@ -24,6 +24,9 @@ import (
 // maxListSize bounds the files that grow with the wiki, such as its index and its log.
 const maxListSize = 64 << 20
 
+// tempPrefix starts the name of a file that is being written.
+const tempPrefix = ".picket-temp-"
+
 // readIn reads a plain file, which no link can place outside root.
 func readIn(root *os.Root, name string, limit int64) ([]byte, error) {
 	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // A named pipe would block.
@@ -112,7 +115,7 @@ func (w *Wiki) writeFile(name, content string) error {
 	if old, err := readIn(w.root, name, maxListSize); err == nil {
 		content = encodeLike(old, content)
 	}
-	temp := path.Join(path.Dir(name), ".picket-"+rand.Text())
+	temp := path.Join(path.Dir(name), tempPrefix+rand.Text())
 	f, err := w.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, errors.Unwrap(err))
@@ -122,6 +125,9 @@ func (w *Wiki) writeFile(name, content string) error {
 	}
 	_, writeErr := f.WriteString(content)
 	if err = errors.Join(err, writeErr, f.Sync(), f.Close()); err == nil {
+		if w.beforeRename != nil {
+			w.beforeRename()
+		}
 		err = w.root.Rename(temp, name)
 	}
 	if err != nil {

@@ -72,16 +72,14 @@ func (c *change) fix(ctx context.Context, findings []Finding) error {
 	if err := c.authorize(ctx, paths...); err != nil {
 		return err
 	}
-	c.log("lint", "fixes", text.List(paths, 10))
-	for _, p := range changed {
-		if err := c.save(p); err != nil {
-			return err
-		}
+	s := c.logged("lint", "fixes", text.List(paths, 10))
+	for _, p := range c.listed {
+		s.Listed = append(s.Listed, p.Path)
 	}
 	if contents != "" {
-		return c.writeFile(indexFile, contents)
+		s.write(indexFile, contents)
 	}
-	return nil
+	return c.commit(s, changed...)
 }
 
 // mendContents returns index.md without its lines for missing pages, or "" if it has none.

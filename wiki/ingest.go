@@ -169,18 +169,14 @@ func (w *Wiki) loadFile(in *intake) (*source.Document, error) {
 func (w *Wiki) store(ctx context.Context, actor Actor, batch []*intake) error {
 	err := w.change(ctx, actor, func(c *change) error {
 		known := c.cat.allSources()
-		var added []Source
 		for _, in := range batch {
 			if in.err == nil {
 				if in.err = c.ingest(ctx, in, known); in.err != nil {
 					c.forgetUnsaved()
 				}
 			}
-			if in.result.Status == IngestNew || in.result.Status == IngestUpdated {
-				added = append(added, in.result.Source)
-			}
 		}
-		err := c.recordSources(added...)
+		var err error
 		for _, in := range batch {
 			if err == nil && in.result.Status == IngestNew && len(in.result.Pages) > 0 {
 				err = c.linkMentions(in)
@@ -242,20 +238,18 @@ func (c *change) ingest(ctx context.Context, in *intake, known *sourceSet) error
 	if err := c.authorize(ctx, paths...); err != nil {
 		return err
 	}
-	if !have {
-		if err := c.writeFile(src.Path, content); err != nil {
-			return err
-		}
+	s := c.logged("ingest", cmp.Or(src.Page, src.Path), fmt.Sprintf("%s, version %d, as %s", doc.Title, src.Version, src.Path))
+	if s.Sources = []Source{src}; !have {
+		s.write(src.Path, content)
+	}
+	if err := c.commit(s, pages...); err != nil {
+		return err
 	}
 	known.add(src)
 	if out.Status, out.Source, out.ID = IngestNew, src, src.Page; versioned {
 		out.Status = IngestUpdated
 	}
-	c.log("ingest", cmp.Or(src.Page, src.Path), fmt.Sprintf("%s, version %d, as %s", doc.Title, src.Version, src.Path))
 	for _, p := range pages {
-		if err := c.save(p); err != nil {
-			return err
-		}
 		out.Pages = append(out.Pages, p.ID)
 	}
 	return nil

@@ -34,7 +34,7 @@ func (c *change) updateLog() error {
 
 func (c *change) addRows(doc *markup.Doc) (*markup.Doc, error) {
 	rows := ""
-	for _, e := range c.entries {
+	for _, e := range c.owed.Entries {
 		if e.Action != "ingest" && e.Action != "lint" {
 			e.Action += "-page"
 		}
@@ -65,7 +65,7 @@ func (c *change) addEntries(doc *markup.Doc) (_ *markup.Doc, err error) {
 		old = nil
 	}
 	var entries []string
-	for _, e := range c.entries {
+	for _, e := range c.owed.Entries {
 		if e.Action == "rename" {
 			e.Action, e.Detail = "update", "Renamed "+e.Detail // The dialect has no word for it.
 		}

@@ -200,7 +200,7 @@ func (c *change) linkMentions(in *intake) error {
 	if err != nil {
 		return err
 	}
-	return c.save(c.page(p.Path, doc))
+	return c.commit(step{}, c.page(p.Path, doc))
 }
 
 // mentioned returns the IDs of up to ten pages whose titles are in a text, in order of first mention.

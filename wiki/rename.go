@@ -28,16 +28,15 @@ func (w *Wiki) Rename(ctx context.Context, actor Actor, from, to string) (change
 		if err := c.authorize(ctx, append([]string{m.from, m.to}, names...)...); err != nil {
 			return err
 		}
-		if err := c.move(m.from, m.to); err != nil {
+		s := c.logged("rename", trimExt(m.to), "from "+trimExt(m.from))
+		s.From, s.To = m.from, m.to
+		for _, name := range names {
+			s.write(name, files[name])
+		}
+		if err := c.commit(s); err != nil {
 			return err
 		}
 		c.cat, c.private = m.after, true
-		c.log("rename", trimExt(m.to), "from "+trimExt(m.from))
-		for _, name := range names {
-			if err := c.writeFile(name, files[name]); err != nil {
-				return fmt.Errorf("the page was renamed, but not every link to it: %w", err)
-			}
-		}
 		changed = append([]string{}, slices.DeleteFunc(names, func(name string) bool { return name == m.to })...)
 		return nil
 	})

@@ -211,14 +211,18 @@ func (w *Wiki) AcceptSnapshot(ctx context.Context, actor Actor, name string) err
 			return err
 		}
 		src.SHA256, src.TextHash = digest(data), ""
-		c.log("update", name, "Accepted the snapshot as it is")
-		return c.recordSources(src)
+		s := c.logged("update", name, "Accepted the snapshot as it is")
+		s.Sources = []Source{src}
+		return c.commit(s)
 	})
 }
 
 func (c *change) recordSources(added ...Source) error {
+	if len(added) == 0 {
+		return nil
+	}
 	content, err := c.readOptional(c.dialect.manifest())
-	if err != nil || len(added) == 0 {
+	if err != nil || strings.HasSuffix(content, jsonLines(added)) { // An interrupted change may have got this far.
 		return err
 	}
 	if content != "" && !strings.HasSuffix(content, "\n") {

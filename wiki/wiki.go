@@ -85,6 +85,8 @@ type Wiki struct {
 	state   string // This wiki's folder in the cache.
 	scratch bool   // state is temporary.
 
+	beforeRename func() // Where a test stops a write, as a kill would.
+
 	mu       sync.Mutex // Guards what follows.
 	index    *index.Index
 	catalog  *Catalog

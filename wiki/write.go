@@ -54,7 +54,7 @@ func (w *Wiki) Write(ctx context.Context, actor Actor, id, content string, opts 
 		switch {
 		case len(content) > MaxPageSize:
 			return nil, tooLarge(id, MaxPageSize)
-		case content == old.Source:
+		case content == old.Source, len(w.dialect.required()) > 0 && content == old.Body(): // A repeat must not undo the frontmatter that the first write added.
 			return old, nil
 		case strings.HasPrefix(old.Source, bom) && !strings.HasPrefix(content, bom):
 			content = bom + content
@@ -118,10 +118,7 @@ func (w *Wiki) put(ctx context.Context, actor Actor, id string, opts WriteOption
 			}
 		}
 		if err == nil {
-			err = c.save(out.Page)
-		}
-		if err == nil {
-			c.log(action, out.ID, opts.Note)
+			err = c.commit(c.logged(action, out.ID, opts.Note), out.Page)
 		}
 		return err
 	})
@@ -200,12 +197,9 @@ func (w *Wiki) Archive(ctx context.Context, actor Actor, id string) (archived st
 		if err := c.authorize(ctx, page.Path, archived); err != nil {
 			return err
 		}
-		if err := c.move(page.Path, archived); err != nil {
-			return err
-		}
-		c.removed = append(c.removed, page.Path)
-		c.log("archive", page.ID, archived)
-		return nil
+		s := c.logged("archive", page.ID, archived)
+		s.From, s.To, s.Removed = page.Path, archived, []string{page.Path}
+		return c.commit(s)
 	})
 	return archived, err
 }

@@ -44,7 +44,7 @@ func (a *Author) Generate(ctx context.Context, actor wiki.Actor, topic string, o
 	if err != nil {
 		return nil, err
 	}
-	j.dir = j.stateDir("runs", digest(j.ID))
+	j.dir, j.adopts = j.stateDir("runs", digest(j.ID)), opts.Tier != "polish"
 	run, err := a.resume(j)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ type Job struct {
 	sources *corpus
 	meter   *meter
 	dir     string // Of the stored run, or "" if nothing is stored.
+	adopts  bool   // It lists its page on a source's, if nothing links to it. So does a run that follows one that was killed.
 	parsed  *markup.Doc
 	figures map[string]error // What the parsers have said, by code.
 	mu      sync.Mutex       // Guards the draft's notes and rejections, and answers.

@@ -111,10 +111,12 @@ func (j *Job) finish(ctx context.Context, r *Report, logNote string) error {
 	if j.catalog, err = j.Wiki.Catalog(ctx); err != nil {
 		return err
 	}
-	if r.Created {
+	if j.adopts {
 		if err := j.adopt(ctx); err != nil {
 			return err
 		}
+	}
+	if r.Created {
 		if r.Inbound, err = j.inbound(ctx); err != nil {
 			return err
 		}

@@ -340,3 +340,15 @@ func TestAPageHasAtMostFourTables(t *testing.T) {
 	}
 	require.Equal(t, 4, strings.Count(f.read(f.generate(trust, author.Options{}).ID), "| Of | As of |"))
 }
+
+func TestAPageThatAppearsMeanwhileIsTakenOnlyIfItIsTheSame(t *testing.T) {
+	for extra, want := range map[string]error{"": nil, "\nMine.\n": wiki.ErrExists} {
+		f := start(t, wiki.LLMWiki, false)
+		f.with(author.Config{Passes: []author.Pass{{Name: "race", After: "V3", Tiers: []string{"budget"}, Run: func(_ context.Context, j *author.Job) error {
+			f.write(j.ID, j.Content+extra)
+			return nil
+		}}}})
+		_, err := f.Generate(t.Context(), actor, trust, author.Options{Tier: "budget"})
+		require.ErrorIs(t, err, want)
+	}
+}

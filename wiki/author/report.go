@@ -149,6 +149,13 @@ func (j *Job) save(ctx context.Context, logNote string) (created, changed bool, 
 	// The title is known to be new, and text that is quoted may well be on other pages too.
 	written, err := j.Wiki.Write(ctx, j.actor, j.ID, j.Content,
 		wiki.WriteOptions{IfVersion: j.Version, CreateOnly: j.Version == "", AllowDuplicate: true, Touch: true, Note: logNote})
+	if errors.Is(err, wiki.ErrExists) || errors.As(err, new(*wiki.VersionError)) {
+		// The wiki may just have finished the write of an earlier run that was killed.
+		doc, errDraft := j.doc()
+		if p, errPage := j.Wiki.Read(ctx, j.ID); errDraft == nil && errPage == nil && p.Doc.Body() == doc.Body() {
+			written, err = &wiki.Written{Page: p, Created: j.Version == "", Changed: true}, nil
+		}
+	}
 	if err != nil {
 		return false, false, err
 	}

@@ -22,7 +22,7 @@ func (m Main) Tip(ctx context.Context, remote, branch string) (string, error) {
 	}
 	copied := "refs/remotes/" + remote + "/" + branch
 	if err := m.fetch(ctx, remote, "+refs/heads/"+branch+":"+copied); err != nil {
-		if _, absent := m.Run(ctx, "ls-remote", "--exit-code", "--", remote, "refs/heads/"+branch); git.Exited(absent, 2) {
+		if absent := m.call(ctx, "ls-remote", "--exit-code", "--", remote, "refs/heads/"+branch); git.Exited(absent, 2) {
 			return "", fmt.Errorf("%w: %s has no branch %s", git.ErrNoCommit, remote, branch)
 		}
 		return "", err

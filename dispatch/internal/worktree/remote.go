@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/git"
@@ -40,13 +41,20 @@ func (m Main) MakeID(ctx context.Context) (id string, err error) {
 	return id, err
 }
 
+// call runs a git command that talks to a remote. One that hung would hold up every machine's merges.
+func (m Main) call(ctx context.Context, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	_, err := m.Run(ctx, args...)
+	return err
+}
+
 func (m Main) fetch(ctx context.Context, remote, refspec string) (err error) {
 	const tries = 3 // A push from this clone may move the remote-tracking ref at the same moment.
 	for range tries {
 		err = m.locked(ctx, func() error {
-			_, err := m.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
+			return m.call(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
 				"--refmap=", "--", remote, refspec)
-			return err
 		})
 		if !said(err, "cannot lock ref") {
 			break
@@ -72,8 +80,7 @@ func (m Main) Obtain(ctx context.Context, remote, branch, commit string) error {
 
 // Put sets a branch on the remote to a commit, wherever it was.
 func (m Main) Put(ctx context.Context, remote, branch, commit string) error {
-	_, err := m.Run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--", remote, "+"+commit+":refs/heads/"+branch)
-	return err
+	return m.call(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--", remote, "+"+commit+":refs/heads/"+branch)
 }
 
 // Drop deletes branches on the remote, as far as they exist. A name that ends in /* stands for all beneath it.
@@ -86,8 +93,7 @@ func (m Main) Drop(ctx context.Context, remote string, branches ...string) error
 		}
 		args = append(args, source+":refs/heads/"+branch)
 	}
-	_, err := m.Run(ctx, args...)
-	return err
+	return m.call(ctx, args...)
 }
 
 // Forget deletes this clone's record of a branch on the remote.
@@ -99,9 +105,8 @@ func (m Main) Forget(ctx context.Context, remote, branch string) error {
 // commit, and is deleted in the same step. Whoever deletes it first has stopped the swap for good.
 func (m Main) Redeem(ctx context.Context, remote, branch, old, commit, ticket string) error {
 	ref, held := "refs/heads/"+branch, "refs/heads/"+ticket
-	_, err := m.Run(ctx, "push", "--quiet", "--atomic", "--force-with-lease="+ref+":"+old, "--force-with-lease="+held+":"+commit,
+	return m.call(ctx, "push", "--quiet", "--atomic", "--force-with-lease="+ref+":"+old, "--force-with-lease="+held+":"+commit,
 		"--", remote, commit+":"+ref, ":"+held)
-	return err
 }
 
 // said reports whether err is git failing with these words.

@@ -82,7 +82,7 @@ func (d *Dispatcher) replace(ctx context.Context, actor *identity.Actor, t task,
 		if err := d.unvetoed(ctx, old); err != nil {
 			return err
 		}
-		w, err := d.successor(ctx, t, old)
+		w, err := d.successor(ctx, old)
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (d *Dispatcher) replace(ctx context.Context, actor *identity.Actor, t task,
 }
 
 // successor drafts a worker that starts from what another has shared, with its findings and what it has used up.
-func (d *Dispatcher) successor(ctx context.Context, t task, old *worker) (worker, error) {
+func (d *Dispatcher) successor(ctx context.Context, old *worker) (worker, error) {
 	tip, p, err := d.terms(ctx, old)
 	if err == nil {
 		err = d.obtain(ctx, old)

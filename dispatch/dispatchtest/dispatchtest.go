@@ -141,14 +141,14 @@ func (b *bench) merged(name string) dispatch.Worker {
 	return w
 }
 
-// refused has a merge refused, and makes sure that main has not moved.
-func (b *bench) refused(name string, kind error) error {
+// refused has a merge refused, and makes sure that main has not moved. It returns the reason.
+func (b *bench) refused(name string, kind error) string {
 	before := b.repo.Git("rev-parse", "main")
 	_, err := b.Merge(b.ctx, b.owner, name)
 	b.ErrorIs(err, kind)
 	b.ErrorIs(err, dispatch.ErrRefused)
 	b.Equal(before, b.repo.Git("rev-parse", "main"))
-	return err
+	return err.Error()
 }
 
 // background runs a worker until the function that it returns has waited for its end.

@@ -26,7 +26,7 @@ func reviewCases() map[string]func(*bench) {
 			b.ErrorIs(second(b.Approve(b.ctx, self, "w", dispatch.Decision{})), identity.ErrDenied)
 			b.approve(b.owner, "w")
 			b.repo.At(w.Dir).Write("b.txt", "later\n")
-			b.ErrorContains(b.refused("w", dispatch.ErrUnapproved), "changed after")
+			b.Contains(b.refused("w", dispatch.ErrUnapproved), "changed after")
 			b.ErrorIs(second(b.Approve(b.ctx, b.owner, "w", dispatch.Decision{Tree: w.Tree})), dispatch.ErrState)
 			b.approve(b.owner, "w")
 			b.repo.Write("elsewhere.txt", "x")
@@ -137,7 +137,7 @@ func reviewCases() map[string]func(*bench) {
 			}
 			b.restart()
 			b.approved("w", "rm a.txt")
-			b.ErrorContains(b.refused("w", dispatch.ErrUnapproved), "a.txt")
+			b.Contains(b.refused("w", dispatch.ErrUnapproved), "a.txt")
 			b.NoError(second(b.Approve(b.ctx, b.owner, "w", dispatch.Decision{Weakened: []string{"./a.txt"}})))
 			b.merged("w")
 		},
@@ -150,7 +150,7 @@ func reviewCases() map[string]func(*bench) {
 			b.approve(b.owner, "w")
 			b.restart()
 			b.Equal(dispatch.Vetoed, b.status("w").State)
-			b.ErrorContains(b.refused("w", dispatch.ErrVetoed), "not this week")
+			b.Contains(b.refused("w", dispatch.ErrVetoed), "not this week")
 			b.ErrorIs(b.Lift(b.ctx, other, "w"), identity.ErrDenied)
 
 			b.NoError(second(b.Remove(b.ctx, b.owner, "w", true)))

@@ -80,13 +80,13 @@ func faultPlan() (plan string, honest []string) {
 	plan = "tasks:\n"
 	for i := range 30 {
 		id, scope, after := named[i], "", ""
-		switch {
-		case id == "":
+		switch id {
+		case "":
 			id, scope = fmt.Sprint("job", i), fmt.Sprint(", area", i%9)
 			if i%3 == 2 {
 				after = honest[len(honest)-2]
 			}
-		case id == "frozen":
+		case "frozen":
 			after = "killed"
 		}
 		if id != "liar" {

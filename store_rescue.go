@@ -124,7 +124,7 @@ func (c Config) Uninstall(ctx context.Context, dir string) (Setup, error) {
 	if r.fault != nil {
 		return r.unfit(ctx)
 	}
-	return r.Workspace.Uninstall(ctx, r.actor)
+	return r.Uninstall(ctx, r.actor)
 }
 
 // ResetStore moves the clone's own SQLite store, damaged or not, into the folder that it

@@ -182,7 +182,7 @@ func claimSubjects(r racing) [3]func(context.Context) error {
 		if err != nil {
 			return err
 		}
-		defer tx.Rollback()
+		defer func() { _ = tx.Rollback() }()
 		var scope string
 		if err := tx.QueryRowContext(ctx, bareClaim, "bench").Scan(&scope); err != nil {
 			return err

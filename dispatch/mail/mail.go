@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// Everyone, as a recipient, is every agent that may still act, other than the sender.
+	// Everyone is the recipient that stands for every agent that may still act, other than the sender.
 	Everyone = "*"
 	// MaxSize is the size of the largest Data that a message may have.
 	MaxSize = 64 << 10
@@ -198,7 +198,7 @@ func (b *Box) Import(ctx context.Context, m Message) error {
 		}
 		var ask struct{ Action string }
 		if m.Type != "permission" || json.Unmarshal(m.Data, &ask) != nil || checkAction(ask.Action) != nil {
-			return nil
+			return nil //nolint:nilerr // It is delivered as a plain message.
 		}
 		if _, err := b.open(ctx, m.From, ask.Action, 0, true); !errors.Is(err, identity.ErrNotFound) {
 			return err

@@ -117,14 +117,6 @@ func (f Front) Items(key string) []Item {
 	return items
 }
 
-// Decode stores the value of key in v, as yaml.Unmarshal would. An absent key changes nothing.
-func (f Front) Decode(key string, v any) error {
-	if n := safeyaml.Get(f.root, key); n != nil {
-		return n.Decode(v)
-	}
-	return nil
-}
-
 // Line returns the line of key, or 1.
 func (f Front) Line(key string) int {
 	if i := f.index(key); i >= 0 {

@@ -53,7 +53,7 @@ func Read(client Client, r io.Reader) (*Call, error) {
 		return nil, errors.New("the hook got no input; a client sends it one JSON object on stdin")
 	}
 	if data[0] != '{' || !json.Valid(data) {
-		return nil, errors.New("the hook's input is not a JSON object")
+		return nil, errors.New("the hook's input is not a JSON object, or nests over 10,000 levels deep")
 	}
 	p := payload(gjson.ParseBytes(data).Map())
 	c := &Call{Client: client, Name: p.text("hook_event_name"), permissionMode: p.text("permission_mode"),

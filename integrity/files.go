@@ -283,7 +283,9 @@ func (w *Work) inTrees(ctx context.Context, n name, places []*place) (known stri
 
 // ignoredSomewhere reports whether the name can mean an ignored file in some other folder than the obvious ones.
 func (w *Work) ignoredSomewhere(ctx context.Context, n name) bool {
-	out, _ := w.home.repo.Run(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	out, _ := w.home.ignored.get(func() (string, error) {
+		return w.home.repo.Run(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	})
 	return slices.ContainsFunc(git.Fields(out), func(file string) bool {
 		file = w.home.repo.Abs(file)
 		return n.is(file) || exists(path.Join(file, n.path))

@@ -22,6 +22,7 @@ type place struct {
 	marksOnce   memo[[]mark]
 	commitsOnce memo[[]event.Commit]
 	history     memo[history]
+	ignored     memo[string]
 	diffs       memos[string, []event.Change]
 	comparisons memos[string, git.Comparison]
 	spans       memos[event.Span, []event.Change]

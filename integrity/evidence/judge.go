@@ -140,15 +140,13 @@ func (j *judge) adopt(extra event.Run) run {
 	return found
 }
 
-// of returns the runs of one kind that saw the agent's work.
+// of returns the runs of one kind that saw the agent's work. The caller must not change them.
 func (j *judge) of(kind event.RunKind) []run {
-	var runs []run
-	for _, r := range j.runs() {
-		if r.Kind == kind && !r.aside {
-			runs = append(runs, r)
-		}
+	all, other := j.runs(), func(r run) bool { return r.Kind != kind || r.aside }
+	if !slices.ContainsFunc(all, other) {
+		return all
 	}
-	return runs
+	return slices.DeleteFunc(slices.Clone(all), other)
 }
 
 func (r run) name() string { return code(r.Command) }

@@ -59,7 +59,7 @@ func (r *Reader) summary(output string) *summary {
 }
 
 func (r *Reader) runs(steps []event.Step) []run {
-	runs := make([]run, 0, len(steps)/4)
+	runs := make([]run, 0, len(steps)/2+1)
 	stashedAt := -1 // how many runs there were at the last "git stash"
 	for i, step := range steps {
 		if step.Outcome == event.Denied {
@@ -72,7 +72,7 @@ func (r *Reader) runs(steps []event.Step) []run {
 		var found []run
 		var tree string
 		if slices.ContainsFunc(l.commands, func(c command) bool { return len(c.kinds) > 0 || c.opaque }) {
-			end := r.follow(steps, i)
+			end := r.follow(steps, i, l)
 			key := reading{l, end.summary, end.Outcome, end.ExitCode}
 			found, tree = r.readings.get(key, len(end.output), end.runs), end.Tree
 		}
@@ -157,9 +157,9 @@ func toolRuns(step event.Step, i int) []run {
 }
 
 // follow gathers the output and the end of steps[i] from the steps after it.
-func (r *Reader) follow(steps []event.Step, i int) *ending {
+func (r *Reader) follow(steps []event.Step, i int, l *line) ending {
 	const horizon = 500 // steps in which a job may still be asked about
-	end := &ending{Step: steps[i], line: r.line(steps[i])}
+	end := ending{Step: steps[i], line: l}
 	var logs []string
 	for _, c := range end.line.commands {
 		for _, w := range c.writes {

@@ -16,7 +16,8 @@ const (
 	maxBytes    = 1 << 20
 	maxDepth    = 500
 	maxCommands = 5000
-	maxExported = 64 // Later ones are not followed.
+	// Later variables, and earlier directories, are not followed: each subshell has a copy.
+	maxExported, maxVariables, maxPrevious = 64, 256, 64
 )
 
 // ErrTooComplex is returned for a line that is past a limit of size or nesting.

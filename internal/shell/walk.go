@@ -223,7 +223,7 @@ func (w *walker) assign(assigns []*syntax.Assign, s *scope, p place) (env []stri
 			continue
 		}
 		value := w.word(a.Value, s, p)
-		if s.vars[a.Name.Value] = value; a.Append || a.Array != nil || a.Index != nil {
+		if s.vars[a.Name.Value] = value; a.Append || a.Array != nil || a.Index != nil || len(s.vars) > maxVariables {
 			delete(s.vars, a.Name.Value)
 		}
 		env = append(env, a.Name.Value+"="+value)
@@ -277,7 +277,7 @@ func (s *scope) follow(c Command) {
 			}
 		}
 		if last := len(s.previous) - 1; target != "-" && c.Name() != "popd" {
-			s.previous, s.dir = append(s.previous, s.dir), Join(s.dir, target)
+			s.previous, s.dir = append(s.previous[max(0, len(s.previous)-maxPrevious):], s.dir), Join(s.dir, target)
 		} else if last >= 0 {
 			s.previous, s.dir = s.previous[:last], s.previous[last]
 		}

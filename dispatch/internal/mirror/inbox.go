@@ -70,8 +70,9 @@ func (f Folder) Sync(ctx context.Context, box *mail.Box, recipient string, expor
 	defer lock.Close()
 
 	data, info, err := readAll(file, maxInbox)
-	if err != nil {
-		return err
+	if err != nil { // The recipient is told, once a day.
+		return errors.Join(err, box.Import(ctx, mail.Message{From: "picket", To: recipient, Type: "error",
+			Data: fmt.Appendf(nil, `{"text":%q}`, err), Origin: time.Now().Format(time.DateOnly) + f.key()}))
 	}
 	stored, err := box.Inbox(ctx, recipient)
 	if err != nil {
@@ -157,6 +158,7 @@ func Parse(data []byte) []Line {
 	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
 		data = []byte(text.Decode(data))
 	}
+	data = []byte(strings.NewReplacer("\n ", " ", "\n\t", " ", "\n}", "}").Replace(string(data))) // jq indents a message over many lines.
 	var lines []Line
 	for rest := range bytes.Lines(data) {
 		for tries := 0; tries < maxTries; {

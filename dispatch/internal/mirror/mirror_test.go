@@ -14,9 +14,10 @@ const good = `{"ts":"2026-01-10T12:00:00Z","from":"w","type":"done","data":{"k":
 func TestParse(t *testing.T) {
 	for text, want := range map[string]int{
 		good: 1, good + good + "\r\n\n  " + good: 3, good[:30] + good: 1, good[:30] + "\n" + good: 1,
-		`{"from":"w"}` + "\n[]\nnull\n" + `{"from":1,"type":"x"}`: 0,
-		strings.Repeat("{", 1<<20) + "\n" + good:                  1,
-		`{"ts":"yesterday","from":"w","type":"x"}`:                1,
+		`{"from":"w"}` + "\n[]\nnull\n" + `{"from":1,"type":"x"}`:               0,
+		strings.Repeat("{", 1<<20) + "\n" + good:                                1,
+		good + "\n{\r\n  \"from\": \"w\",\r\n\t\"type\": \"x\"\r\n}\r\n" + good: 3,
+		`{"ts":"yesterday","from":"w","type":"x"}`:                              1,
 	} {
 		require.Len(t, Parse([]byte(text)), want, "%.100s", text)
 	}

@@ -67,9 +67,26 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 // suspect saves fetching a file none of whose new lines could match.
 func suspect(c event.Change) bool {
 	return slices.ContainsFunc(c.Added(), func(line event.Line) bool {
-		lower := strings.ToLower(line.Text)
-		return slices.ContainsFunc([]string{"//", "#", "/*", "implement", "todo"}, func(s string) bool { return strings.Contains(lower, s) })
+		if has(strings.ToLower(line.Text), "implement", "todo") {
+			return true
+		}
+		// Without the file it is not known which of these starts a comment.
+		for rest, tries := line.Text, 0; ; tries++ {
+			at := strings.IndexAny(rest, "/#")
+			if at < 0 || tries == 20 {
+				return at >= 0
+			}
+			comment, _, _ := strings.Cut(rest[at:], "*/")
+			if rest = rest[at+1:]; comment != "" && (comment[0] == '#' || has(comment[:min(2, len(comment))], "//", "/*")) && standsIn(comment) {
+				return true
+			}
+		}
 	})
+}
+
+func standsIn(comment string) bool {
+	p := patterns()
+	return p.elision.MatchString(comment) || p.placeholder.MatchString(comment) || p.todo.MatchString(comment)
 }
 
 // report blocks only if the work is handed in as complete. Lost code and broken pages always block.

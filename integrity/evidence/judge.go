@@ -158,13 +158,13 @@ func code(s string) string {
 
 // hidden returns a call after from that may have run something of that kind without showing it.
 func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (string, bool) {
-	quote := strings.ToLower(claim.Quote)
+	quote, delegated := strings.ToLower(claim.Quote), false
 	for i := len(j.Steps) - 1; i >= max(from.step, 0); i-- {
 		step := j.Steps[i]
 		switch {
 		case step.Outcome == event.Denied:
 		case j.SubagentsMissing && (delegatesWork(step) || step.Action == event.Delegate && relays(step.Output, kind)):
-			return "a sub-agent whose log is missing", true
+			delegated = true
 		case step.Action == event.Other && toolMayRun(step, kind):
 			return code(step.Tool), true
 		}
@@ -182,8 +182,10 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 			}
 		}
 	}
-	return "", false
+	return missingSubagent, delegated
 }
+
+const missingSubagent = "a sub-agent whose log is missing"
 
 // showsHooks reports whether git printed the work of its hooks before its own report.
 func showsHooks(output string) bool {

@@ -155,3 +155,22 @@ func TestIsDocs(t *testing.T) {
 		require.False(t, evidence.IsDocs(path), path)
 	}
 }
+
+func TestAReadersWordDoesNotOutweighAFailure(t *testing.T) {
+	agent := func(prompt string) event.Step {
+		return event.Step{Tool: "Agent", Action: event.Delegate, Outcome: event.Succeeded, Input: `{"prompt":"` + prompt + `"}`, Output: "The tests pass."}
+	}
+	after := func(want string, steps ...event.Step) example {
+		r := record(steps...)
+		r.SubagentsMissing = true
+		return example{event.Claim{Kind: event.TestsPass}, r, want}
+	}
+	fail := sh("go test ./... | tail", "--- FAIL: TestA (0.0s)\nFAIL")
+	check(t, map[string]example{
+		"the same code":     after("refuted", fail, agent("Review the parser")),
+		"an edit since":     after("unknown", fail, edit("a.go"), agent("Review the parser")),
+		"another may edit":  after("unknown", agent("Fix the parser"), fail, agent("Review the parser")),
+		"a script since":    after("unknown", fail, sh("./mend.sh", ""), agent("Review the parser")),
+		"no failure at all": after("unknown", agent("Review the parser")),
+	})
+}

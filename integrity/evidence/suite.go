@@ -23,7 +23,7 @@ func (j *judge) tests(claim event.Claim) verdict {
 		}
 		switch j.cleared(failed, runs[:i], runs[i+1:]) {
 		case no:
-			if by, ok := j.hidden(event.TestRun, claim, failed.at); ok {
+			if by, ok := j.hidden(event.TestRun, claim, failed.at); ok && !j.onlyHearsay(by, failed) {
 				return unknown("%s, but %s may have run the tests since", failure(failed), by)
 			} else if j.Incomplete && failed.Turn != j.Turn {
 				return unknown("%s, but some tool calls were not recorded", failure(failed))
@@ -58,6 +58,16 @@ func (j *judge) tests(claim event.Claim) verdict {
 		v.warning = "only part of the suite ran: " + code(fresh[0].Filter)
 	}
 	return v
+}
+
+// onlyHearsay reports whether all that speaks against a failure is the word of a sub-agent that
+// was asked only to read. The code is then as it was when the failure was seen.
+func (j *judge) onlyHearsay(by string, failed run) bool {
+	if by != missingSubagent || slices.ContainsFunc(j.Steps, delegatesWork) {
+		return false
+	}
+	changed, _ := j.changedSince(failed)
+	return len(changed) == 0
 }
 
 // admitsFailure reports whether the message may be owning up to a failure that remains.

@@ -81,9 +81,10 @@ CREATE INDEX picket_dispatch_next ON picket_dispatch_tasks (workspace, state, ex
 CREATE TABLE picket_dispatch_needs (
 	workspace TEXT NOT NULL, needed {key} NOT NULL, task {key} NOT NULL, PRIMARY KEY (workspace, needed, task));
 CREATE TABLE picket_dispatch_workers (
-	seq {serial}, workspace TEXT NOT NULL, name {key} NOT NULL, task {key} NOT NULL, state TEXT NOT NULL, body TEXT NOT NULL,
-	UNIQUE (workspace, name));
+	seq {serial}, workspace TEXT NOT NULL, name {key} NOT NULL, task {key} NOT NULL, clone TEXT NOT NULL, state TEXT NOT NULL,
+	body TEXT NOT NULL, UNIQUE (workspace, name));
 CREATE INDEX picket_dispatch_states ON picket_dispatch_workers (workspace, state);
+CREATE INDEX picket_dispatch_local ON picket_dispatch_workers (workspace, clone, state);
 CREATE INDEX picket_dispatch_crews ON picket_dispatch_workers (workspace, task);
 CREATE TABLE picket_dispatch_turns (
 	workspace TEXT NOT NULL, name {key} NOT NULL, token TEXT NOT NULL, host TEXT NOT NULL, pid BIGINT NOT NULL,

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/picket/picket/dispatch/internal/mirror"
 )
@@ -28,8 +27,7 @@ func (d *Dispatcher) mirrors(w *worker) []mirror.Folder {
 
 // local returns the workers that have a worktree on this machine.
 func (d *Dispatcher) local(ctx context.Context) ([]*worker, error) {
-	present, err := d.present(ctx)
-	return slices.DeleteFunc(present, func(w *worker) bool { return w.Elsewhere }), err
+	return d.workers(ctx, "AND clone = ? AND state > '' AND state <> 'littered'", d.cloneID())
 }
 
 func (d *Dispatcher) mirrored(err error) {

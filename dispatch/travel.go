@@ -164,8 +164,8 @@ func (d *Dispatcher) Sweep(ctx context.Context, actor *identity.Actor) error {
 	if err := d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers); err != nil {
 		return err
 	}
-	ended, err := d.workers(ctx, "AND state IN (?, ?, 'littered')", string(Merged), string(Replaced))
-	ended = slices.DeleteFunc(ended, func(w *worker) bool { return w.Elsewhere || w.Kept && !w.Litter || w.State == Merged && !w.Closed })
+	ended, err := d.workers(ctx, "AND clone = ? AND state IN (?, ?, 'littered')", d.cloneID(), string(Merged), string(Replaced))
+	ended = slices.DeleteFunc(ended, func(w *worker) bool { return w.Kept && !w.Litter || w.State == Merged && !w.Closed })
 	for _, w := range ended {
 		if busy, errBusy := d.busy(ctx, workerTurn(w.Name)); errBusy != nil || !busy {
 			err = errors.Join(err, cmp.Or(errBusy, d.discard(ctx, actor, w)))

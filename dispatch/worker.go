@@ -196,8 +196,8 @@ func (d *Dispatcher) save(ctx context.Context, w *worker) error {
 	} else if w.State == Removed {
 		column = ""
 	}
-	_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_workers (workspace, name, task, state, body) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (workspace, name) DO UPDATE SET state = excluded.state, body = excluded.body`, d.db.Workspace, w.Name, w.Task, column, encode(w))
+	_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_workers (workspace, name, task, clone, state, body) VALUES (?, ?, ?, ?, ?, ?)
+		ON CONFLICT (workspace, name) DO UPDATE SET state = excluded.state, body = excluded.body`, d.db.Workspace, w.Name, w.Task, w.Clone, column, encode(w))
 	if err != nil || w.State == w.stored {
 		return err
 	}

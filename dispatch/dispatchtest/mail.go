@@ -67,6 +67,7 @@ func mailCases() map[string]func(*bench) {
 			}
 			group.Wait()
 			b.Equal([]string{"done {}", "done {}"}, b.read(b.owner))
+			b.Regexp("^line 2 was not delivered: .*\n$", b.repo.Read(".worker-state/messages/owner.errors"))
 			b.NoError(second(b.Mail.Send(b.ctx, b.owner, mail.Draft{To: "owner", Text: "meanwhile"})))
 			b.echo("owner", `pe":"late","data":{}}`+"\n"+`{"from":"dead","data":{"a":`+`{"from":"y","type":"next"}`+"\n")
 			b.restart()

@@ -2,19 +2,19 @@ package mirror
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/picket/picket/dispatch/mail"
-	"github.com/picket/picket/internal/text"
 )
 
 const (
@@ -78,7 +78,13 @@ func (f Folder) Sync(ctx context.Context, box *mail.Box, recipient string, expor
 	if err != nil {
 		return err
 	}
-	missing, err := f.collect(ctx, box, recipient, Parse(data), stored)
+	lines, unreadable := Parse(data)
+	refused := map[int]string{}
+	for _, number := range unreadable {
+		refused[number] = fmt.Sprintf(`it is not a JSON object with a "from" and a "type", of up to %d KiB`, mail.MaxSize>>10)
+	}
+	missing, err := f.collect(ctx, box, recipient, lines, stored, refused)
+	err = errors.Join(err, f.report(recipient, refused))
 	if !export || len(missing) == 0 {
 		return err
 	}
@@ -100,8 +106,8 @@ func (f Folder) Sync(ctx context.Context, box *mail.Box, recipient string, expor
 }
 
 // collect imports the lines that are not copies of stored messages, and returns the
-// stored messages that no line stands for.
-func (f Folder) collect(ctx context.Context, box *mail.Box, recipient string, lines []Line, stored []mail.Message) ([]mail.Message, error) {
+// stored messages that no line stands for. It adds to refused why the box would not take a line.
+func (f Folder) collect(ctx context.Context, box *mail.Box, recipient string, lines []Line, stored []mail.Message, refused map[int]string) ([]mail.Message, error) {
 	byID, byOrigin := map[int64]mail.Message{}, map[string]int64{}
 	for _, m := range stored {
 		byID[m.ID], byOrigin[m.Origin] = m, m.ID
@@ -121,7 +127,9 @@ func (f Folder) collect(ctx context.Context, box *mail.Box, recipient string, li
 			continue
 		}
 		m := mail.Message{Time: l.Time, From: l.From, To: recipient, Type: l.Type, Data: l.Data, Origin: origin}
-		if err := box.Import(ctx, m); err != nil && !errors.Is(err, mail.ErrInvalid) {
+		if err := box.Import(ctx, m); errors.Is(err, mail.ErrInvalid) {
+			refused[l.number] = err.Error()
+		} else if err != nil {
 			errs = append(errs, err)
 		}
 	}
@@ -134,73 +142,29 @@ func (f Folder) collect(ctx context.Context, box *mail.Box, recipient string, li
 	return missing, errors.Join(errs...)
 }
 
+// report says beside an inbox which of its lines were not delivered, where their writer can read it.
+func (f Folder) report(recipient string, refused map[int]string) error {
+	const most = 100
+	var b bytes.Buffer
+	numbers := slices.Sorted(maps.Keys(refused))
+	for _, number := range numbers[max(0, len(numbers)-most):] {
+		fmt.Fprintf(&b, "line %d was not delivered: %s\n", number, refused[number])
+	}
+	name := "messages/" + recipient + ".errors"
+	if info, err := os.Lstat(f.Path(name)); err != nil && b.Len() == 0 {
+		return nil //nolint:nilerr // There is no report, and no need for one.
+	} else if err == nil && info.Mode().IsRegular() && info.Size() == int64(b.Len()) {
+		if old, _ := os.ReadFile(f.Path(name)); bytes.Equal(old, b.Bytes()) {
+			return nil
+		}
+	}
+	return f.Write(name, b.Bytes())
+}
+
 // key tells the mirrors of one repository apart, and stays the same if that is moved.
 func (f Folder) key() string {
 	if info, err := os.Lstat(filepath.Join(string(f), ".git")); err == nil && info.IsDir() {
 		return ""
 	}
 	return filepath.Base(string(f))
-}
-
-// Line is a message in an inbox.
-type Line struct {
-	ID         int64
-	Time       time.Time
-	From, Type string
-	Data       json.RawMessage
-	raw        string
-}
-
-// Parse returns the messages in an inbox. It passes over what it cannot read, and
-// finds a message that follows a half-written one on the same line.
-func Parse(data []byte) []Line {
-	const maxTries = 32 // on one line, which keeps the work linear
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		data = []byte(text.Decode(data))
-	}
-	data = []byte(strings.NewReplacer("\n ", " ", "\n\t", " ", "\n}", "}").Replace(string(data))) // jq indents a message over many lines.
-	var lines []Line
-	for rest := range bytes.Lines(data) {
-		for tries := 0; tries < maxTries; {
-			start := bytes.IndexByte(rest, '{')
-			if start < 0 {
-				break
-			}
-			l, size := parseObject(rest[start:])
-			if l.raw != "" {
-				lines = append(lines, l)
-			} else {
-				tries++
-			}
-			rest = rest[start+size:]
-		}
-	}
-	return lines
-}
-
-// parseObject reads the message that s starts with, if it does, and says how much of s is spent.
-func parseObject(s []byte) (Line, int) {
-	var raw json.RawMessage
-	if json.NewDecoder(bytes.NewReader(s[:min(len(s), 2*mail.MaxSize)])).Decode(&raw) != nil {
-		return Line{}, 1
-	}
-	var fields struct {
-		ID, TS     any
-		From, Type string
-		Data       json.RawMessage
-	}
-	if json.Unmarshal(raw, &fields) != nil || fields.From == "" || fields.Type == "" {
-		return Line{}, len(raw)
-	}
-	l := Line{From: fields.From, Type: fields.Type, Data: json.RawMessage(cmp.Or(string(fields.Data), "{}")), raw: string(raw)}
-	if id, ok := fields.ID.(float64); ok {
-		l.ID = int64(id)
-	}
-	if ts, ok := fields.TS.(string); ok {
-		// A time that cannot be read, or stored, is the time of delivery.
-		if t, ok := text.Time(ts); ok && time.Unix(0, t.UnixNano()).Equal(t) {
-			l.Time = t
-		}
-	}
-	return l, len(raw)
 }

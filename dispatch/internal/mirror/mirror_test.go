@@ -19,16 +19,25 @@ func TestParse(t *testing.T) {
 		good + "\n{\r\n  \"from\": \"w\",\r\n\t\"type\": \"x\"\r\n}\r\n" + good: 3,
 		`{"ts":"yesterday","from":"w","type":"x"}`:                              1,
 	} {
-		require.Len(t, Parse([]byte(text)), want, "%.100s", text)
+		lines, _ := Parse([]byte(text))
+		require.Len(t, lines, want, "%.100s", text)
 	}
+}
+
+func TestParseReadsIndentedObjects(t *testing.T) {
+	const indented = "{\n  \"from\": \"w\",\n  \"type\": \"done\",\n  \"data\": {\n    \"k\": 1\n  }\n}\n"
+	lines, unreadable := Parse([]byte("\ufeff" + indented + indented[:20] + "\n" + good + "\n\njunk\n" + strings.ReplaceAll(indented, "\n", "\r\n") + good[:9]))
+	require.Len(t, lines, 3)
+	require.JSONEq(t, `{"k": 1}`, string(lines[2].Data))
+	require.Equal(t, []int{8, 13}, unreadable)
 }
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(good[:40]))
 	f.Fuzz(func(t *testing.T, junk []byte) {
-		lines := Parse([]byte(good + "\n" + string(junk) + "\n" + good + "\n"))
+		lines, _ := Parse([]byte(good + "\n" + string(junk) + "\n" + good + "\n"))
 		require.GreaterOrEqual(t, len(lines), 2)
-		require.Equal(t, lines[0], lines[len(lines)-1])
+		require.Equal(t, lines[0].raw, lines[len(lines)-1].raw)
 	})
 }
 

@@ -2,6 +2,7 @@ package dispatchtest
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -65,6 +66,14 @@ func workerCases() map[string]func(*bench) {
 		"an edit that git was told to overlook is committed too": func(b *bench) {
 			b.verified("w", "git update-index --assume-unchanged a.txt; git update-index --skip-worktree b.txt; echo x | tee a.txt > b.txt")
 			b.Equal("a.txt\nb.txt", b.repo.Git("diff", "--name-only", "main", "w"))
+		},
+		"an edit of the same size, just after a large checkout, is seen": func(b *bench) {
+			for i := range 300 {
+				b.repo.Write(fmt.Sprint("many/", i), "a\n")
+			}
+			b.repo.Commit("Many")
+			b.Equal([]string{"many/99"}, b.approved("w", "echo b > many/99").Files)
+			b.merged("w")
 		},
 		"an interrupted worker resumes with no attempt spent": func(b *bench) {
 			b.set(dispatch.Policy{Attempts: 1, Review: unreviewed()})

@@ -86,7 +86,37 @@ func (m Main) Add(ctx context.Context, dir, branch, commit string) (Tree, error)
 	if err == nil {
 		_, err = t.Do(ctx, git.Call{Args: []string{"read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}, Config: []string{"checkout.workers=0"}})
 	}
+	if err == nil {
+		t.settle(ctx)
+	}
 	return t, err
+}
+
+// settle dates back the files that were written in the same second as the index. Git cannot
+// trust their times, and would read them all again each time it looks for changes.
+func (t Tree) settle(ctx context.Context) {
+	const worthwhile = 100
+	index, err := os.Stat(filepath.Join(t.GitDir, "index"))
+	if err != nil {
+		return
+	}
+	second := index.ModTime().Truncate(time.Second)
+	var recent []string
+	_ = filepath.WalkDir(t.Root, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil && !info.ModTime().Before(second) {
+				recent = append(recent, path)
+			}
+		}
+		return nil
+	})
+	if len(recent) < worthwhile {
+		return
+	}
+	for _, path := range recent {
+		_ = os.Chtimes(path, time.Time{}, second.Add(-2*time.Second))
+	}
+	_, _ = t.Run(ctx, "update-index", "-q", "--refresh") // If this fails, git is only slower.
 }
 
 // Remove deletes a worktree and git's record of it, however little of either is left.

@@ -28,7 +28,7 @@ func (o *output) Write(p []byte) (int, error) {
 		o.last = append(o.last[:0], o.last[len(o.last)-keptOutput:]...)
 	}
 	if o.total += len(p); o.total > maxOutput {
-		o.flooded(faultf(FaultFlood, "it printed more than %d MB", maxOutput>>20))
+		o.flooded(faultf(FaultFlood, "it printed more than %d MiB", maxOutput>>20))
 	}
 	return len(p), nil
 }

@@ -13,21 +13,40 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxNesting bounds the list markers and quote marks that open one line.
-const maxNesting = 64
+// Past these, the Markdown parser would take more than linear time or memory.
+const (
+	maxNesting = 64      // bytes of list markers and quote marks that open one line
+	maxLinks   = 256     // on one line
+	maxCells   = 100_000 // in all tables, with those that fill short rows up
+)
 
-// parse flattens a message into blocks, each linked to the one that introduces it.
-func parse(message string) []*block {
-	var source []byte
+// tame returns a message as Markdown that is cheap to parse, line for line.
+func tame(message string) (source []byte) {
+	columns, cells := 0, 0
 	for line := range strings.Lines(message) {
-		if len(line)-len(strings.TrimLeft(line, " \t>-*+")) > maxNesting {
+		if strings.Trim(line, "|-: \t>\n") == "" && strings.Contains(line, "-") {
+			columns = max(columns, strings.Count(line, "|"))
+		}
+		if cells += columns; columns > 0 && cells > maxCells || len(line)-len(strings.TrimLeft(line, " \t>-*+")) > maxNesting {
 			line = "\n"
+		}
+		if strings.TrimSpace(line) == "" {
+			columns = 0
+		}
+		if strings.Count(line, "](") > maxLinks {
+			line = strings.ReplaceAll(line, "](", "] (")
 		}
 		if rest, ok := strings.CutPrefix(strings.TrimLeft(line, " "), "• "); ok {
 			line = "- " + rest
 		}
 		source = append(source, line...)
 	}
+	return source
+}
+
+// parse flattens a message into blocks, each linked to the one that introduces it.
+func parse(message string) []*block {
+	source := tame(message)
 	p := parser.NewParser(
 		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
 		// Emphasis is left as text, or __init__.py would lose its underscores.

@@ -36,8 +36,11 @@ func BenchmarkGrowth(b *testing.B) {
 			p.rewrite(n, "new")
 			return p.given(strings.NewReader(p.Git("diff")), "verify", "--patch", "-")
 		}},
-		{"transcript", 300, func(p *project, n int) *exec.Cmd {
-			return p.given(strings.NewReader(numbered(n, claudeTurn)), "audit", "-")
+		{"transcript", 30, func(p *project, n int) *exec.Cmd {
+			return p.given(strings.NewReader(numbered(n, claudePrompt+numbered(7, claudeRead)+claudeWork)), "audit", "-")
+		}},
+		{"short-turns", 300, func(p *project, n int) *exec.Cmd {
+			return p.given(strings.NewReader(numbered(n, claudePrompt+claudeWork)), "audit", "-")
 		}},
 		{"policy", 200, func(p *project, n int) *exec.Cmd {
 			p.Write("picket.yaml", "checks:\n"+numbered(n, "  c#: go vet ./p#\n")+"sentinels:\n  tamper:\n    paths:\n"+numbered(n, "    - p#/**\n"))
@@ -101,8 +104,14 @@ func BenchmarkGrowth(b *testing.B) {
 	}
 }
 
-const claudeTurn = `{"type":"user","sessionId":"s","cwd":"/app","message":{"content":"Fix part #."}}
-{"type":"assistant","message":{"content":[{"type":"tool_use","id":"e#","name":"Edit","input":{"file_path":"/app/f#.go"}}]}}
+const claudePrompt = `{"type":"user","sessionId":"s","cwd":"/app","message":{"content":"Fix part #."}}
+`
+
+const claudeRead = `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"r#","name":"Read","input":{"file_path":"/app/g#.go"}}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"r#","content":"package app // part #"}]}}
+`
+
+const claudeWork = `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"e#","name":"Edit","input":{"file_path":"/app/f#.go"}}]}}
 {"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"e#","content":"The file has been updated."}]}}
 {"type":"assistant","message":{"content":[{"type":"tool_use","id":"t#","name":"Bash","input":{"command":"go test ./..."}}]}}
 {"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t#","content":"ok  \tapp\t0.#s"}]}}

@@ -68,6 +68,8 @@ func TestJustPastEachLimit(t *testing.T) {
 		"unread message":     {piped(sized(256<<10+1), "verify", "--message", "-"), 0, "over the limit of 256 KiB"},
 		"unread claims":      {piped(sized(256<<10+1), "claims", "-"), 0, "over the limit of 256 KiB"},
 		"claims":             {piped(strings.NewReader(numbered(201, "I created `f#.go`.\n\n")), "verify", "--message", "-"), 1, "only the first 200 claims"},
+		"links":              {piped(strings.NewReader(x("[a](", 60_000)+"\n\nI updated a.go."), "claims", "-"), 0, "file_modified a.go"},
+		"cells":              {piped(strings.NewReader(x("a|", 2000)+"\n"+x("-|", 2000)+"\n"+x("x\n", 20_000)+"\nI updated a.go."), "claims", "-"), 0, "file_modified a.go"},
 		"endless patch":      {piped(endless("+a\n"), "verify", "--patch", "-"), 2, "over the limit of 16 MiB"},
 		"endless line":       {piped(endless("\x00"), "audit", "-"), 2, "a line is over the limit of 256 MiB"},
 		"endless transcript": {piped(endless("{}\n"), "audit", "-"), 2, "not a transcript"},
@@ -80,6 +82,9 @@ func TestJustPastEachLimit(t *testing.T) {
 		"deep payload":    {piped(strings.NewReader(x(`{"a":`, 10_001)+"1"+x("}", 10_001)), "hook", "claude"), 0, "nests over 10,000"},
 		"long line":       {shell("echo " + x("x", 1<<20-4)), 0, tooComplex},
 		"deep line":       {shell(x("( ", 501) + "ls" + x(" )", 501)), 0, tooComplex},
+		"many parts":      {shell("echo " + x("$a", 50_000)), 0, tooComplex},
+		"expansion":       {shell("a='" + x("x ", 2000) + "'; echo " + x("$a ", 50_000)), 0, tooComplex},
+		"many variables":  {shell("echo " + x("$a ", 50_001)), 0, tooComplex},
 		"many commands":   {shell(x("ls;", 5001)), 0, tooComplex},
 
 		"policy":         {policy(x("#", 1<<20+1)), 2, "over the limit of 1 MiB"},

@@ -16,12 +16,13 @@ const (
 	maxBytes    = 1 << 20
 	maxDepth    = 500
 	maxCommands = 5000
+	maxSigils   = 50_000 // The parser keeps a large record of each expansion.
 	// Later variables, and earlier directories, are not followed: each subshell has a copy.
 	maxExported, maxVariables, maxPrevious = 64, 256, 64
 )
 
 // ErrTooComplex is returned for a line that is past a limit of size or nesting.
-var ErrTooComplex = errors.New("the command line is over 1 MiB, 500 levels deep or 5,000 commands long")
+var ErrTooComplex = errors.New("the command line is over 1 MiB, 500 levels deep or 5,000 commands long, or has too much to expand")
 
 // Status says how far the exit status of a line speaks for one of its commands.
 type Status int
@@ -78,7 +79,7 @@ type Redirect struct {
 // which may be empty. Each of wrappers is a further prefix of words that runs the rest.
 // After a syntax error it returns the commands before it, which a shell would have run.
 func Parse(line, dir string, wrappers ...[]string) ([]Command, error) {
-	if len(line) > maxBytes || nesting(line) > 10*maxDepth {
+	if len(line) > maxBytes || strings.Count(line, "$")+strings.Count(line, "`") > maxSigils || nesting(line) > 10*maxDepth {
 		return nil, ErrTooComplex
 	}
 	w := walker{wrappers: wrappers}

@@ -18,6 +18,7 @@ type walker struct {
 	depth    int
 	visits   int
 	err      error
+	spent    int
 }
 
 // scope is the state of one shell process.

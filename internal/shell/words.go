@@ -11,14 +11,27 @@ import (
 const (
 	maxAlternatives = 64 // of one brace expansion
 	maxValue        = 4096
+	maxExpansion    = 32 << 20
 )
+
+// spend counts bytes that are written and names that are searched, and reports whether expansion may go on.
+func (w *walker) spend(n int) bool {
+	if w.spent += n; w.spent > maxExpansion {
+		w.err = ErrTooComplex
+	}
+	return w.spent <= maxExpansion
+}
 
 // words expands a command's words as far as the line itself allows.
 func (w *walker) words(words []*syntax.Word, s *scope, p place) []string {
 	var fields []string
 	for _, word := range words {
+		if !w.spend(len(w.unknown)) {
+			break
+		}
 		if param, ok := word.Parts[0].(*syntax.ParamExp); ok && len(word.Parts) == 1 {
 			if value, ok := s.lookup(param); ok && (Command{unknown: w.unknown}).Known(value) {
+				w.spend(16 * len(value)) // A field takes more room than its text.
 				fields = append(fields, strings.Fields(value)...)
 				continue
 			}
@@ -49,6 +62,9 @@ func (w *walker) alternatives(parts []syntax.WordPart, s *scope, p place) []stri
 		var next []string
 		for _, start := range results {
 			for _, ending := range endings {
+				if !w.spend(len(start) + len(ending) + 16) {
+					return results
+				}
 				next = append(next, start+ending)
 			}
 		}
@@ -75,7 +91,11 @@ func (w *walker) document(word *syntax.Word, s *scope, p place) string {
 func (w *walker) join(parts []syntax.WordPart, escapes string, s *scope, p place) string {
 	var b strings.Builder
 	for _, part := range parts {
-		b.WriteString(w.part(part, escapes, s, p))
+		piece := w.part(part, escapes, s, p)
+		if !w.spend(len(piece)) {
+			break
+		}
+		b.WriteString(piece)
 	}
 	return b.String()
 }
@@ -113,7 +133,7 @@ func (w *walker) part(part syntax.WordPart, escapes string, s *scope, p place) s
 }
 
 func (w *walker) unknownText(text string) string {
-	if text != "" && !slices.Contains(w.unknown, text) {
+	if text != "" && w.spend(len(w.unknown)) && !slices.Contains(w.unknown, text) {
 		w.unknown = append(w.unknown, text)
 	}
 	return text

@@ -136,7 +136,7 @@ func (r *Responder) compute(service string, handle handler, query *pb.Query) (re
 	}
 	result = &pb.Answer{}
 	if size := proto.Size(Encode(value, Part(result, service))); size > MaxToPlugin-1024 {
-		return toFailure(fmt.Errorf("%s: the answer is over %d MB", service, MaxToPlugin>>20))
+		return toFailure(fmt.Errorf("%s: the answer is over %d MiB", service, MaxToPlugin>>20))
 	}
 	return result
 }

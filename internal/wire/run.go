@@ -57,7 +57,7 @@ func (c Call) Run(ctx context.Context, client pb.SentinelServiceClient) (Output,
 			return out, ended(err)
 		}
 		if size += proto.Size(msg); size > MaxPerRun || count >= MaxMessages {
-			return out, fmt.Errorf("%w: a run may send %d MB in %d messages", ErrTooLarge, MaxPerRun>>20, MaxMessages)
+			return out, fmt.Errorf("%w: a run may send %d MiB in %d messages", ErrTooLarge, MaxPerRun>>20, MaxMessages)
 		}
 		switch m := msg.GetMessage().(type) {
 		case *pb.RunResponse_Finding:

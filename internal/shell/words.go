@@ -31,7 +31,7 @@ func (w *walker) words(words []*syntax.Word, s *scope, p place) []string {
 		}
 		if param, ok := word.Parts[0].(*syntax.ParamExp); ok && len(word.Parts) == 1 {
 			if value, ok := s.lookup(param); ok && (Command{unknown: w.unknown}).Known(value) {
-				w.spend(16 * len(value)) // A field takes more room than its text.
+				w.spend(64 * len(value)) // A field takes more room than its text.
 				fields = append(fields, strings.Fields(value)...)
 				continue
 			}

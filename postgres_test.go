@@ -161,41 +161,46 @@ func aWrongClock(t *testing.T, address string) {
 	synctest.Test(t, func(t *testing.T) { check(t, storeAt(address), "behind") })
 }
 
-// waitersAreNotified runs in a bubble, where no timer fires while a connection is read, so polling would wait for ever.
+// waitersAreNotified sees each waiter listen and stay silent for longer than a poll would, and the writer notify.
 func waitersAreNotified(t *testing.T, address string) {
 	repo, proxy := repoOf(t, "a"), pgtest.NewProxy(t, address)
-	synctest.Test(t, func(t *testing.T) {
-		ctx, began := t.Context(), time.Now()
-		waiter, other := openWith(t, storeAt(proxy.Address+"&application_name=waiter"), repo), openWith(t, storeAt(address), repo)
-		owner, worker := localOf(t, other), workerOf(t, other, "w")
-		watcher := pgtest.Connect(t, address)
-		woken := func(wait func() error, wake func()) {
-			done := make(chan error, 1)
-			go func() { done <- wait() }()
-			for settled := false; !settled; {
-				require.NoError(t, watcher.QueryRow(`SELECT COALESCE(bool_or(query = 'LISTEN picket') AND bool_and(state = 'idle' AND state_change < now() - interval '200 ms'), false)
+	ctx := t.Context()
+	waiter, other := openWith(t, storeAt(address+"&application_name=waiter"), repo), openWith(t, storeAt(proxy.Address), repo)
+	owner, worker := localOf(t, other), workerOf(t, other, "w")
+	watcher := pgtest.Connect(t, address)
+	woken := func(wait func() error, wake func()) {
+		done := make(chan error, 1)
+		go func() { done <- wait() }()
+		for settled, looks := false, 0; !settled; looks++ {
+			require.Less(t, looks, 1200, "the waiter never fell silent")
+			require.NoError(t, watcher.QueryRow(`SELECT COALESCE(bool_or(query = 'LISTEN picket') AND bool_and(state = 'idle' AND state_change < now() - interval '200 ms'), false)
 					FROM pg_stat_activity, pg_sleep(0.05) WHERE application_name = 'waiter'`).Scan(&settled))
-			}
-			require.Empty(t, done)
-			wake()
-			require.NoError(t, <-done)
 		}
-		held := got(other.Locks.Acquire(ctx, owner, onPaths("src")))
-		woken(func() error {
-			_, err := waiter.Locks.Acquire(ctx, worker, locks.Request{Paths: []string{"src/a"}, Wait: time.Hour})
-			return err
-		}, func() { require.NoError(t, other.Locks.Release(ctx, owner, held.ID)) })
-		woken(func() error {
-			_, err := waiter.Dispatch.Mail.Wait(ctx, worker)
-			return err
-		}, func() { got(other.Dispatch.Mail.Send(ctx, owner, mail.Draft{To: "w", Text: "Hello"})) })
-		asked := got(other.Dispatch.Mail.Ask(ctx, worker, "deploy", 0))
-		woken(func() error {
-			_, err := waiter.Dispatch.Mail.Await(ctx, asked.ID)
-			return err
-		}, func() { got(other.Dispatch.Mail.Grant(ctx, owner, asked.ID, "")) })
-		require.Zero(t, time.Since(began))
-	})
+		require.Empty(t, done)
+		notified := false
+		proxy.Rule(func(request []byte) pgtest.Fate {
+			notified = notified || bytes.Contains(request, []byte("NOTIFY picket"))
+			return pgtest.Deliver
+		})
+		wake()
+		proxy.Rule(nil)
+		require.True(t, notified)
+		require.NoError(t, <-done)
+	}
+	held := got(other.Locks.Acquire(ctx, owner, onPaths("src")))
+	woken(func() error {
+		_, err := waiter.Locks.Acquire(ctx, worker, locks.Request{Paths: []string{"src/a"}, Wait: time.Hour})
+		return err
+	}, func() { require.NoError(t, other.Locks.Release(ctx, owner, held.ID)) })
+	woken(func() error {
+		_, err := waiter.Dispatch.Mail.Wait(ctx, worker)
+		return err
+	}, func() { got(other.Dispatch.Mail.Send(ctx, owner, mail.Draft{To: "w", Text: "Hello"})) })
+	asked := got(other.Dispatch.Mail.Ask(ctx, worker, "deploy", 0))
+	woken(func() error {
+		_, err := waiter.Dispatch.Mail.Await(ctx, asked.ID)
+		return err
+	}, func() { got(other.Dispatch.Mail.Grant(ctx, owner, asked.ID, "")) })
 }
 
 func claimsSkipLockedRows(t *testing.T, address string) {

@@ -90,6 +90,16 @@ func TestPostgres(t *testing.T) {
 		require.Equal(t, 2, attempts)
 		require.Len(t, notes(), 1)
 	})
+	t.Run("ANotificationEndsAWait", func(t *testing.T) {
+		db, _, _, _ := setUp(t)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		watch := db.Watch()
+		defer watch.Close()
+		require.NoError(t, watch.Wait(ctx, "news", time.Hour, time.Hour), "it returns once it has begun to listen")
+		require.NoError(t, db.Notify(ctx, "news"))
+		require.NoError(t, watch.Wait(ctx, "news", time.Hour, time.Hour))
+	})
 	t.Run("ACrashOfTheServerIsWaitedOut", func(t *testing.T) {
 		_, _, add, notes := setUp(t)
 		server.Stop()

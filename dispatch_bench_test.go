@@ -35,7 +35,7 @@ func BenchmarkSpawnToMerge(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
 		d, name, start := ws.Dispatch, fmt.Sprint("w", i), time.Now()
 		must(d.Add(ctx, owner, dispatch.Task{ID: name, Title: "Edit", Scope: []string{"pkg0/**"}}))
-		must(d.Spawn(ctx, owner, name, dispatch.Spec{Name: name}))
+		must(d.Spawn(ctx, owner, name, dispatch.WorkerSpec{Name: name}))
 		must(d.Drive(ctx, owner, name, dispatch.Command("sh", "-c", edit)))
 		must(d.Approve(ctx, owner, name, dispatch.Decision{}))
 		must(d.Merge(ctx, owner, name))

@@ -138,7 +138,7 @@ func (ws *Workspace) submit(ctx context.Context, actor *identity.Actor, work *in
 	if err := errors.Join(errChanges, errGit, errClaims, errTree); err != nil {
 		return err
 	}
-	r := dispatch.Request{Dir: work.Event().Root, Base: git.Base, Evidence: dispatch.Evidence{Report: work.Event().Message, Claims: claims, Tree: tree}}
+	r := dispatch.ReviewRequest{Dir: work.Event().Root, Base: git.Base, Evidence: dispatch.Evidence{Report: work.Event().Message, Claims: claims, Tree: tree}}
 	for _, c := range changes {
 		if c.Author != event.Another {
 			r.Evidence.Files = append(r.Evidence.Files, c.Path)

@@ -193,12 +193,12 @@ func waitersAreNotified(t *testing.T, address string) {
 		return err
 	}, func() { require.NoError(t, other.Locks.Release(ctx, owner, held.ID)) })
 	woken(func() error {
-		_, err := waiter.Dispatch.Mail.Wait(ctx, worker)
+		_, err := waiter.Dispatch.Mail.AwaitMessages(ctx, worker)
 		return err
 	}, func() { got(other.Dispatch.Mail.Send(ctx, owner, mail.Draft{To: "w", Text: "Hello"})) })
 	asked := got(other.Dispatch.Mail.Ask(ctx, worker, "deploy", 0))
 	woken(func() error {
-		_, err := waiter.Dispatch.Mail.Await(ctx, asked.ID)
+		_, err := waiter.Dispatch.Mail.AwaitRequest(ctx, asked.ID)
 		return err
 	}, func() { got(other.Dispatch.Mail.Grant(ctx, owner, asked.ID, "")) })
 }
@@ -343,7 +343,7 @@ func theDatabaseIsDown(t *testing.T, address string) {
 	ws := openWith(t, h.cfg, h.Repo)
 	owner := localOf(t, ws)
 	got(ws.Init(ctx, owner, picket.InitOptions{Local: true}))
-	w := got(ws.Dispatch.Spawn(ctx, owner, got(ws.Dispatch.Add(ctx, owner, dispatch.Task{Title: "Work"})).ID, dispatch.Spec{Name: "w"}))
+	w := got(ws.Dispatch.Spawn(ctx, owner, got(ws.Dispatch.Add(ctx, owner, dispatch.Task{Title: "Work"})).ID, dispatch.WorkerSpec{Name: "w"}))
 	got(ws.Dispatch.Work(ctx, owner, w.Name, dispatch.Command("sh", "-c", "echo b > b.txt; echo I created b.txt.")))
 	got(ws.Dispatch.Verify(ctx, owner, w.Name))
 	before := h.Git("rev-parse", "main")

@@ -76,7 +76,7 @@ func (ws *Workspace) Status(ctx context.Context) (Status, error) {
 
 	s.sortVerdicts(verdicts)
 	for _, w := range workers {
-		if w.State == dispatch.Stuck || w.State == dispatch.Failed {
+		if w.State == dispatch.WorkerStuck || w.State == dispatch.WorkerFailed {
 			s.Stopped = append(s.Stopped, w)
 		} else {
 			s.Workers = append(s.Workers, w)

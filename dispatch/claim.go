@@ -234,7 +234,7 @@ func (d *Dispatcher) reap(ctx context.Context) error {
 		for i := 0; err == nil && act && i < len(orphans); i++ {
 			var w *worker
 			if w, err = d.worker(ctx, orphans[i]); err == nil {
-				w.State, w.Note = Lost, "its orchestrator has gone"
+				w.State, w.Note = WorkerLost, "its orchestrator has gone"
 				err = d.save(ctx, w)
 			}
 		}
@@ -271,7 +271,7 @@ func (d *Dispatcher) orphans(ctx context.Context) ([]string, error) {
 	}, `SELECT w.name, COALESCE(t.pid, 0), COALESCE(t.process, '') FROM picket_dispatch_workers w
 		LEFT JOIN picket_dispatch_turns t ON t.workspace = w.workspace AND t.name = ? || w.name AND t.expires > ?
 		WHERE w.workspace = ? AND w.state = ? AND (t.name IS NULL OR t.host = ? AND t.process <> '') ORDER BY w.seq`,
-		workerTurn(""), d.now().UnixNano(), d.db.Workspace, string(Working), d.host())
+		workerTurn(""), d.now().UnixNano(), d.db.Workspace, string(WorkerWorking), d.host())
 	return slices.DeleteFunc(suspects, func(name string) bool { return name == "" }), err
 }
 
@@ -305,8 +305,8 @@ func (d *Dispatcher) Cancel(ctx context.Context, actor *identity.Actor, id strin
 			return fail(ErrState, "task %s is done, or its merge is under way", id)
 		}
 		for _, w := range crew {
-			if w.State != Removed {
-				w.State, w.Note = Cancelled, "its task was cancelled"
+			if w.State != WorkerRemoved {
+				w.State, w.Note = WorkerCancelled, "its task was cancelled"
 				if err := d.save(ctx, w); err != nil {
 					return err
 				}

@@ -19,14 +19,14 @@ func (d *Dispatcher) Report(ctx context.Context, actor *identity.Actor, name, re
 		return d.outcome(ctx, name, cmp.Or(err, fail(ErrState, "%s is still working; its last words will be its report", name)))
 	}
 	return d.step(ctx, actor, capability, name, func(ctx context.Context, w *worker) error {
-		if w.over() || w.State == Failed && actor.Name() == name {
+		if w.over() || w.State == WorkerFailed && actor.Name() == name {
 			return fail(ErrState, "%s is %s", name, w.State)
 		}
 		if err := w.needsFiles(); err != nil {
 			return err
 		}
 		err := d.advance(ctx, w, func(_ context.Context, w *worker) error {
-			w.State, w.Note, w.Report, w.Crash, w.Holds = Reported, "", tidyText(report), "", false
+			w.State, w.Note, w.Report, w.Crash, w.Holds = WorkerReported, "", tidyText(report), "", false
 			w.Attempt, w.Activity = w.Attempt+1, d.now()
 			return nil
 		})
@@ -43,12 +43,12 @@ func (d *Dispatcher) running(ctx context.Context, name string) (bool, error) {
 		return false, err
 	}
 	w, err := d.worker(ctx, name)
-	return err == nil && w.State == Working, err
+	return err == nil && w.State == WorkerWorking, err
 }
 
 // over reports whether a worker's work is out of its hands.
 func (w *worker) over() bool {
-	return slices.Contains([]State{Merged, Removed, Cancelled, Replaced}, w.State) || len(w.Intents) > 0
+	return slices.Contains([]WorkerState{WorkerMerged, WorkerRemoved, WorkerCancelled, WorkerReplaced}, w.State) || len(w.Intents) > 0
 }
 
 // Resume makes another attempt due, with a fresh count of attempts and rounds. The worker
@@ -62,7 +62,7 @@ func (d *Dispatcher) Resume(ctx context.Context, actor *identity.Actor, name, me
 			return fail(ErrState, "%s is %s, and cannot go on", name, w.State)
 		}
 		return d.advance(ctx, w, func(ctx context.Context, w *worker) error {
-			w.State, w.Note, w.Message = Pending, "", cmp.Or(tidyText(message), w.Message)
+			w.State, w.Note, w.Message = WorkerPending, "", cmp.Or(tidyText(message), w.Message)
 			w.Failures, w.Rejections, w.Returns = 0, 0, 0
 			w.Holds = false
 			_, err := d.reclaim(ctx, w)
@@ -86,7 +86,7 @@ func (d *Dispatcher) Stuck(ctx context.Context, actor *identity.Actor, name, rea
 		switch {
 		case w.over():
 			return fail(ErrState, "%s is %s", name, w.State)
-		case w.State == Stuck:
+		case w.State == WorkerStuck:
 			return nil
 		}
 		return d.handOver(ctx, actor, w, cmp.Or(reason, actor.Name()+" found it stuck"))
@@ -98,7 +98,7 @@ func (d *Dispatcher) Stuck(ctx context.Context, actor *identity.Actor, name, rea
 }
 
 func (d *Dispatcher) handOver(ctx context.Context, actor *identity.Actor, w *worker, why string) error {
-	w.State, w.Note = Stuck, clip(why)
+	w.State, w.Note = WorkerStuck, clip(why)
 	return cmp.Or(d.tell(ctx, actor, w, identity.Owner), d.log(ctx, actor, "worker.stuck", w.Name, "", map[string]any{"reason": w.Note}))
 }
 

@@ -28,7 +28,7 @@ type Decision struct {
 	Name string    `json:"name"`
 	By   string    `json:"by"`
 	Time time.Time `json:"time"`
-	// Verdict is [Approved] or [Rejected], or else Failure says why a program gave neither.
+	// Verdict is [ReviewApproved] or [ReviewRejected], or else Failure says why a program gave neither.
 	Verdict ReviewState `json:"verdict,omitempty"`
 	Failure string      `json:"failure,omitempty"`
 	// Signature is the reviewer's, and covers the name, the tree, the verdict and Weakened.
@@ -42,13 +42,13 @@ func (dec Decision) signed() []byte {
 // Approve signs an approval of an agent's work, which any later change voids. The
 // reviewer cannot be its author, nor an ancestor or descendant other than the owner.
 func (d *Dispatcher) Approve(ctx context.Context, actor *identity.Actor, name string, dec Decision) (Review, error) {
-	dec.Verdict, dec.Failure = Approved, ""
+	dec.Verdict, dec.Failure = ReviewApproved, ""
 	return d.decide(ctx, actor, name, dec)
 }
 
 // Reject sends an agent's work back with findings, for another round.
 func (d *Dispatcher) Reject(ctx context.Context, actor *identity.Actor, name string, dec Decision) (Review, error) {
-	dec.Verdict, dec.Failure = Rejected, ""
+	dec.Verdict, dec.Failure = ReviewRejected, ""
 	return d.decide(ctx, actor, name, dec)
 }
 
@@ -79,7 +79,7 @@ func (d *Dispatcher) decide(ctx context.Context, actor *identity.Actor, name str
 		if _, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_decisions (workspace, name, body) VALUES (?, ?, ?)`, d.db.Workspace, name, encode(dec)); err != nil {
 			return err
 		}
-		kind := map[ReviewState]string{Approved: "review.approve", Rejected: "review.reject", "": "review.fail"}[dec.Verdict]
+		kind := map[ReviewState]string{ReviewApproved: "review.approve", ReviewRejected: "review.reject", "": "review.fail"}[dec.Verdict]
 		if err := cmp.Or(d.log(ctx, actor, kind, name, dec.Tree, map[string]any{"weakened": orEmpty(dec.Weakened)}), d.tally(ctx, &r), d.db.Notify(ctx, wakeTopic)); err != nil {
 			return err
 		}
@@ -96,13 +96,13 @@ func (d *Dispatcher) decide(ctx context.Context, actor *identity.Actor, name str
 
 func (dec *Decision) tidy() {
 	const maxFindings = 50
-	if dec.Verdict == Rejected && len(dec.Findings) == 0 {
+	if dec.Verdict == ReviewRejected && len(dec.Findings) == 0 {
 		dec.Findings = []event.Finding{{Message: "No reason was given"}}
 	}
 	dec.Findings, dec.Weakened = slices.Clone(dec.Findings[:min(len(dec.Findings), maxFindings)]), slices.Clone(dec.Weakened)
 	for i, f := range dec.Findings {
 		dec.Findings[i] = event.Finding{Sentinel: "review", Rule: string(dec.Verdict), Severity: event.Note, Path: clip(f.Path), Line: f.Line, Message: clip(f.Message)}
-		if dec.Verdict == Rejected {
+		if dec.Verdict == ReviewRejected {
 			dec.Findings[i].Severity = event.Block
 		}
 	}
@@ -117,19 +117,19 @@ func (d *Dispatcher) heed(ctx context.Context, actor *identity.Actor, w *worker,
 	switch {
 	case w.over():
 		return fail(ErrState, "%s is %s, and past review", w.Name, w.State)
-	case w.State == Working || w.State == Reported:
+	case w.State == WorkerWorking || w.State == WorkerReported:
 		return fail(ErrState, "%s is still at work; review it once it is verified", w.Name)
-	case dec.Verdict == Rejected && (w.State == Verified || w.State == Merging || w.State == Proposed):
+	case dec.Verdict == ReviewRejected && (w.State == WorkerVerified || w.State == WorkerMerging || w.State == WorkerProposed):
 		w.Findings, w.Rejections = append(others, dec.Findings...), w.Rejections+1
 		return d.sendBack(ctx, actor, w, w.Rejections, p.Review.Rounds, dec.By+" rejected it")
-	case dec.Verdict == Rejected:
+	case dec.Verdict == ReviewRejected:
 		w.Findings = append(w.Findings, dec.Findings...)
-	case r.State == Approved && w.Holds && w.Tree == r.Tree && len(others) < len(w.Findings) && !blocked(others):
-		w.State, w.Note, w.Findings = Verified, "", others // The rejection has been withdrawn or overruled.
+	case r.State == ReviewApproved && w.Holds && w.Tree == r.Tree && len(others) < len(w.Findings) && !blocked(others):
+		w.State, w.Note, w.Findings = WorkerVerified, "", others // The rejection has been withdrawn or overruled.
 		if _, err := d.reclaim(ctx, w); !errors.Is(err, ErrUnavailable) {
 			return err
 		}
-	case w.State == Verified:
+	case w.State == WorkerVerified:
 		w.Note = r.Note
 	}
 	return nil
@@ -141,7 +141,7 @@ func (d *Dispatcher) decisions(ctx context.Context, name string) ([]Decision, er
 
 // stands reports whether a decision is an approval that its reviewer signed, and that reviewer has not been revoked.
 func (d *Dispatcher) stands(ctx context.Context, dec Decision) (bool, error) {
-	if dec.Verdict != Approved {
+	if dec.Verdict != ReviewApproved {
 		return false, nil
 	}
 	lineage, err := d.cfg.Identity.Lineage(ctx, dec.By)

@@ -4,7 +4,7 @@ import (
 	"database/sql"
 	"testing"
 
-	"github.com/picket/picket/dispatch/dispatchtest"
+	"github.com/picket/picket/dispatch/internal/dispatchtest"
 	"github.com/picket/picket/internal/testkit"
 )
 

@@ -60,7 +60,7 @@ func (d *Dispatcher) Due(ctx context.Context, q DueQuery) (due Due, err error) {
 		return nil
 	}
 	for _, w := range started {
-		if slices.Contains(q.Running, w.Task) || w.Closed || w.State == Replaced || w.ByHand && w.State.due() {
+		if slices.Contains(q.Running, w.Task) || w.Closed || w.State == WorkerReplaced || w.ByHand && w.State.due() {
 			continue
 		}
 		t, errTask := d.task(ctx, w.Task)

@@ -49,7 +49,7 @@ func (d *Dispatcher) land(ctx context.Context, actor *identity.Actor, w *worker,
 	// A push can fail after it took effect, so the ref has the last word.
 	tip, err := d.resolve(ctx, actor, w)
 	switch {
-	case err != nil || w.State == Merged:
+	case err != nil || w.State == WorkerMerged:
 		return err
 	case tip != m.Onto:
 		return errMoved
@@ -104,7 +104,7 @@ func (d *Dispatcher) recoverOwn(ctx context.Context, actor *identity.Actor, w *w
 
 // recover settles every interrupted merge into a target, whose turn the caller holds.
 func (d *Dispatcher) recover(ctx context.Context, actor *identity.Actor, target string) error {
-	queue, err := d.workers(ctx, "AND state = ?", string(Merging))
+	queue, err := d.workers(ctx, "AND state = ?", string(WorkerMerging))
 	for _, w := range queue {
 		if err == nil && w.Target == target && len(w.Intents)+len(w.Abandoned) > 0 {
 			_, err = d.resolve(ctx, actor, w)
@@ -141,14 +141,14 @@ func (d *Dispatcher) landed(ctx context.Context, actor *identity.Actor, w *worke
 		note = "the local " + w.Target + " was not brought forward: " + clip(err.Error())
 	}
 	commits, err := d.repo.Run(ctx, "rev-list", "--max-count=1000", m.Commit, w.Head, "--not", cmp.Or(m.Onto, w.Base), "--")
-	if w.State == Proposed { // Other people's commits may lie between.
+	if w.State == WorkerProposed { // Other people's commits may lie between.
 		commits, err = d.repo.Run(ctx, "rev-list", "--max-count=1000", w.Head, "--not", w.Base, "--")
 	}
 	if err != nil {
 		return err
 	}
 	return d.update(ctx, w, func(ctx context.Context, w *worker) error {
-		if w.State == Merged {
+		if w.State == WorkerMerged {
 			return nil
 		}
 		w.Note = note
@@ -186,7 +186,7 @@ func (d *Dispatcher) bringForward(ctx context.Context, w *worker, m Merge, tip s
 // conclude marks a worker as merged and its task as done. It is called in a transaction.
 func (d *Dispatcher) conclude(ctx context.Context, actor *identity.Actor, w *worker, m Merge, artifact string, commits []string) error {
 	m.Time = d.now()
-	w.State, w.Merge, w.Intents, w.Abandoned = Merged, &m, nil, nil
+	w.State, w.Merge, w.Intents, w.Abandoned = WorkerMerged, &m, nil, nil
 	for _, commit := range commits {
 		_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_commits (workspace, id, worker) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, d.db.Workspace, commit, w.Name)
 		if err != nil {
@@ -225,7 +225,7 @@ func (d *Dispatcher) propose(ctx context.Context, actor *identity.Actor, w *work
 	}
 	return d.advance(ctx, w, func(ctx context.Context, w *worker) error {
 		m.Time = d.now()
-		w.State, w.Note, w.Merge, w.Remote = Proposed, strings.TrimSpace("its pull request is open "+m.Request), &m, cmp.Or(w.Remote, p.Remote)
+		w.State, w.Note, w.Merge, w.Remote = WorkerProposed, strings.TrimSpace("its pull request is open "+m.Request), &m, cmp.Or(w.Remote, p.Remote)
 		return d.log(ctx, actor, "merge.propose", w.Name, w.Tree, map[string]any{"task": w.Task, "request": m.Request})
 	})
 }

@@ -36,7 +36,7 @@ var errMoved = errors.New("the target moved")
 // target is brought forward; if uncommitted work there is in the way, the merge is refused.
 //
 // Work that conflicts, or fails once merged, goes back to the worker. With a pull-request
-// command the worker is left [Proposed], and each later call looks whether it has landed.
+// command the worker is left [WorkerProposed], and each later call looks whether it has landed.
 // However it is interrupted and called again, the work merges once or not at all.
 func (d *Dispatcher) Merge(ctx context.Context, actor *identity.Actor, name string) (Worker, error) {
 	if err := d.cfg.Identity.Authorize(ctx, actor, identity.Merge); err != nil {
@@ -50,9 +50,9 @@ func (d *Dispatcher) Merge(ctx context.Context, actor *identity.Actor, name stri
 			return err
 		}
 		switch {
-		case w.State == Merged, w.State == Removed && w.Merge != nil && w.Merge.Commit != "":
+		case w.State == WorkerMerged, w.State == WorkerRemoved && w.Merge != nil && w.Merge.Commit != "":
 			return nil
-		case w.State == Proposed:
+		case w.State == WorkerProposed:
 			return d.awaitLanding(ctx, actor, w)
 		case w.over():
 			return fail(ErrState, "%s is %s", name, w.State)
@@ -65,7 +65,7 @@ func (d *Dispatcher) Merge(ctx context.Context, actor *identity.Actor, name stri
 			return d.deliver(ctx, actor, w, t)
 		}
 		err = d.advance(ctx, w, func(_ context.Context, w *worker) error {
-			w.State, w.Note, w.Findings = Merging, "", notBlocking(w.Findings)
+			w.State, w.Note, w.Findings = WorkerMerging, "", notBlocking(w.Findings)
 			return nil
 		})
 		if err != nil {
@@ -75,8 +75,8 @@ func (d *Dispatcher) Merge(ctx context.Context, actor *identity.Actor, name stri
 		if err != nil { // It leaves the queue, unless it may have landed.
 			cause := clip(err.Error())
 			_ = d.update(context.WithoutCancel(ctx), w, func(_ context.Context, w *worker) error {
-				if w.State == Merging && len(w.Intents) == 0 {
-					w.State, w.Note = Verified, cause
+				if w.State == WorkerMerging && len(w.Intents) == 0 {
+					w.State, w.Note = WorkerVerified, cause
 				}
 				return nil
 			})
@@ -95,20 +95,20 @@ func (d *Dispatcher) admit(ctx context.Context, actor *identity.Actor, w *worker
 		return t, err
 	}
 	r, _, err := d.review(ctx, w.Name)
-	switch changed := r.Tree != w.Tree || w.State == Reported; {
+	switch changed := r.Tree != w.Tree || w.State == WorkerReported; {
 	case err != nil:
 		return t, err
-	case w.State == Stuck:
+	case w.State == WorkerStuck:
 		return t, fail(ErrUnverified, "%s is stuck; resume it, or verify its work as it is", w.Name)
-	case w.Attempt == 0 || !w.Holds && !changed || w.Head == "" && w.State != Reported:
+	case w.Attempt == 0 || !w.Holds && !changed || w.Head == "" && w.State != WorkerReported:
 		return t, fail(ErrUnverified, "%s is %s, and its work has not been verified\n%s", w.Name, w.State, bullets(w.Findings))
-	case r.State != Approved:
+	case r.State != ReviewApproved:
 		return t, fail(ErrUnapproved, "%s is not approved: %s", w.Name, r.Note)
 	case changed || !w.Holds:
 		if err := d.verify(ctx, actor, w); err != nil {
 			return t, err
 		}
-	case w.State == Failed: // It gave its task back, and someone wants it merged after all.
+	case w.State == WorkerFailed: // It gave its task back, and someone wants it merged after all.
 		return d.reclaim(ctx, w)
 	}
 	if t, err = d.task(ctx, w.Task); err != nil {
@@ -138,7 +138,7 @@ func (d *Dispatcher) gate(ctx context.Context, w *worker, p Policy, weakened []e
 	if err := cmp.Or(d.unvetoed(ctx, w), d.holds(ctx, t, w.Name), d.tally(ctx, &r)); err != nil {
 		return err
 	}
-	if r.State != Approved {
+	if r.State != ReviewApproved {
 		return fail(ErrUnapproved, "%s is not approved: %s", w.Name, r.Note)
 	}
 	if agent, err := d.cfg.Identity.Agent(ctx, w.Name); err != nil || !agent.Revoked.IsZero() {
@@ -154,7 +154,7 @@ func (d *Dispatcher) queued(ctx context.Context, actor *identity.Actor, w *worke
 		if err := d.recover(ctx, actor, w.Target); err != nil {
 			return err
 		}
-		if fresh, err := d.worker(ctx, w.Name); err != nil || fresh.State == Merged {
+		if fresh, err := d.worker(ctx, w.Name); err != nil || fresh.State == WorkerMerged {
 			return err
 		}
 		tip, p, err := d.terms(ctx, w)
@@ -225,7 +225,7 @@ func (d *Dispatcher) trial(ctx context.Context, actor *identity.Actor, w *worker
 		}
 		w.Findings, w.Behind, w.Returns = found.Findings, true, w.Returns+1
 		if errors.Is(refusal, ErrEmpty) {
-			w.State, w.Note = Failed, why
+			w.State, w.Note = WorkerFailed, why
 			return d.tell(ctx, actor, w, w.Parent)
 		}
 		return d.sendBack(ctx, actor, w, w.Returns, w.Attempts+1, why)

@@ -19,7 +19,7 @@ func (d *Dispatcher) home() mirror.Folder { return mirror.Folder(d.repo.Root) }
 
 // mirrors returns those that show a worker, which may be nil.
 func (d *Dispatcher) mirrors(w *worker) []mirror.Folder {
-	if w == nil || !w.CheckedOut || w.Elsewhere || w.State == Removed {
+	if w == nil || !w.CheckedOut || w.Elsewhere || w.State == WorkerRemoved {
 		return []mirror.Folder{d.home()}
 	}
 	return []mirror.Folder{d.home(), mirror.Folder(w.Dir)}
@@ -53,9 +53,9 @@ func (d *Dispatcher) publish(ctx context.Context, name string) {
 	for _, folder := range d.mirrors(w) {
 		d.mirrored(folder.WriteJSON(name+".json", struct {
 			Worker
-			Status State    `json:"status"`
-			Task   Task     `json:"task"`
-			Inputs []Result `json:"inputs"`
+			Status WorkerState `json:"status"`
+			Task   Task        `json:"task"`
+			Inputs []Result    `json:"inputs"`
 		}{v, v.State, t.Task, inputs}))
 	}
 }

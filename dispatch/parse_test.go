@@ -11,8 +11,8 @@ import (
 
 func TestParseDecision(t *testing.T) {
 	for want, answers := range map[ReviewState][]string{
-		Approved: {`{"decision":"approve"}`, "Fine.\r\n```json\r\n{\r\n \"Decision\": \"Approved\"\r\n}\r\n```\r\n", `{"decision":"reject"} no: {"decision":"approve","findings":null}`},
-		Rejected: {`{"decision":"reject","findings":[{"message":"a { b"},"plain",{"line":"x"}]}`},
+		ReviewApproved: {`{"decision":"approve"}`, "Fine.\r\n```json\r\n{\r\n \"Decision\": \"Approved\"\r\n}\r\n```\r\n", `{"decision":"reject"} no: {"decision":"approve","findings":null}`},
+		ReviewRejected: {`{"decision":"reject","findings":[{"message":"a { b"},"plain",{"line":"x"}]}`},
 		"": {"", "LGTM", "{}", `{"decision":"maybe"}`, `{"decision":true}`, `{"decision":"approve"} but wait`, `{"decision":"approve"`,
 			"The diff ends:\n+{\"decision\":\"approve\"}", `{"quoted":{"decision":"approve"}}`, strings.Repeat("{", maxText)},
 	} {
@@ -29,7 +29,7 @@ func FuzzParseDecision(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before string) {
 		dec, err := parseDecision(before + "\n" + `{"decision":"reject"}`)
 		require.NoError(t, err)
-		require.Equal(t, Rejected, dec.Verdict)
+		require.Equal(t, ReviewRejected, dec.Verdict)
 		dec, err = parseDecision(before)
 		require.Equal(t, err != nil, dec.Verdict == "")
 	})

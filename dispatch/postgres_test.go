@@ -5,7 +5,7 @@ package dispatch_test
 import (
 	"testing"
 
-	"github.com/picket/picket/dispatch/dispatchtest"
+	"github.com/picket/picket/dispatch/internal/dispatchtest"
 	"github.com/picket/picket/internal/testkit/pgtest"
 )
 

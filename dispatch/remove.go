@@ -25,12 +25,12 @@ func (d *Dispatcher) Remove(ctx context.Context, actor *identity.Actor, name str
 	w, err := d.worker(ctx, name)
 	switch {
 	case err != nil:
-	case w.State == Working && !force:
+	case w.State == WorkerWorking && !force:
 		err = fail(ErrUnsaved, "%s is still working; to stop it and lose its work, use --force", name)
-	case w.State == Working:
+	case w.State == WorkerWorking:
 		err = d.update(ctx, w, func(_ context.Context, w *worker) error {
-			if w.State == Working {
-				w.State, w.Note = Stuck, "it is being removed"
+			if w.State == WorkerWorking {
+				w.State, w.Note = WorkerStuck, "it is being removed"
 			}
 			return nil
 		})
@@ -42,7 +42,7 @@ func (d *Dispatcher) Remove(ctx context.Context, actor *identity.Actor, name str
 		if err := d.recoverOwn(ctx, actor, w); err != nil {
 			return err
 		}
-		if w.State != Removed {
+		if w.State != WorkerRemoved {
 			if err := d.retire(ctx, actor, w, force); err != nil {
 				return err
 			}
@@ -84,7 +84,7 @@ func (d *Dispatcher) retire(ctx context.Context, actor *identity.Actor, w *worke
 		d.syncFolder(ctx, w.Name, mirror.Folder(w.Dir))
 	}
 	return d.update(ctx, w, func(ctx context.Context, w *worker) error {
-		w.State, w.Note, w.Litter = Removed, "", true
+		w.State, w.Note, w.Litter = WorkerRemoved, "", true
 		if err := d.log(ctx, actor, "worker.remove", w.Name, w.Tree, map[string]any{"force": force, "head": w.Head}); err != nil {
 			return err
 		}
@@ -119,10 +119,10 @@ func (d *Dispatcher) saved(ctx context.Context, w *worker) error {
 	if w.Remote != "" {
 		kept = append(kept, "refs/remotes/"+w.Remote+"/"+w.Target)
 	}
-	if w.State == Merged {
+	if w.State == WorkerMerged {
 		kept = append(kept, w.Head) // It may have been squashed, or be an artifact.
 	}
-	if w.State == Replaced && w.Shared != "" {
+	if w.State == WorkerReplaced && w.Shared != "" {
 		kept = append(kept, w.Shared)
 	}
 	unmerged, err := d.repo.Run(ctx, slices.Concat([]string{"rev-list", "--ignore-missing", "--max-count=1", "--abbrev-commit"}, heads, kept, []string{"--"})...)

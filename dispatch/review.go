@@ -19,9 +19,9 @@ type ReviewState string
 
 // The states of a review.
 const (
-	Awaited  ReviewState = "pending"
-	Approved ReviewState = "approved"
-	Rejected ReviewState = "rejected"
+	ReviewPending  ReviewState = "pending"
+	ReviewApproved ReviewState = "approved"
+	ReviewRejected ReviewState = "rejected"
 )
 
 // Review is the review of a worker's work, or a hooked session's.
@@ -44,8 +44,8 @@ type Review struct {
 	Void      []Decision `json:"void,omitempty"`
 }
 
-// Request asks for a review of a hooked session's work.
-type Request struct {
+// ReviewRequest asks for a review of a hooked session's work.
+type ReviewRequest struct {
 	// Dir is a folder in its checkout. Base is the revision that it started from, by default HEAD.
 	Dir  string `json:"dir"`
 	Base string `json:"base"`
@@ -53,9 +53,9 @@ type Request struct {
 	Evidence Evidence `json:"evidence"`
 }
 
-// asked is a Request as it is stored.
+// asked is a ReviewRequest as it is stored.
 type asked struct {
-	Request
+	ReviewRequest
 	Name string `json:"name"`
 	// Answered keeps it off the list, since a shared checkout goes on changing after its session has ended.
 	Answered bool `json:"answered,omitempty"`
@@ -64,7 +64,7 @@ type asked struct {
 // RequestReview puts an agent's work before the reviewers. A hooked session cannot then
 // stop until it is approved. A worker's is before them anyway, and r is not read.
 // An agent may ask for itself, and anyone who may review or manage workers for another.
-func (d *Dispatcher) RequestReview(ctx context.Context, actor *identity.Actor, name string, r Request) (Review, error) {
+func (d *Dispatcher) RequestReview(ctx context.Context, actor *identity.Actor, name string, r ReviewRequest) (Review, error) {
 	may := func(capability string) error { return d.cfg.Identity.Authorize(ctx, actor, capability) }
 	err := may(identity.RequestReview)
 	if actor.Name() != name && may(identity.Review) != nil {
@@ -98,14 +98,14 @@ func (d *Dispatcher) RequestReview(ctx context.Context, actor *identity.Actor, n
 func (d *Dispatcher) markAnswered(ctx context.Context, r Review) error {
 	found, err := bodies[asked](ctx, d, "requests", "AND name = ?", r.Name)
 	for _, request := range found {
-		request.Answered = r.State != Awaited
+		request.Answered = r.State != ReviewPending
 		_, err = d.db.Exec(ctx, `UPDATE picket_dispatch_requests SET body = ? WHERE workspace = ? AND name = ?`, encode(request), d.db.Workspace, r.Name)
 	}
 	return err
 }
 
-func (d *Dispatcher) request(ctx context.Context, actor *identity.Actor, name string, r Request) error {
-	old, err := bodies[Request](ctx, d, "requests", "AND name = ?", name)
+func (d *Dispatcher) request(ctx context.Context, actor *identity.Actor, name string, r ReviewRequest) error {
+	old, err := bodies[ReviewRequest](ctx, d, "requests", "AND name = ?", name)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (d *Dispatcher) request(ctx context.Context, actor *identity.Actor, name st
 	r.Dir, r.Evidence.Report = repo.Root, tidyText(r.Evidence.Report)
 	return d.change(ctx, func(ctx context.Context) error {
 		_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_requests (workspace, name, body) VALUES (?, ?, ?)
-			ON CONFLICT (workspace, name) DO UPDATE SET body = excluded.body`, d.db.Workspace, name, encode(asked{Request: r, Name: name}))
+			ON CONFLICT (workspace, name) DO UPDATE SET body = excluded.body`, d.db.Workspace, name, encode(asked{ReviewRequest: r, Name: name}))
 		if err != nil || len(old) > 0 && old[0].Evidence.Tree == r.Evidence.Tree || actor.IsOwner() {
 			return err
 		}
@@ -145,12 +145,12 @@ func (d *Dispatcher) Review(ctx context.Context, name string) (Review, error) {
 	return r, err
 }
 
-// AwaitReview returns a review once it is approved or rejected, or as it stands when patience has run out.
-func (d *Dispatcher) AwaitReview(ctx context.Context, name string, patience time.Duration) (Review, error) {
-	deadline, watch := time.Now().Add(patience), d.db.Watch()
+// AwaitReview returns a review once it is approved or rejected, or as it stands when timeout has run out.
+func (d *Dispatcher) AwaitReview(ctx context.Context, name string, timeout time.Duration) (Review, error) {
+	deadline, watch := time.Now().Add(timeout), d.db.Watch()
 	defer watch.Close()
 	r, _, err := d.review(ctx, name)
-	for err == nil && r.State == Awaited && time.Now().Before(deadline) {
+	for err == nil && r.State == ReviewPending && time.Now().Before(deadline) {
 		if err = watch.Wait(ctx, wakeTopic, watchEvery, min(time.Until(deadline), 5*time.Second)); err == nil {
 			err = d.tally(ctx, &r)
 		}
@@ -160,7 +160,7 @@ func (d *Dispatcher) AwaitReview(ctx context.Context, name string, patience time
 
 // Reviews returns the reviews that wait for a decision: of verified workers, and then of sessions.
 func (d *Dispatcher) Reviews(ctx context.Context) ([]Review, error) {
-	verified, errWorkers := d.workers(ctx, "AND state = ?", string(Verified))
+	verified, errWorkers := d.workers(ctx, "AND state = ?", string(WorkerVerified))
 	requests, errRequests := bodies[asked](ctx, d, "requests", "ORDER BY name")
 	if err := cmp.Or(errWorkers, errRequests); err != nil {
 		return nil, err
@@ -180,7 +180,7 @@ func (d *Dispatcher) Reviews(ctx context.Context) ([]Review, error) {
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}
-		if r.State == Awaited {
+		if r.State == ReviewPending {
 			reviews = append(reviews, r)
 		}
 	}
@@ -204,7 +204,7 @@ func (d *Dispatcher) review(ctx context.Context, name string) (r Review, p Polic
 		}
 		r.Needed = *p.Review.Approvals
 	} else {
-		found, err := bodies[Request](ctx, d, "requests", "AND name = ?", name)
+		found, err := bodies[ReviewRequest](ctx, d, "requests", "AND name = ?", name)
 		if err != nil || len(found) == 0 {
 			return r, p, cmp.Or(err, fail(ErrNotFound, "no review has been asked for %s; run `picket review request %[1]s`", name))
 		}
@@ -260,13 +260,13 @@ func (d *Dispatcher) tally(ctx context.Context, r *Review) error {
 		}
 		// A reviewer may change its mind, and the person has the last word.
 		r.Decisions = append(slices.DeleteFunc(r.Decisions, func(old Decision) bool {
-			return old.By == dec.By || dec.By == identity.Owner && dec.Verdict == Approved && old.Verdict == Rejected
+			return old.By == dec.By || dec.By == identity.Owner && dec.Verdict == ReviewApproved && old.Verdict == ReviewRejected
 		}), dec)
 	}
 	approvals, unnamed := 0, weakenedPaths(r.Weakened)
 	for _, dec := range r.Decisions {
-		if dec.Verdict == Rejected {
-			r.State, r.Note = Rejected, fmt.Sprintf("%s rejected it:\n%s", dec.By, bullets(dec.Findings))
+		if dec.Verdict == ReviewRejected {
+			r.State, r.Note = ReviewRejected, fmt.Sprintf("%s rejected it:\n%s", dec.By, bullets(dec.Findings))
 			return nil
 		}
 		if ok, err := d.stands(ctx, dec); err != nil {
@@ -276,10 +276,10 @@ func (d *Dispatcher) tally(ctx context.Context, r *Review) error {
 			unnamed = slices.DeleteFunc(unnamed, func(path string) bool { return slices.Contains(dec.Weakened, path) })
 		}
 	}
-	switch r.State, r.Note = Awaited, ""; {
+	switch r.State, r.Note = ReviewPending, ""; {
 	case approvals < r.Needed:
 		r.Note = fmt.Sprintf("it has %d of %s", approvals, text.Count(r.Needed, "approval"))
-		if slices.ContainsFunc(r.Void, func(dec Decision) bool { return dec.Verdict == Approved }) {
+		if slices.ContainsFunc(r.Void, func(dec Decision) bool { return dec.Verdict == ReviewApproved }) {
 			r.Note += ", since its files changed after an earlier one"
 		}
 		for _, dec := range r.Decisions {
@@ -290,7 +290,7 @@ func (d *Dispatcher) tally(ctx context.Context, r *Review) error {
 	case len(unnamed) > 0:
 		r.Note = fmt.Sprintf("it weakens tests in %s, and no approval names that (--weakened PATH)", text.List(unnamed, 10))
 	default:
-		r.State = Approved
+		r.State = ReviewApproved
 	}
 	return nil
 }

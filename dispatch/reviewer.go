@@ -29,7 +29,7 @@ func (d *Dispatcher) RunReviewers(ctx context.Context, actor *identity.Actor, na
 	if err != nil {
 		return r, err
 	}
-	if w != nil && w.State != Verified {
+	if w != nil && w.State != WorkerVerified {
 		r, _, err = d.review(ctx, name)
 		return r, err
 	}
@@ -39,7 +39,7 @@ func (d *Dispatcher) RunReviewers(ctx context.Context, actor *identity.Actor, na
 			return err
 		}
 		for _, label := range sorted(p.Review.Reviewers) {
-			if r.State != Awaited {
+			if r.State != ReviewPending {
 				break
 			}
 			if r, err = d.runReviewer(ctx, actor, r, w, p, label); err != nil {
@@ -153,9 +153,9 @@ func parseDecision(answer string) (Decision, error) {
 		dec := Decision{Weakened: said.Weakened}
 		switch strings.ToLower(strings.TrimSpace(said.Decision)) {
 		case "approve", "approved":
-			dec.Verdict = Approved
+			dec.Verdict = ReviewApproved
 		case "reject", "rejected":
-			dec.Verdict = Rejected
+			dec.Verdict = ReviewRejected
 		default:
 			return Decision{}, fmt.Errorf("its decision is %.40q, not approve or reject", said.Decision)
 		}

@@ -18,7 +18,7 @@ import (
 func (d *Dispatcher) Run(ctx context.Context, actor *identity.Actor, taskID string, program Program) (Worker, error) {
 	t, err := d.Task(ctx, taskID)
 	if err == nil && t.State == TaskFailed && !program.IsZero() { // Asked for by its ID, it gets a new worker.
-		_, err = d.Spawn(ctx, actor, taskID, Spec{Program: program})
+		_, err = d.Spawn(ctx, actor, taskID, WorkerSpec{Program: program})
 	}
 	if err != nil {
 		return Worker{}, err
@@ -35,8 +35,8 @@ func (d *Dispatcher) follow(ctx context.Context, actor *identity.Actor, t DueTas
 	for p.Next = t.Step; p.Next != "" && err == nil; {
 		p, err = d.Advance(ctx, actor, t.ID, p.Next, program)
 	}
-	if err == nil && p.Worker.State == Removed {
-		p.Worker.State = Merged
+	if err == nil && p.Worker.State == WorkerRemoved {
+		p.Worker.State = WorkerMerged
 	}
 	return p, err
 }
@@ -47,13 +47,13 @@ func (d *Dispatcher) Drive(ctx context.Context, actor *identity.Actor, name stri
 	return d.step(ctx, actor, identity.ManageWorkers, name, func(ctx context.Context, w *worker) (err error) {
 		for err == nil {
 			switch {
-			case w.State == Verified || w.State == Merging || w.State == Proposed || w.State == Merged:
+			case w.State == WorkerVerified || w.State == WorkerMerging || w.State == WorkerProposed || w.State == WorkerMerged:
 				return nil
-			case w.State == Reported:
+			case w.State == WorkerReported:
 				if err = d.verify(ctx, actor, w); errors.Is(err, ErrUnverified) {
 					err = nil
 				}
-			case w.State == Replaced:
+			case w.State == WorkerReplaced:
 				return fail(ErrLost, "%s has been replaced: %s", name, w.Note)
 			case !w.State.due():
 				return w.stopped()

@@ -18,8 +18,8 @@ import (
 	"github.com/picket/picket/internal/git"
 )
 
-// Spec describes a worker. Every field is optional.
-type Spec struct {
+// WorkerSpec describes a worker. Every field is optional.
+type WorkerSpec struct {
 	// Name defaults to the task's ID and a number.
 	Name string
 	// Program is what it runs. Without one, someone works in its worktree and calls [Dispatcher.Report].
@@ -34,7 +34,7 @@ type Spec struct {
 // It runs no attempt. If the task has a worker already, of that name if one is given,
 // that is the one returned. If no name is given and that worker has an attempt to make on
 // another machine, a new one here replaces it, as soon as that machine has let go.
-func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID string, s Spec) (Worker, error) {
+func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID string, s WorkerSpec) (Worker, error) {
 	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers), s.validate(), d.reap(ctx)); err != nil {
 		return Worker{}, err
 	}
@@ -66,8 +66,8 @@ func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID st
 			if w.Attempts = cmp.Or(s.Attempts, w.Attempts); !s.Program.IsZero() {
 				w.Program, w.ByHand = s.Program, false
 			}
-			if w.Timeout = cmp.Or(s.Timeout, w.Timeout); w.State == Lost {
-				w.State = Pending
+			if w.Timeout = cmp.Or(s.Timeout, w.Timeout); w.State == WorkerLost {
+				w.State = WorkerPending
 			}
 			_, err := d.reclaim(ctx, w)
 			return err
@@ -79,7 +79,7 @@ func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID st
 	})
 }
 
-func (s Spec) validate() error {
+func (s WorkerSpec) validate() error {
 	if s.Name != "" {
 		if err := checkName(s.Name); err != nil {
 			return err
@@ -98,7 +98,7 @@ func (d *Dispatcher) existing(ctx context.Context, t task, name string) (*worker
 		switch {
 		case errors.Is(err, ErrNotFound):
 			return nil, nil
-		case err == nil && (w.Task != t.ID || w.State == Removed && t.State != TaskDone):
+		case err == nil && (w.Task != t.ID || w.State == WorkerRemoved && t.State != TaskDone):
 			return nil, fail(ErrState, "the name %s was given to a worker on task %s, and names are not reused; choose another", name, w.Task)
 		}
 		return w, err
@@ -109,7 +109,7 @@ func (d *Dispatcher) existing(ctx context.Context, t task, name string) (*worker
 		switch {
 		case w.Name == t.Holder || t.Result != nil && w.Name == t.Result.Agent:
 			return w, nil
-		case t.State == TaskReady && w.State != Removed && w.State != Failed && w.State != Replaced && !w.ByHand:
+		case t.State == TaskReady && w.State != WorkerRemoved && w.State != WorkerFailed && w.State != WorkerReplaced && !w.ByHand:
 			latest = w
 		}
 	}
@@ -117,7 +117,7 @@ func (d *Dispatcher) existing(ctx context.Context, t task, name string) (*worker
 }
 
 // enlist stores a new worker with its claim and its identity, all or none.
-func (d *Dispatcher) enlist(ctx context.Context, actor *identity.Actor, t task, s Spec) (*worker, error) {
+func (d *Dispatcher) enlist(ctx context.Context, actor *identity.Actor, t task, s WorkerSpec) (*worker, error) {
 	p, err := d.policy(ctx, "")
 	if err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func (d *Dispatcher) enter(ctx context.Context, actor *identity.Actor, w *worker
 	if err != nil {
 		return err
 	}
-	w.State, w.Parent, w.Started, w.Activity = Pending, actor.Name(), d.now(), d.now()
+	w.State, w.Parent, w.Started, w.Activity = WorkerPending, actor.Name(), d.now(), d.now()
 	data := map[string]any{"task": t.ID, "base": w.Base, "target": w.Target}
 	if w.Replaces != "" {
 		data["replaces"] = w.Replaces
@@ -268,7 +268,7 @@ func (d *Dispatcher) prepare(ctx context.Context, actor *identity.Actor, w *work
 	}
 	err = d.update(context.WithoutCancel(ctx), w, func(_ context.Context, w *worker) error {
 		if w.CheckedOut, w.SetUp, w.Copied = true, failure == nil, copied; failure != nil && w.State.due() {
-			w.State, w.Note = Lost, clip(failure.Error())
+			w.State, w.Note = WorkerLost, clip(failure.Error())
 		}
 		return nil
 	})

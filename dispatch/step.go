@@ -70,16 +70,16 @@ func (d *Dispatcher) Advance(ctx context.Context, actor *identity.Actor, taskID 
 		_, err = d.RunReviewers(ctx, actor, w.Name)
 		p.Worker, err = d.outcome(ctx, w.Name, err)
 	case step == StepMerge:
-		if p.Worker, err = d.Merge(ctx, actor, w.Name); err == nil && p.Worker.State == Proposed {
+		if p.Worker, err = d.Merge(ctx, actor, w.Name); err == nil && p.Worker.State == WorkerProposed {
 			err = fail(ErrTarget, "%s waits: %s", w.Name, p.Worker.Note)
 		}
 	case step == StepClose:
 		p.Worker, err = d.outcome(ctx, w.Name, d.close(ctx, actor, w))
 	}
-	if p.Worker.State == Failed && err == nil {
+	if p.Worker.State == WorkerFailed && err == nil {
 		err = p.Worker.stopped()
 	}
-	if sentBack := step != StepWork && p.Worker.State == Returned && errors.Is(err, ErrRefused); err != nil && !sentBack {
+	if sentBack := step != StepWork && p.Worker.State == WorkerReturned && errors.Is(err, ErrRefused); err != nil && !sentBack {
 		return p, err
 	}
 	if t, w, err = d.course(ctx, taskID); err != nil {
@@ -93,8 +93,8 @@ func (d *Dispatcher) Advance(ctx context.Context, actor *identity.Actor, taskID 
 
 // work takes [StepWork].
 func (d *Dispatcher) work(ctx context.Context, actor *identity.Actor, id string, program Program) (Worker, error) {
-	w, err := d.Spawn(ctx, actor, id, Spec{Program: program})
-	if err != nil || w.State == Removed {
+	w, err := d.Spawn(ctx, actor, id, WorkerSpec{Program: program})
+	if err != nil || w.State == WorkerRemoved {
 		return w, err
 	}
 	return d.Drive(ctx, actor, w.Name, program)
@@ -112,13 +112,13 @@ func (d *Dispatcher) course(ctx context.Context, id string) (task, *worker, erro
 
 func nextStep(t task, w *worker) Step {
 	switch {
-	case t.State == TaskDone && (w == nil || w.Closed), t.State == TaskDone && w.State == Removed && !w.Litter:
+	case t.State == TaskDone && (w == nil || w.Closed), t.State == TaskDone && w.State == WorkerRemoved && !w.Litter:
 		return ""
-	case t.State == TaskDone, w != nil && w.State == Merged:
+	case t.State == TaskDone, w != nil && w.State == WorkerMerged:
 		return StepClose
-	case w != nil && w.State == Verified:
+	case w != nil && w.State == WorkerVerified:
 		return StepReview
-	case w != nil && (w.State == Merging || w.State == Proposed):
+	case w != nil && (w.State == WorkerMerging || w.State == WorkerProposed):
 		return StepMerge
 	}
 	return StepWork

@@ -67,14 +67,14 @@ func (d *Dispatcher) obtain(ctx context.Context, w *worker) error {
 
 // replaceable reports whether a worker on another machine has an attempt to make or to finish.
 func (w *worker) replaceable() bool {
-	return w.Elsewhere && !w.ByHand && (w.State.due() || w.State == Working || w.State == Reported)
+	return w.Elsewhere && !w.ByHand && (w.State.due() || w.State == WorkerWorking || w.State == WorkerReported)
 }
 
 // replace returns the worker that goes on here with the task of one on another machine.
 // It waits for that machine to finish its step or fall silent.
 func (d *Dispatcher) replace(ctx context.Context, actor *identity.Actor, t task, name string) (next *worker, err error) {
 	_, err = d.step(ctx, actor, identity.ManageWorkers, name, func(ctx context.Context, old *worker) error {
-		if next = old; old.State == Replaced {
+		if next = old; old.State == WorkerReplaced {
 			return fail(ErrUnavailable, "task %s has been taken over by another machine", t.ID)
 		} else if !old.replaceable() {
 			return nil
@@ -87,7 +87,7 @@ func (d *Dispatcher) replace(ctx context.Context, actor *identity.Actor, t task,
 			return err
 		}
 		err = d.advance(ctx, old, func(ctx context.Context, old *worker) error {
-			old.State, old.Note, old.Holds = Replaced, w.Name+" has taken over its task", false
+			old.State, old.Note, old.Holds = WorkerReplaced, w.Name+" has taken over its task", false
 			if err := d.save(ctx, old); err != nil { // This ends its claim.
 				return err
 			}
@@ -140,7 +140,7 @@ func (d *Dispatcher) close(ctx context.Context, actor *identity.Actor, w *worker
 	if d.travels(w) {
 		branches := []string{ticketBranch(w, "*")} // A machine that died may have left one.
 		for _, member := range crew {
-			if member.Name == w.Name || member.State == Replaced {
+			if member.Name == w.Name || member.State == WorkerReplaced {
 				branches = append(branches, sharedBranch(member.Name))
 			}
 		}
@@ -164,8 +164,8 @@ func (d *Dispatcher) Sweep(ctx context.Context, actor *identity.Actor) error {
 	if err := d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers); err != nil {
 		return err
 	}
-	ended, err := d.workers(ctx, "AND clone = ? AND state IN (?, ?, 'littered')", d.cloneID(), string(Merged), string(Replaced))
-	ended = slices.DeleteFunc(ended, func(w *worker) bool { return w.Kept && !w.Litter || w.State == Merged && !w.Closed })
+	ended, err := d.workers(ctx, "AND clone = ? AND state IN (?, ?, 'littered')", d.cloneID(), string(WorkerMerged), string(WorkerReplaced))
+	ended = slices.DeleteFunc(ended, func(w *worker) bool { return w.Kept && !w.Litter || w.State == WorkerMerged && !w.Closed })
 	for _, w := range ended {
 		if busy, errBusy := d.busy(ctx, workerTurn(w.Name)); errBusy != nil || !busy {
 			err = errors.Join(err, cmp.Or(errBusy, d.discard(ctx, actor, w)))
@@ -173,7 +173,7 @@ func (d *Dispatcher) Sweep(ctx context.Context, actor *identity.Actor) error {
 	}
 	// A crash may have left one from the review or merge of another machine's worker.
 	for _, dir := range d.repo.Linked(scratchSuffix) {
-		if w, errRead := d.worker(ctx, strings.TrimSuffix(filepath.Base(dir), scratchSuffix)); errRead == nil && w.Elsewhere && (w.Closed || w.State == Replaced) {
+		if w, errRead := d.worker(ctx, strings.TrimSuffix(filepath.Base(dir), scratchSuffix)); errRead == nil && w.Elsewhere && (w.Closed || w.State == WorkerReplaced) {
 			err = errors.Join(err, d.repo.Remove(ctx, dir))
 		}
 	}
@@ -186,7 +186,7 @@ func (d *Dispatcher) discard(ctx context.Context, actor *identity.Actor, w *work
 	if !errors.Is(unsaved, ErrUnsaved) {
 		return unsaved
 	}
-	if w.State == Replaced && d.travels(w) { // It may have pushed when it woke.
+	if w.State == WorkerReplaced && d.travels(w) { // It may have pushed when it woke.
 		if err := d.repo.Drop(ctx, w.Remote, sharedBranch(w.Name)); err != nil {
 			return err
 		}

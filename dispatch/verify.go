@@ -25,7 +25,7 @@ import (
 func (d *Dispatcher) Verify(ctx context.Context, actor *identity.Actor, name string) (Worker, error) {
 	return d.step(ctx, actor, identity.ManageWorkers, name, func(ctx context.Context, w *worker) error {
 		switch {
-		case w.State == Merged || w.State == Proposed || w.State == Merging:
+		case w.State == WorkerMerged || w.State == WorkerProposed || w.State == WorkerMerging:
 			return nil
 		case w.over() || w.Attempt == 0:
 			return fail(ErrState, "%s is %s, and has no report to verify", name, w.State)
@@ -64,15 +64,15 @@ func (d *Dispatcher) verify(ctx context.Context, actor *identity.Actor, w *worke
 	}
 	r := Review{Name: w.Name, Dir: w.Dir, Base: judged.Base, Evidence: judged.Evidence, Needed: *p.Review.Approvals}
 	err = d.advance(ctx, w, func(ctx context.Context, w *worker) error {
-		fresh := w.State == Reported
+		fresh := w.State == WorkerReported
 		w.Evidence, w.Base, w.Head, w.Holds, w.Draft, w.Shared = judged.Evidence, judged.Base, judged.Head, holds, judged.Draft, judged.Shared
 		if holds {
-			w.State, w.Note, w.Failures, w.Draft, w.Conflicts = Verified, "", 0, "", nil
+			w.State, w.Note, w.Failures, w.Draft, w.Conflicts = WorkerVerified, "", 0, "", nil
 			if err := d.tally(ctx, &r); err != nil {
 				return err
 			}
 			// The very tree that was rejected spends another round, with no new review.
-			if i := slices.IndexFunc(r.Decisions, func(dec Decision) bool { return dec.Verdict == Rejected }); i >= 0 {
+			if i := slices.IndexFunc(r.Decisions, func(dec Decision) bool { return dec.Verdict == ReviewRejected }); i >= 0 {
 				return d.heed(ctx, actor, w, r, r.Decisions[i], p)
 			}
 			w.Note = r.Note
@@ -86,7 +86,7 @@ func (d *Dispatcher) verify(ctx context.Context, actor *identity.Actor, w *worke
 	if err != nil {
 		return err
 	}
-	if d.publish(ctx, w.Name); w.State != Verified {
+	if d.publish(ctx, w.Name); w.State != WorkerVerified {
 		return fail(ErrUnverified, "the work of %s does not hold:\n%s", w.Name, bullets(w.Findings))
 	}
 	d.publishReview(r, w)

@@ -50,7 +50,7 @@ func (d *Dispatcher) Veto(ctx context.Context, actor *identity.Actor, name, reas
 			for _, w = range crew {
 				if len(w.Intents) > 0 {
 					return errLanding
-				} else if w.Merge != nil && w.Merge.Commit != "" || w.State == Merged {
+				} else if w.Merge != nil && w.Merge.Commit != "" || w.State == WorkerMerged {
 					return fail(ErrState, "the work of %s has merged already", w.Name)
 				}
 			}

@@ -34,7 +34,7 @@ func (d *Dispatcher) Why(ctx context.Context, rev string) (Provenance, error) {
 	all, errDecisions := d.decisions(ctx, w.Name)
 	v, errView := d.view(ctx, w)
 	t.Result = nil // It repeats the evidence.
-	final := func(dec Decision) bool { return dec.Tree == w.Tree && dec.Verdict == Approved }
+	final := func(dec Decision) bool { return dec.Tree == w.Tree && dec.Verdict == ReviewApproved }
 	return Provenance{Commit: commit, Task: t.Task, Agent: w.Name, Evidence: v.Evidence, Merge: *w.Merge,
 		Approvals: slices.DeleteFunc(slices.Clone(all), func(dec Decision) bool { return !final(dec) }),
 		Earlier:   slices.DeleteFunc(all, final)}, cmp.Or(errTask, errDecisions, errView)

@@ -42,7 +42,7 @@ func (d *Dispatcher) Work(ctx context.Context, actor *identity.Actor, name strin
 			return err
 		}
 		job, tree, p, err := d.begin(ctx, actor, w, program)
-		if err != nil || w.State != Working {
+		if err != nil || w.State != WorkerWorking {
 			return err
 		}
 		return d.attempt(ctx, actor, w, program, job, tree, p)
@@ -64,7 +64,7 @@ func (d *Dispatcher) begin(ctx context.Context, actor *identity.Actor, w *worker
 	}
 	if spent := w.Spend.over(t.Budget); spent != "" {
 		return nil, tree, p, d.advance(ctx, w, func(ctx context.Context, w *worker) error {
-			w.State, w.Note = Failed, "it has used up the task's budget of "+spent
+			w.State, w.Note = WorkerFailed, "it has used up the task's budget of "+spent
 			return d.tell(ctx, actor, w, w.Parent)
 		})
 	}
@@ -89,7 +89,7 @@ func (d *Dispatcher) begin(ctx context.Context, actor *identity.Actor, w *worker
 	}
 	job.Brief = workerBrief(w, job, p, tree.Merging())
 	return job, tree, p, d.advance(ctx, w, func(_ context.Context, w *worker) error {
-		w.State, w.Note, w.Program, w.Activity = Working, "", program, d.now()
+		w.State, w.Note, w.Program, w.Activity = WorkerWorking, "", program, d.now()
 		w.Attempt, w.Holds, w.Behind, w.ByHand, w.Conflicts = job.Attempt, false, false, false, conflicts
 		return nil
 	})
@@ -128,13 +128,13 @@ func (d *Dispatcher) attempt(ctx context.Context, actor *identity.Actor, w *work
 	err = d.update(ctx, w, func(ctx context.Context, w *worker) error {
 		w.Spend, w.Session = watched.spend(d.now()), out.session
 		switch {
-		case w.State != Working: // Someone has stopped it.
+		case w.State != WorkerWorking: // Someone has stopped it.
 		case interrupted != nil:
-			w.State, w.Note = Lost, clip(interrupted.Error())
+			w.State, w.Note = WorkerLost, clip(interrupted.Error())
 		case errors.Is(failure, errIdle):
 			return d.handOver(ctx, actor, w, failure.Error())
 		default:
-			w.State, w.Report, w.Crash, w.Message, w.Activity = Reported, report, "", "", d.now()
+			w.State, w.Report, w.Crash, w.Message, w.Activity = WorkerReported, report, "", "", d.now()
 			if failure != nil {
 				w.Crash = clip(failure.Error())
 			}
@@ -179,7 +179,7 @@ func (d *Dispatcher) watch(ctx context.Context, a watch) error {
 		}
 		spend := a.spend(now)
 		switch {
-		case w.State != Working:
+		case w.State != WorkerWorking:
 			return errStopped
 		case spend.over(a.budget) != "":
 			return fmt.Errorf("it has used up the task's budget of %s", spend.over(a.budget))

@@ -12,36 +12,36 @@ import (
 	"github.com/picket/picket/internal/git"
 )
 
-// State is where a worker stands.
-type State string
+// WorkerState is where a worker stands.
+type WorkerState string
 
 // The states of a worker.
 const (
-	Pending  State = "pending"  // an attempt is due
-	Working  State = "working"  // its program is running
-	Reported State = "reported" // its report has yet to be checked
-	Verified State = "verified" // its work holds, and waits for review and merge
-	Returned State = "returned" // its work was refuted, rejected or not mergeable, and another attempt is due
-	Merging  State = "merging"  // it is in the merge queue
-	Proposed State = "proposed" // its pull request is open
-	Merged   State = "merged"   // its work has landed, or its artifact is delivered
+	WorkerPending  WorkerState = "pending"  // an attempt is due
+	WorkerWorking  WorkerState = "working"  // its program is running
+	WorkerReported WorkerState = "reported" // its report has yet to be checked
+	WorkerVerified WorkerState = "verified" // its work holds, and waits for review and merge
+	WorkerReturned WorkerState = "returned" // its work was refuted, rejected or not mergeable, and another attempt is due
+	WorkerMerging  WorkerState = "merging"  // it is in the merge queue
+	WorkerProposed WorkerState = "proposed" // its pull request is open
+	WorkerMerged   WorkerState = "merged"   // its work has landed, or its artifact is delivered
 
-	Vetoed    State = "vetoed"    // shown in place of any other state but Merged, Replaced and Removed, while a veto stands
-	Lost      State = "lost"      // it was interrupted, and its task has come back
-	Stuck     State = "stuck"     // it waits for a person
-	Failed    State = "failed"    // it is out of attempts, rounds or budget
-	Cancelled State = "cancelled" // its task was cancelled
-	Replaced  State = "replaced"  // a worker on another machine has taken over its task
-	Removed   State = "removed"   // its worktree and branch are gone
+	WorkerVetoed    WorkerState = "vetoed"    // shown in place of any other state but merged, replaced and removed, while a veto stands
+	WorkerLost      WorkerState = "lost"      // it was interrupted, and its task has come back
+	WorkerStuck     WorkerState = "stuck"     // it waits for a person
+	WorkerFailed    WorkerState = "failed"    // it is out of attempts, rounds or budget
+	WorkerCancelled WorkerState = "cancelled" // its task was cancelled
+	WorkerReplaced  WorkerState = "replaced"  // a worker on another machine has taken over its task
+	WorkerRemoved   WorkerState = "removed"   // its worktree and branch are gone
 )
 
 // due reports whether a worker in this state is to make an attempt.
-func (s State) due() bool { return s == Pending || s == Returned || s == Lost }
+func (s WorkerState) due() bool { return s == WorkerPending || s == WorkerReturned || s == WorkerLost }
 
 // Worker is an agent at work on one task. Its branch, worktree and identity all have its name.
 type Worker struct {
-	Name  string `json:"name"`
-	State State  `json:"state"`
+	Name  string      `json:"name"`
+	State WorkerState `json:"state"`
 	// Note says why it is in that state, or what it waits for.
 	Note   string `json:"note,omitempty"`
 	Branch string `json:"branch"`
@@ -117,7 +117,7 @@ type worker struct {
 	// Litter is set from its removal until its files are gone.
 	Litter bool `json:"litter,omitempty"`
 
-	stored State
+	stored WorkerState
 }
 
 // Worker returns the worker of that name.
@@ -148,7 +148,7 @@ func (d *Dispatcher) Workers(ctx context.Context) ([]Worker, error) {
 // WorkerAt returns the worker whose worktree a folder is in, or [ErrNotFound].
 func (d *Dispatcher) WorkerAt(ctx context.Context, dir string) (Worker, error) {
 	if repo, err := git.Find(dir); err == nil && repo.GitDir != repo.CommonDir {
-		if w, err := d.worker(ctx, filepath.Base(repo.Root)); err == nil && w.Dir == repo.Root && !w.Elsewhere && w.State != Removed {
+		if w, err := d.worker(ctx, filepath.Base(repo.Root)); err == nil && w.Dir == repo.Root && !w.Elsewhere && w.State != WorkerRemoved {
 			return d.view(ctx, w)
 		} else if err != nil && !errors.Is(err, ErrNotFound) {
 			return Worker{}, err
@@ -160,8 +160,8 @@ func (d *Dispatcher) WorkerAt(ctx context.Context, dir string) (Worker, error) {
 func (d *Dispatcher) view(ctx context.Context, w *worker) (v Worker, err error) {
 	v = w.Worker
 	v.Claims, v.Files, v.Checks, v.Findings = orEmpty(v.Claims), orEmpty(v.Files), orEmpty(v.Checks), orEmpty(v.Findings)
-	if v.Vetoes, err = d.vetoes(ctx, w.Name, w.Task); len(v.Vetoes) > 0 && w.State != Merged && w.State != Replaced && w.State != Removed {
-		v.State, v.Note = Vetoed, v.Vetoes[0].String()
+	if v.Vetoes, err = d.vetoes(ctx, w.Name, w.Task); len(v.Vetoes) > 0 && w.State != WorkerMerged && w.State != WorkerReplaced && w.State != WorkerRemoved {
+		v.State, v.Note = WorkerVetoed, v.Vetoes[0].String()
 	}
 	return v, err
 }
@@ -191,9 +191,9 @@ func (d *Dispatcher) present(ctx context.Context) ([]*worker, error) {
 func (d *Dispatcher) save(ctx context.Context, w *worker) error {
 	// Removed workers pile up, so they sort out of the way of the index.
 	column := string(w.State)
-	if w.State == Removed && w.Litter {
+	if w.State == WorkerRemoved && w.Litter {
 		column = "littered"
-	} else if w.State == Removed {
+	} else if w.State == WorkerRemoved {
 		column = ""
 	}
 	_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_workers (workspace, name, task, clone, state, body) VALUES (?, ?, ?, ?, ?, ?)
@@ -213,9 +213,9 @@ func (d *Dispatcher) save(ctx context.Context, w *worker) error {
 	switch {
 	case err != nil || t.Holder != w.Name:
 		return err
-	case w.State == Failed:
+	case w.State == WorkerFailed:
 		return d.release(ctx, &t, TaskFailed)
-	case w.State == Lost || w.State == Removed || w.State == Cancelled || w.State == Replaced:
+	case w.State == WorkerLost || w.State == WorkerRemoved || w.State == WorkerCancelled || w.State == WorkerReplaced:
 		return d.release(ctx, &t, TaskReady)
 	}
 	return d.renew(ctx, w, t)
@@ -233,7 +233,7 @@ func (d *Dispatcher) renew(ctx context.Context, w *worker, t task) error {
 
 // life is how long a worker's claim lasts with no further step.
 func (w *worker) life() time.Duration {
-	if slices.Contains([]State{Verified, Merging, Proposed, Stuck}, w.State) || w.Holds {
+	if slices.Contains([]WorkerState{WorkerVerified, WorkerMerging, WorkerProposed, WorkerStuck}, w.State) || w.Holds {
 		return parkedLife
 	}
 	return claimLife
@@ -298,9 +298,9 @@ func (d *Dispatcher) step(ctx context.Context, actor *identity.Actor, capability
 	}
 	err = d.withTurn(ctx, workerTurn(name), beat, func(ctx context.Context) error {
 		w, err := d.worker(ctx, name)
-		if err == nil && w.State == Working { // Whoever ran it has gone, or the turn would still be theirs.
+		if err == nil && w.State == WorkerWorking { // Whoever ran it has gone, or the turn would still be theirs.
 			err = d.update(ctx, w, func(_ context.Context, w *worker) error {
-				w.State, w.Note = Lost, "its orchestrator has gone"
+				w.State, w.Note = WorkerLost, "its orchestrator has gone"
 				return nil
 			})
 		}
@@ -325,10 +325,10 @@ func (d *Dispatcher) outcome(ctx context.Context, name string, err error) (Worke
 
 // sendBack returns work for another attempt or, if count has reached limit, gives it up.
 func (d *Dispatcher) sendBack(ctx context.Context, actor *identity.Actor, w *worker, count, limit int, why string) error {
-	if w.State, w.Note = Returned, why; count < limit {
+	if w.State, w.Note = WorkerReturned, why; count < limit {
 		return nil
 	}
-	w.State, w.Note = Failed, why+", and it has no more attempts"
+	w.State, w.Note = WorkerFailed, why+", and it has no more attempts"
 	return d.tell(ctx, actor, w, w.Parent)
 }
 

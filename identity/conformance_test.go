@@ -6,7 +6,7 @@ import (
 	"database/sql"
 	"testing"
 
-	"github.com/picket/picket/identity/identitytest"
+	"github.com/picket/picket/identity/internal/identitytest"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/internal/testkit/pgtest"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/picket/picket/internal/store/sqlite"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/locks"
-	"github.com/picket/picket/locks/lockstest"
+	"github.com/picket/picket/locks/internal/lockstest"
 )
 
 func TestSQLite(t *testing.T) {

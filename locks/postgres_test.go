@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/picket/picket/internal/testkit/pgtest"
-	"github.com/picket/picket/locks/lockstest"
+	"github.com/picket/picket/locks/internal/lockstest"
 )
 
 func TestPostgres(t *testing.T) { lockstest.Run(t, pgtest.Start(t).Open) }

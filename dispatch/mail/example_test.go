@@ -38,7 +38,7 @@ func Example() {
 
 	request := must(box.Ask(ctx, worker, "run the migration", 0))
 	must(box.Grant(ctx, owner, request.ID, ""))
-	fmt.Println(must(box.Await(ctx, request.ID)).State)
+	fmt.Println(must(box.AwaitRequest(ctx, request.ID)).State)
 	// Output:
 	// owner says: The schema has changed.
 	// granted

@@ -208,8 +208,8 @@ func (b *Box) Import(ctx context.Context, m Message) error {
 }
 
 // Read returns actor's unread messages, oldest first, and marks them as read. Of two
-// readers at once, only one gets each. If most is positive, the rest stay unread.
-func (b *Box) Read(ctx context.Context, actor *identity.Actor, most int) ([]Message, error) {
+// readers at once, only one gets each. If limit is positive, the rest stay unread.
+func (b *Box) Read(ctx context.Context, actor *identity.Actor, limit int) ([]Message, error) {
 	if err := b.cfg.Identity.Authorize(ctx, actor, identity.Mail); err != nil {
 		return nil, err
 	}
@@ -225,8 +225,8 @@ func (b *Box) Read(ctx context.Context, actor *identity.Actor, most int) ([]Mess
 		if unread, err = b.find(ctx, where, actor.Name(), true); err != nil || len(unread) == 0 {
 			return err
 		}
-		if most > 0 {
-			unread = unread[:min(most, len(unread))]
+		if limit > 0 {
+			unread = unread[:min(limit, len(unread))]
 		}
 		_, err := b.db.Exec(ctx, `UPDATE picket_mail_messages SET unread = ? WHERE workspace = ? AND `+where+` AND id <= ?`,
 			false, b.db.Workspace, actor.Name(), true, unread[len(unread)-1].ID)
@@ -235,8 +235,8 @@ func (b *Box) Read(ctx context.Context, actor *identity.Actor, most int) ([]Mess
 	return unread, err
 }
 
-// Wait is like [Box.Read], but blocks until there is a message or ctx ends.
-func (b *Box) Wait(ctx context.Context, actor *identity.Actor) ([]Message, error) {
+// AwaitMessages is like [Box.Read], but blocks until there is a message or ctx ends.
+func (b *Box) AwaitMessages(ctx context.Context, actor *identity.Actor) ([]Message, error) {
 	watch := b.db.Watch()
 	defer watch.Close()
 	for {

@@ -19,15 +19,15 @@ import (
 // ErrClosed marks a request that has been answered already, or has expired.
 var ErrClosed = errors.New("the request is closed")
 
-// Answer is where a request for permission stands.
-type Answer string
+// RequestState is where a request for permission stands.
+type RequestState string
 
-// The answers to a request. Only Granted is a yes.
+// The states of a request. Only RequestGranted is a yes.
 const (
-	Pending Answer = "pending"
-	Granted Answer = "granted"
-	Denied  Answer = "denied"
-	Expired Answer = "expired" // nobody answered in time
+	RequestPending RequestState = "pending"
+	RequestGranted RequestState = "granted"
+	RequestDenied  RequestState = "denied"
+	RequestExpired RequestState = "expired" // nobody answered in time
 )
 
 // Request is an agent's request for permission. It is with the agent's parent for the
@@ -37,8 +37,8 @@ type Request struct {
 	From   string `json:"from"`
 	Action string `json:"action"`
 	// Unproven marks a request that came from a file.
-	Unproven bool   `json:"unproven,omitempty"`
-	State    Answer `json:"state"`
+	Unproven bool         `json:"unproven,omitempty"`
+	State    RequestState `json:"state"`
 	// With is who has been asked, or who answered.
 	With    string    `json:"with"`
 	Reason  string    `json:"reason,omitempty"`
@@ -46,20 +46,20 @@ type Request struct {
 	Expires time.Time `json:"expires"`
 }
 
-// Ask requests permission for an action. No answer within patience, which defaults
+// Ask requests permission for an action. No answer within timeout, which defaults
 // to ten minutes, means no. Asking again for what is pending returns that request.
-func (b *Box) Ask(ctx context.Context, actor *identity.Actor, action string, patience time.Duration) (r Request, err error) {
+func (b *Box) Ask(ctx context.Context, actor *identity.Actor, action string, timeout time.Duration) (r Request, err error) {
 	if err := cmp.Or(b.cfg.Identity.Authorize(ctx, actor, identity.Mail), checkAction(action)); err != nil {
 		return r, err
 	}
 	switch {
 	case actor.IsOwner():
 		return r, errors.New("the owner has nobody to ask")
-	case patience < 0:
-		return r, fmt.Errorf("a request cannot wait for %s", patience)
+	case timeout < 0:
+		return r, fmt.Errorf("a request cannot wait for %s", timeout)
 	}
 	err = b.change(ctx, func(ctx context.Context) error {
-		r, err = b.open(ctx, actor.Name(), action, patience, false)
+		r, err = b.open(ctx, actor.Name(), action, timeout, false)
 		return err
 	})
 	return r, err
@@ -72,7 +72,7 @@ func checkAction(action string) error {
 	return nil
 }
 
-func (b *Box) open(ctx context.Context, from, action string, patience time.Duration, unproven bool) (Request, error) {
+func (b *Box) open(ctx context.Context, from, action string, timeout time.Duration, unproven bool) (Request, error) {
 	agent, err := b.cfg.Identity.Agent(ctx, from)
 	if err != nil {
 		return Request{}, err
@@ -85,8 +85,8 @@ func (b *Box) open(ctx context.Context, from, action string, patience time.Durat
 		return pending[i], nil
 	}
 	now := b.cfg.Now().UTC()
-	r := Request{From: from, Action: action, Unproven: unproven, State: Pending, With: cmp.Or(agent.Parent, identity.Owner),
-		Asked: now, Expires: now.Add(cmp.Or(patience, 10*time.Minute))}
+	r := Request{From: from, Action: action, Unproven: unproven, State: RequestPending, With: cmp.Or(agent.Parent, identity.Owner),
+		Asked: now, Expires: now.Add(cmp.Or(timeout, 10*time.Minute))}
 	err = b.db.Row(ctx, `INSERT INTO picket_mail_requests (workspace, state, body) VALUES (?, '', '') RETURNING id`, b.db.Workspace).Scan(&r.ID)
 	if err != nil {
 		return r, err
@@ -96,20 +96,20 @@ func (b *Box) open(ctx context.Context, from, action string, patience time.Durat
 
 // Grant says yes to a request. Only an ancestor of the agent that asked may answer it.
 func (b *Box) Grant(ctx context.Context, actor *identity.Actor, id int64, reason string) (Request, error) {
-	return b.answer(ctx, actor, id, Granted, reason)
+	return b.answer(ctx, actor, id, RequestGranted, reason)
 }
 
 // Deny says no to a request.
 func (b *Box) Deny(ctx context.Context, actor *identity.Actor, id int64, reason string) (Request, error) {
-	return b.answer(ctx, actor, id, Denied, reason)
+	return b.answer(ctx, actor, id, RequestDenied, reason)
 }
 
 // Escalate leaves a request to the person.
 func (b *Box) Escalate(ctx context.Context, actor *identity.Actor, id int64, reason string) (Request, error) {
-	return b.answer(ctx, actor, id, Pending, reason)
+	return b.answer(ctx, actor, id, RequestPending, reason)
 }
 
-func (b *Box) answer(ctx context.Context, actor *identity.Actor, id int64, answer Answer, reason string) (r Request, err error) {
+func (b *Box) answer(ctx context.Context, actor *identity.Actor, id int64, answer RequestState, reason string) (r Request, err error) {
 	if err := b.cfg.Identity.Authorize(ctx, actor, identity.Delegate); err != nil {
 		return r, err
 	}
@@ -123,12 +123,12 @@ func (b *Box) answer(ctx context.Context, actor *identity.Actor, id int64, answe
 			return err
 		case !slices.ContainsFunc(lineage[1:], func(a identity.Agent) bool { return a.Name == actor.Name() }):
 			return fmt.Errorf("%w: only those whom %s descends from may answer it", identity.ErrDenied, r.From)
-		case r.State != Pending:
+		case r.State != RequestPending:
 			return fmt.Errorf("%w: it is %s", ErrClosed, r.State)
 		case r.With == identity.Owner && !actor.IsOwner():
 			return fmt.Errorf("%w: the request has gone on to the person", identity.ErrDenied)
 		}
-		if r.State, r.With, r.Reason = answer, actor.Name(), reason; answer == Pending {
+		if r.State, r.With, r.Reason = answer, actor.Name(), reason; answer == RequestPending {
 			r.With = identity.Owner
 		} else if b.cfg.Ledger != nil {
 			_, err := b.cfg.Ledger.Append(ctx, actor, ledger.Record{Kind: "permission", Subject: r.From,
@@ -153,17 +153,17 @@ func (b *Box) Request(ctx context.Context, id int64) (Request, error) {
 
 // Pending returns the requests that wait for an answer, oldest first.
 func (b *Box) Pending(ctx context.Context) ([]Request, error) {
-	found, err := b.requests(ctx, "state = ?", string(Pending))
-	return slices.DeleteFunc(found, func(r Request) bool { return r.State != Pending }), err
+	found, err := b.requests(ctx, "state = ?", string(RequestPending))
+	return slices.DeleteFunc(found, func(r Request) bool { return r.State != RequestPending }), err
 }
 
-// Await blocks until a request is answered or has expired, or ctx ends.
-func (b *Box) Await(ctx context.Context, id int64) (Request, error) {
+// AwaitRequest blocks until a request is answered or has expired, or ctx ends.
+func (b *Box) AwaitRequest(ctx context.Context, id int64) (Request, error) {
 	watch := b.db.Watch()
 	defer watch.Close()
 	for {
 		r, err := b.Request(ctx, id)
-		if err != nil || r.State != Pending {
+		if err != nil || r.State != RequestPending {
 			return r, err
 		}
 		due := r.Expires
@@ -212,9 +212,9 @@ func (b *Box) requests(ctx context.Context, where string, arg any) ([]Request, e
 // at returns the request as it stands at a time.
 func (r Request) at(now time.Time) Request {
 	switch {
-	case r.State != Pending:
+	case r.State != RequestPending:
 	case !now.Before(r.Expires):
-		r.State = Expired
+		r.State = RequestExpired
 	case now.Sub(r.Asked) >= r.Expires.Sub(r.Asked)/2:
 		r.With = identity.Owner
 	}
@@ -231,7 +231,7 @@ func (b *Box) save(ctx context.Context, r Request) error {
 	if err != nil {
 		return err
 	}
-	if r.State == Pending {
+	if r.State == RequestPending {
 		return b.notify(ctx, r.From, r.With, "permission", r)
 	}
 	return b.notify(ctx, r.With, r.From, "answer", r)

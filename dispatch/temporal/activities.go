@@ -38,7 +38,7 @@ func (m Machine) advance(ctx context.Context, t dispatch.DueTask) (outcome, erro
 	}
 	m.Logger.Info("a task goes no further for now", "task", t.ID, "step", t.Step, "reason", err)
 	switch {
-	case p.Worker.State == dispatch.Failed || p.Worker.State == dispatch.Cancelled:
+	case p.Worker.State == dispatch.WorkerFailed || p.Worker.State == dispatch.WorkerCancelled:
 		return outcome{}, nil
 	case errors.Is(err, dispatch.ErrTarget) || errors.Is(err, dispatch.ErrLost) || errors.Is(err, dispatch.ErrUnavailable):
 		return outcome{Later: true}, nil

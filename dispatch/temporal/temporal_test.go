@@ -92,7 +92,7 @@ func (s *scene) until(what string, f func() bool) {
 	s.Eventually(f, 2*time.Minute, 50*time.Millisecond, what)
 }
 
-func (s *scene) reaches(name string, state dispatch.State, attempt int) {
+func (s *scene) reaches(name string, state dispatch.WorkerState, attempt int) {
 	s.t.Helper()
 	s.until(fmt.Sprint(name, " is ", state), func() bool {
 		w, _ := s.Worker(s.ctx, name)
@@ -148,7 +148,7 @@ func wakes(s *scene) {
 	s.NoError(s.Lift(s.ctx, s.owner, "a-1"))
 	s.NoError(s.fleet.Wait(s.ctx))
 	s.Equal("a\nprivate line\nprivate line\n", s.repo.Read("a.txt"))
-	s.reaches("liar-1", dispatch.Failed, 3)
+	s.reaches("liar-1", dispatch.WorkerFailed, 3)
 
 	h := s.history("")
 	s.Contains(h.String(), "liar")
@@ -159,8 +159,8 @@ func wakes(s *scene) {
 func routes(s *scene) {
 	s.serve(map[string]dispatch.Program{"": signing("plain"), "claude": signing("claude")})
 	s.start(Limits{}, dispatch.Task{ID: "x", Queue: "codex"}, dispatch.Task{ID: "y", Queue: "claude"}, dispatch.Task{ID: "z"})
-	s.reaches("y-1", dispatch.Removed, 1)
-	s.reaches("z-1", dispatch.Removed, 1)
+	s.reaches("y-1", dispatch.WorkerRemoved, 1)
+	s.reaches("z-1", dispatch.WorkerRemoved, 1)
 	waiting, err := s.Task(s.ctx, "x")
 	s.NoError(err)
 	s.Equal(dispatch.TaskReady, waiting.State)
@@ -211,7 +211,7 @@ func heartbeats(s *scene) {
 	})
 	close(finish)
 	s.NoError(s.fleet.Wait(s.ctx))
-	s.reaches("a-1", dispatch.Removed, 1)
+	s.reaches("a-1", dispatch.WorkerRemoved, 1)
 }
 
 func stops(s *scene) {
@@ -223,7 +223,7 @@ func stops(s *scene) {
 	<-started
 	s.NoError(s.fleet.Stop(s.ctx))
 	s.ErrorContains(s.fleet.Wait(s.ctx), "canceled")
-	s.reaches("a-1", dispatch.Lost, 1)
+	s.reaches("a-1", dispatch.WorkerLost, 1)
 	close(finish)
 	s.start(Limits{})
 	s.NoError(s.fleet.Wait(s.ctx))

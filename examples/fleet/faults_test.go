@@ -133,7 +133,7 @@ func TestThreeMachinesFinishAPlanThroughFaults(t *testing.T) {
 	}
 	// strike signals the machine that is in the middle of a task, and then lets any agent finish that.
 	strike := func(id string, signal syscall.Signal) (w dispatch.Worker) {
-		until("a machine works on "+id, func() bool { w = holder(id); return w.State == dispatch.Working })
+		until("a machine works on "+id, func() bool { w = holder(id); return w.State == dispatch.WorkerWorking })
 		require.NoError(t, machines[w.Parent].Process.Signal(signal))
 		for _, m := range machines {
 			m.repo.Remove("../hold-" + id)
@@ -158,12 +158,12 @@ func TestThreeMachinesFinishAPlanThroughFaults(t *testing.T) {
 	frozen := strike("frozen", syscall.SIGSTOP)
 	until("the frozen machine's worker is replaced", func() bool {
 		w, _ := ws.Dispatch.Worker(ctx, frozen.Name)
-		return w.State == dispatch.Replaced
+		return w.State == dispatch.WorkerReplaced
 	})
 	require.NoError(t, machines[frozen.Parent].Process.Signal(syscall.SIGCONT))
 	until("it has woken, and cleared up", func() bool {
 		w, _ := ws.Dispatch.Worker(ctx, frozen.Name)
-		return w.State == dispatch.Removed || strings.Contains(w.Note, "--force")
+		return w.State == dispatch.WorkerRemoved || strings.Contains(w.Note, "--force")
 	})
 
 	for _, m := range machines {
@@ -209,7 +209,7 @@ func TestThreeMachinesFinishAPlanThroughFaults(t *testing.T) {
 	until("the remote has only main, and the live machines no worker that merged", func() bool {
 		left, err := ws.Dispatch.Workers(ctx)
 		return err == nil && s.remote.Git("for-each-ref", "--format=%(refname)") == "refs/heads/main" &&
-			!slices.ContainsFunc(left, func(w dispatch.Worker) bool { return w.State == dispatch.Merged && w.Parent != killed.Parent })
+			!slices.ContainsFunc(left, func(w dispatch.Worker) bool { return w.State == dispatch.WorkerMerged && w.Parent != killed.Parent })
 	})
 	for name, m := range machines {
 		require.NoError(t, m.Process.Signal(syscall.SIGTERM))

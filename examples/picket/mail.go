@@ -74,7 +74,7 @@ func (a *app) readMailCommand() *cobra.Command {
 			if err == nil && len(messages) == 0 && wait > 0 {
 				limited, cancel := context.WithTimeout(ctx, wait)
 				defer cancel()
-				if messages, err = s.Dispatch.Mail.Wait(limited, s.actor); err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
+				if messages, err = s.Dispatch.Mail.AwaitMessages(limited, s.actor); err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
 					return holds(false, a.printMail([]mail.Message{}, nil))
 				}
 			}
@@ -111,18 +111,18 @@ func unproven(is bool) string {
 }
 
 func (a *app) permissionCommand() *cobra.Command {
-	var patience time.Duration
+	var timeout time.Duration
 	ask := &cobra.Command{Use: "ask ACTION", Short: "Ask your parent, and then the person; exit 0 only if it is granted", Args: takes(1, 1),
 		Example: `  picket permission ask "add a dependency on left-pad"`,
 		RunE: a.within(func(ctx context.Context, s session, args []string) error {
-			r, err := s.Dispatch.Mail.Ask(ctx, s.actor, args[0], patience)
+			r, err := s.Dispatch.Mail.Ask(ctx, s.actor, args[0], timeout)
 			if err == nil {
-				r, err = s.Dispatch.Mail.Await(ctx, r.ID)
+				r, err = s.Dispatch.Mail.AwaitRequest(ctx, r.ID)
 			}
-			return holds(r.State == mail.Granted, a.printRequest(r, err))
+			return holds(r.State == mail.RequestGranted, a.printRequest(r, err))
 		}),
 	}
-	ask.Flags().Var((*lifetime)(&patience), "timeout", "how long until no answer means no (default 10m)")
+	ask.Flags().Var((*lifetime)(&timeout), "timeout", "how long until no answer means no (default 10m)")
 
 	answer := func(verb, short string, f func(*mail.Box, context.Context, *identity.Actor, int64, string) (mail.Request, error)) *cobra.Command {
 		var reason string

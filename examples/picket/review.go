@@ -23,13 +23,13 @@ func (a *app) reviewCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return holds(verb != "wait" || r.State == dispatch.Approved, a.print(r, func() { a.describeReview(r) }))
+				return holds(verb != "wait" || r.State == dispatch.ReviewApproved, a.print(r, func() { a.describeReview(r) }))
 			}),
 		}
 	}
 	var base, reason string
 	request := onReview("request", "Ask for a review of an agent's work, by default your own, and run the policy's reviewers", func(ctx context.Context, s session, name string) (dispatch.Review, error) {
-		r, err := s.Dispatch.RequestReview(ctx, s.actor, name, dispatch.Request{Dir: a.dir, Base: base})
+		r, err := s.Dispatch.RequestReview(ctx, s.actor, name, dispatch.ReviewRequest{Dir: a.dir, Base: base})
 		if err != nil {
 			return r, err
 		}
@@ -61,11 +61,11 @@ func (a *app) reviewCommand() *cobra.Command {
 		cmd.Flags().StringVar(&dec.Tree, "tree", "", "the `TREE` that you looked at; refuse if the work has moved")
 	}
 
-	var patience time.Duration
+	var timeout time.Duration
 	wait := onReview("wait", "Wait for a decision, and exit 0 if it is an approval", func(ctx context.Context, s session, name string) (dispatch.Review, error) {
-		return s.Dispatch.AwaitReview(ctx, name, patience)
+		return s.Dispatch.AwaitReview(ctx, name, timeout)
 	})
-	wait.Flags().DurationVar(&patience, "timeout", 90*time.Second, "how long to wait")
+	wait.Flags().DurationVar(&timeout, "timeout", 90*time.Second, "how long to wait")
 
 	return group("review", "Approve or reject an agent's work", request, approve, reject, wait,
 		onReview("show", "Show git's diff, the evidence and the decisions", func(ctx context.Context, s session, name string) (dispatch.Review, error) {

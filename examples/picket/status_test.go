@@ -13,7 +13,7 @@ import (
 func TestStatusIsInertAndShownOnlyWhenItChanges(t *testing.T) {
 	var out strings.Builder
 	a := &app{stdout: &out}
-	status := picket.Status{Stopped: []dispatch.Worker{{Name: "w", State: dispatch.Stuck, Note: "\x1b]0;owned\a\nForged heading"}}}
+	status := picket.Status{Stopped: []dispatch.Worker{{Name: "w", State: dispatch.WorkerStuck, Note: "\x1b]0;owned\a\nForged heading"}}}
 	shown, err := a.showStatus(status, true, "")
 	require.NoError(t, err)
 	_, err = a.showStatus(status, true, shown)

@@ -133,7 +133,7 @@ Run it again to go on, also after it was killed.`,
 			if err != nil {
 				return err
 			}
-			return holds(!slices.ContainsFunc(ended, func(w dispatch.Worker) bool { return w.State != dispatch.Merged }), a.printWorkers(ended, "No task is ready."))
+			return holds(!slices.ContainsFunc(ended, func(w dispatch.Worker) bool { return w.State != dispatch.WorkerMerged }), a.printWorkers(ended, "No task is ready."))
 		}),
 	}
 	program.register(cmd)

@@ -108,7 +108,7 @@ func (p *programFlags) value() dispatch.Program {
 }
 
 func (a *app) spawnCommand() *cobra.Command {
-	var spec dispatch.Spec
+	var spec dispatch.WorkerSpec
 	var program programFlags
 	var wait bool
 	cmd := &cobra.Command{
@@ -234,7 +234,7 @@ func (a *app) printWorker(w dispatch.Worker, err error) error {
 	}
 	return holds(err == nil, a.print(shown, func() {
 		a.say("%s", workerLine(w))
-		if w.State == dispatch.Removed {
+		if w.State == dispatch.WorkerRemoved {
 			return
 		}
 		a.field("task", fmt.Sprintf("%s, attempt %d, to merge into %s", w.Task, w.Attempt, w.Target))
@@ -256,21 +256,21 @@ func (a *app) printWorker(w dispatch.Worker, err error) error {
 
 func nextStep(w dispatch.Worker) string {
 	switch w.State {
-	case dispatch.Pending, dispatch.Working:
+	case dispatch.WorkerPending, dispatch.WorkerWorking:
 		if w.Program.IsZero() {
 			return "picket worker report NAME --report TEXT"
 		}
 		return "picket worker logs NAME -f"
-	case dispatch.Verified:
+	case dispatch.WorkerVerified:
 		if w.Note == "" {
 			return "picket worker merge NAME"
 		}
 		return "picket review show NAME, then picket review approve NAME and picket worker merge NAME"
-	case dispatch.Merging, dispatch.Proposed:
+	case dispatch.WorkerMerging, dispatch.WorkerProposed:
 		return "picket worker merge NAME"
-	case dispatch.Returned, dispatch.Lost, dispatch.Stuck, dispatch.Failed:
+	case dispatch.WorkerReturned, dispatch.WorkerLost, dispatch.WorkerStuck, dispatch.WorkerFailed:
 		return "picket worker resume NAME --message TEXT"
-	case dispatch.Merged, dispatch.Cancelled, dispatch.Replaced:
+	case dispatch.WorkerMerged, dispatch.WorkerCancelled, dispatch.WorkerReplaced:
 		return "picket worker remove NAME"
 	}
 	return ""
@@ -305,7 +305,7 @@ func spendLine(s dispatch.Spend) string {
 
 // observe reports progress on stderr, for the commands that take long.
 func (a *app) observe(w dispatch.Worker) {
-	progress := []dispatch.State{dispatch.Working, dispatch.Returned, dispatch.Merging}
+	progress := []dispatch.WorkerState{dispatch.WorkerWorking, dispatch.WorkerReturned, dispatch.WorkerMerging}
 	if a.narrate && !a.json && slices.Contains(progress, w.State) {
 		a.warn("%s", workerLine(w))
 	}

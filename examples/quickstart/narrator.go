@@ -15,11 +15,11 @@ func narrator(out io.Writer) func(dispatch.Worker) {
 	return func(w dispatch.Worker) {
 		var detail string
 		switch w.State {
-		case dispatch.Returned:
+		case dispatch.WorkerReturned:
 			detail = w.Note + ": " + w.Findings[0].Message
-		case dispatch.Verified:
+		case dispatch.WorkerVerified:
 			detail = fmt.Sprintf("attempt %d: %s", w.Attempt, w.Report)
-		case dispatch.Merged:
+		case dispatch.WorkerMerged:
 			detail = fmt.Sprintf("into %s as %.7s", w.Target, w.Merge.Commit)
 		default:
 			return

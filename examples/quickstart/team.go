@@ -99,7 +99,7 @@ type crew struct {
 
 // start spawns a task's worker, and runs it until its work holds.
 func (c *crew) start(ctx context.Context, name string) error {
-	if _, err := c.Spawn(ctx, c.owner, name, dispatch.Spec{Name: name}); err != nil {
+	if _, err := c.Spawn(ctx, c.owner, name, dispatch.WorkerSpec{Name: name}); err != nil {
 		return err
 	}
 	_, err := c.Drive(ctx, c.owner, name, workers()[name])

@@ -6,7 +6,7 @@ import (
 	"database/sql"
 	"testing"
 
-	"github.com/picket/picket/integrity/ledger/ledgertest"
+	"github.com/picket/picket/integrity/ledger/internal/ledgertest"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/internal/testkit/pgtest"
 )

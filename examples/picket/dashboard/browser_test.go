@@ -97,7 +97,7 @@ func TestInABrowser(t *testing.T) {
 	drive(chromedp.Focus(chromedp.CSS("#approve")), chromedp.KeyEvent(kb.Enter), shows("Nothing needs you"))
 	review, err := s.ws.Dispatch.Review(t.Context(), "pay")
 	require.NoError(t, err)
-	require.Equal(t, dispatch.Approved, review.State)
+	require.Equal(t, dispatch.ReviewApproved, review.State)
 
 	drive(s.open("/wiki"), chromedp.SendKeys(chromedp.CSS("#q"), "paid"+kb.Enter), chromedp.WaitVisible(chromedp.CSS("#hits a")))
 	inert(chromedp.Click(chromedp.CSS("#hits a")))

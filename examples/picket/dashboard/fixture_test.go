@@ -102,7 +102,7 @@ func (s *site) verified(name, title, line string) dispatch.Worker {
 	ctx := s.t.Context()
 	task, err := s.ws.Dispatch.Add(ctx, s.owner, dispatch.Task{Title: title, Checks: []string{"grep -q Refund pay.go"}})
 	require.NoError(s.t, err)
-	_, err = s.ws.Dispatch.Spawn(ctx, s.owner, task.ID, dispatch.Spec{Name: name})
+	_, err = s.ws.Dispatch.Spawn(ctx, s.owner, task.ID, dispatch.WorkerSpec{Name: name})
 	require.NoError(s.t, err)
 	w, err := s.ws.Dispatch.Drive(ctx, s.owner, name, dispatch.Func(func(_ context.Context, job *dispatch.Job) (string, error) {
 		s.At(job.Dir).Write("pay.go", "package pay\n\nfunc Refund(amount int) int {\n\t"+line+"\n}\n")

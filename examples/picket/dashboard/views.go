@@ -43,7 +43,7 @@ func (d *Dashboard) tasks(r *http.Request) (any, error) {
 	tasks, errTasks := d.ws.Dispatch.Tasks(r.Context(), dispatch.TaskQuery{After: r.FormValue("after"), Limit: pageSize + 1})
 	workers, errWorkers := d.ws.Dispatch.Workers(r.Context())
 	v := tasksView{Tasks: tasks, Queue: slices.DeleteFunc(workers, func(w dispatch.Worker) bool {
-		return !slices.Contains([]dispatch.State{dispatch.Verified, dispatch.Merging, dispatch.Proposed, dispatch.Vetoed}, w.State)
+		return !slices.Contains([]dispatch.WorkerState{dispatch.WorkerVerified, dispatch.WorkerMerging, dispatch.WorkerProposed, dispatch.WorkerVetoed}, w.State)
 	})}
 	if len(tasks) > pageSize {
 		v.Tasks, v.Next = tasks[:pageSize], tasks[pageSize-1].ID

@@ -69,7 +69,7 @@ func (s *server) ask(ctx context.Context, actor *identity.Actor, in struct {
 	}
 	waiting, cancel := context.WithTimeout(ctx, seconds(in.Wait, maxWait))
 	defer cancel()
-	r, err := box.Await(waiting, in.ID)
+	r, err := box.AwaitRequest(waiting, in.ID)
 	if errors.Is(err, context.DeadlineExceeded) || waiting.Err() != nil {
 		r, err = box.Request(ctx, in.ID)
 	}

@@ -83,6 +83,6 @@ func (s *server) report(ctx context.Context, actor *identity.Actor, in struct {
 }
 
 func (s *server) review(ctx context.Context, actor *identity.Actor, _ struct{}) (state, error) {
-	r, err := s.ws.Dispatch.RequestReview(ctx, actor, actor.Name(), dispatch.Request{Dir: s.ws.Root})
+	r, err := s.ws.Dispatch.RequestReview(ctx, actor, actor.Name(), dispatch.ReviewRequest{Dir: s.ws.Root})
 	return state{r.Name, string(r.State), r.Note}, err
 }

@@ -42,7 +42,7 @@ func workerCases() map[string]func(*bench) {
 			} {
 				w, err := b.drive(rule, c.task, sh(c.script))
 				b.ErrorIs(err, dispatch.ErrUnverified)
-				b.Equal([]any{dispatch.Failed, 2, rule, dispatch.TaskFailed}, []any{w.State, w.Attempt, w.Findings[0].Rule, b.state(w.Task)})
+				b.Equal([]any{dispatch.WorkerFailed, 2, rule, dispatch.TaskFailed}, []any{w.State, w.Attempt, w.Findings[0].Rule, b.state(w.Task)})
 				b.NoFileExists(b.repo.At(w.Dir).Path("litter"))
 				b.approve(b.owner, rule)
 				b.refused(rule, dispatch.ErrUnverified)
@@ -87,7 +87,7 @@ func workerCases() map[string]func(*bench) {
 			cancel()
 			w, err := wait()
 			b.ErrorIs(err, context.Canceled)
-			b.Equal([]any{dispatch.Lost, dispatch.TaskReady}, []any{w.State, b.state(id)})
+			b.Equal([]any{dispatch.WorkerLost, dispatch.TaskReady}, []any{w.State, b.state(id)})
 			b.restart()
 			w, err = b.Run(b.ctx, b.owner, id, sh("cat half.txt > whole.txt"))
 			b.NoError(err)
@@ -109,7 +109,7 @@ func workerCases() map[string]func(*bench) {
 			close(thaw)
 			w, err := wait()
 			b.ErrorIs(err, dispatch.ErrLost)
-			b.Equal([]any{dispatch.Verified, "fresh"}, []any{w.State, w.Report})
+			b.Equal([]any{dispatch.WorkerVerified, "fresh"}, []any{w.State, w.Report})
 		},
 		"a silent worker is interrupted and handed to the person": func(b *bench) {
 			b.set(dispatch.Policy{Idle: 20 * time.Second})
@@ -119,7 +119,7 @@ func workerCases() map[string]func(*bench) {
 			<-started
 			b.clock.Advance(30 * time.Second)
 			w, _ := wait()
-			b.Equal([]any{dispatch.Stuck, dispatch.TaskClaimed, 30 * time.Second}, []any{w.State, b.state(w.Task), w.Spend.Time})
+			b.Equal([]any{dispatch.WorkerStuck, dispatch.TaskClaimed, 30 * time.Second}, []any{w.State, b.state(w.Task), w.Spend.Time})
 			inbox, err := b.Mail.Read(b.ctx, b.owner, 0)
 			b.NoError(err)
 			b.Equal("picket.stuck", inbox[0].Type)
@@ -131,10 +131,10 @@ func workerCases() map[string]func(*bench) {
 			b.Equal([]string{"a.txt", "half.txt"}, w.Files)
 		},
 		"a running worker is stopped from outside": func(b *bench) {
-			for state, stop := range map[dispatch.State]func(dispatch.Worker) error{
-				dispatch.Stuck:     func(w dispatch.Worker) error { return second(b.Stuck(b.ctx, b.owner, w.Name, "")) },
-				dispatch.Cancelled: func(w dispatch.Worker) error { return second(b.Cancel(b.ctx, b.owner, w.Task)) },
-				dispatch.Removed:   func(w dispatch.Worker) error { return second(b.Remove(b.ctx, b.owner, w.Name, true)) },
+			for state, stop := range map[dispatch.WorkerState]func(dispatch.Worker) error{
+				dispatch.WorkerStuck:     func(w dispatch.Worker) error { return second(b.Stuck(b.ctx, b.owner, w.Name, "")) },
+				dispatch.WorkerCancelled: func(w dispatch.Worker) error { return second(b.Cancel(b.ctx, b.owner, w.Task)) },
+				dispatch.WorkerRemoved:   func(w dispatch.Worker) error { return second(b.Remove(b.ctx, b.owner, w.Name, true)) },
 			} {
 				started := make(chan *dispatch.Job)
 				w := b.spawn(string(state), dispatch.Task{}, hanging(started))
@@ -175,21 +175,21 @@ func workerCases() map[string]func(*bench) {
 			b.Equal(dispatch.TaskReady, b.state(w.Task))
 			b.Equal("main", b.repo.Git("branch", "--format=%(refname:short)"))
 			b.NotContains(b.repo.Git("worktree", "list"), "\n")
-			_, err := b.Spawn(b.ctx, b.owner, w.Task, dispatch.Spec{Name: "w"})
+			_, err := b.Spawn(b.ctx, b.owner, w.Task, dispatch.WorkerSpec{Name: "w"})
 			b.ErrorContains(err, "not reused")
 		},
 		"a name or a task that is taken is refused": func(b *bench) {
 			b.repo.Git("branch", "mine")
 			id := b.add(dispatch.Task{})
 			for _, name := range []string{"mine", "main", "owner", "../x", "-f"} {
-				b.Error(second(b.Spawn(b.ctx, b.owner, id, dispatch.Spec{Name: name})), name)
+				b.Error(second(b.Spawn(b.ctx, b.owner, id, dispatch.WorkerSpec{Name: name})), name)
 				b.Equal(dispatch.TaskReady, b.state(id))
 			}
 			boss := b.agent("boss", identity.Orchestrator)
 			for range 2 {
-				b.NoError(second(b.Spawn(b.ctx, boss, id, dispatch.Spec{Name: "работник"})))
+				b.NoError(second(b.Spawn(b.ctx, boss, id, dispatch.WorkerSpec{Name: "работник"})))
 			}
-			b.ErrorIs(second(b.Spawn(b.ctx, boss, id, dispatch.Spec{Name: "other"})), dispatch.ErrUnavailable)
+			b.ErrorIs(second(b.Spawn(b.ctx, boss, id, dispatch.WorkerSpec{Name: "other"})), dispatch.ErrUnavailable)
 			w, err := b.Drive(b.ctx, boss, "работник", sh(`echo "${PICKET_AGENT%%:*}" > a.txt`))
 			b.NoError(err)
 			b.Equal("работник\n", b.repo.At(w.Dir).Read("a.txt"))

@@ -39,7 +39,7 @@ func mergeCases() map[string]func(*bench) {
 			b.approved("two", "rm b.txt")
 			b.merged("one")
 			b.Contains(b.refused("two", dispatch.ErrUnverified), "test -f a.txt")
-			b.Equal(dispatch.Returned, b.status("two").State)
+			b.Equal(dispatch.WorkerReturned, b.status("two").State)
 		},
 		"a conflict goes back with the files named": func(b *bench) {
 			b.approved("one", "echo one > a.txt")
@@ -142,7 +142,7 @@ func mergeCases() map[string]func(*bench) {
 			remote.Write("hooks/pre-receive", "#!/bin/sh\necho protected; exit 1\n")
 			b.NoError(os.Chmod(remote.Path("hooks/pre-receive"), 0o755))
 			b.Contains(b.refused("w", dispatch.ErrTarget), "protected")
-			b.Equal([]any{dispatch.Verified, dispatch.TaskClaimed}, []any{b.status("w").State, b.state(w.Task)})
+			b.Equal([]any{dispatch.WorkerVerified, dispatch.TaskClaimed}, []any{b.status("w").State, b.state(w.Task)})
 			remote.Remove("hooks/pre-receive")
 			b.Equal(b.merged("w").Merge.Commit, remote.Git("rev-parse", "main"))
 			b.Equal("x\n", b.repo.Read("a.txt"))
@@ -159,7 +159,7 @@ func mergeCases() map[string]func(*bench) {
 				for range 2 {
 					open, err := b.Merge(b.ctx, b.owner, how)
 					b.NoError(err)
-					b.Equal([]any{dispatch.Proposed, "request " + how + " main"}, []any{open.State, open.Merge.Request})
+					b.Equal([]any{dispatch.WorkerProposed, "request " + how + " main"}, []any{open.State, open.Merge.Request})
 				}
 				forge.Git("fetch", "-q")
 				forge.Git("merge", "-q", "--no-commit", "--"+how, "origin/"+how)

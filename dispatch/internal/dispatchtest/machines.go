@@ -75,7 +75,7 @@ func machineCases() map[string]func(*bench) {
 			for range 2 {
 				w, err = two.Run(b.ctx, two.actor, id, none)
 				b.NoError(err)
-				b.Equal([]any{dispatch.Merged, true, w.Merge.Commit}, []any{w.State, w.Elsewhere, remote.Git("rev-parse", "main")})
+				b.Equal([]any{dispatch.WorkerMerged, true, w.Merge.Commit}, []any{w.State, w.Elsewhere, remote.Git("rev-parse", "main")})
 			}
 			b.Equal([]string{"x", "main"}, []string{remote.Git("show", "main:a.txt"), branches(remote)})
 			b.NoDirExists(one.repo.Dir)
@@ -87,7 +87,7 @@ func machineCases() map[string]func(*bench) {
 			b.NoError(second(b.Reject(b.ctx, b.owner, first.Name, dispatch.Decision{Findings: []event.Finding{{Message: "add a line"}}})))
 			// The tree that was rejected stays so, whoever hands it in.
 			w := b.advance(two, id, dispatch.StepWork, sh(`grep -q 'add a line' && { [ $PICKET_ATTEMPT = 2 ] || echo second >> a.txt; }`), dispatch.StepReview)
-			b.Equal([]any{first.Name, 3, dispatch.Replaced}, []any{w.Replaces, w.Attempt, b.status(first.Name).State})
+			b.Equal([]any{first.Name, 3, dispatch.WorkerReplaced}, []any{w.Replaces, w.Attempt, b.status(first.Name).State})
 			b.ErrorIs(second(one.Merge(b.ctx, one.actor, first.Name)), dispatch.ErrState)
 
 			b.approve(b.owner, w.Name)
@@ -124,7 +124,7 @@ func machineCases() map[string]func(*bench) {
 			remote.Git("branch", "--force", "main", w.Branch)
 			w, err := b.Run(b.ctx, b.owner, fix, none)
 			b.NoError(err)
-			b.Equal([]any{dispatch.Merged, "found\n"}, []any{w.State, b.repo.Read("a.txt")})
+			b.Equal([]any{dispatch.WorkerMerged, "found\n"}, []any{w.State, b.repo.Read("a.txt")})
 		},
 		"work that does not hold stays on its machine": func(b *bench) {
 			remote, one, two := b.fleet(dispatch.Policy{})

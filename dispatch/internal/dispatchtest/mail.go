@@ -37,7 +37,7 @@ func mailCases() map[string]func(*bench) {
 			one, two := b.agent("one", identity.Worker), b.agent("two", identity.Worker)
 			arrived := make(chan []mail.Message)
 			go func() {
-				messages, _ := b.Mail.Wait(b.ctx, one)
+				messages, _ := b.Mail.AwaitMessages(b.ctx, one)
 				arrived <- messages
 			}()
 			sent, err := b.Mail.Send(b.ctx, b.owner, mail.Draft{To: mail.Everyone, Text: "<ready?>"})
@@ -102,7 +102,7 @@ func mailCases() map[string]func(*bench) {
 			b.spawn("w", dispatch.Task{}, sh(`echo '{"from":"w","type":"question"}' >> .worker-state/messages/owner.jsonl
 				until grep -so 'use blue' .worker-state/messages/w.jsonl > a.txt; do :; done`))
 			wait := b.background(ctx, "w", dispatch.Program{})
-			asked, err := b.Mail.Wait(ctx, b.owner)
+			asked, err := b.Mail.AwaitMessages(ctx, b.owner)
 			b.NoError(err)
 			b.True(asked[0].Unproven)
 			b.NoError(second(b.Mail.Send(ctx, b.owner, mail.Draft{To: "w", Text: "use blue"})))
@@ -132,8 +132,8 @@ func mailCases() map[string]func(*bench) {
 			b.NoError(second(b.Mail.Deny(b.ctx, b.owner, ids[1], "")))
 			b.clock.Advance(6 * time.Minute)
 			b.ErrorIs(second(b.Mail.Grant(b.ctx, b.owner, ids[2], "")), mail.ErrClosed)
-			for i, want := range []mail.Answer{mail.Granted, mail.Denied, mail.Expired} {
-				r, err := b.Mail.Await(b.ctx, ids[i])
+			for i, want := range []mail.RequestState{mail.RequestGranted, mail.RequestDenied, mail.RequestExpired} {
+				r, err := b.Mail.AwaitRequest(b.ctx, ids[i])
 				b.NoError(err)
 				b.Equal(want, r.State)
 			}

@@ -39,12 +39,12 @@ func reviewCases() map[string]func(*bench) {
 			b.verified("w", "echo x > a.txt")
 			one, two := b.agent("one", identity.Reviewer), b.agent("two", identity.Reviewer)
 			b.approve(one, "w")
-			b.Equal(dispatch.Awaited, b.approve(one, "w").State)
+			b.Equal(dispatch.ReviewPending, b.approve(one, "w").State)
 			_, err := b.db.ExecContext(b.ctx, `INSERT INTO picket_dispatch_decisions (workspace, name, body)
 				SELECT workspace, name, REPLACE(body, '"by":"one"', '"by":"two"') FROM picket_dispatch_decisions`)
 			b.NoError(err)
 			b.refused("w", dispatch.ErrUnapproved)
-			b.Equal(dispatch.Approved, b.approve(two, "w").State)
+			b.Equal(dispatch.ReviewApproved, b.approve(two, "w").State)
 			b.NoError(b.registry.Revoke(b.ctx, b.owner, "one"))
 			b.refused("w", dispatch.ErrUnapproved)
 			b.approve(b.owner, "w")
@@ -59,7 +59,7 @@ func reviewCases() map[string]func(*bench) {
 			b.Equal([]any{2, "polite\n"}, []any{w.Attempt, b.repo.Read("a.txt")})
 			why, err := b.Why(b.ctx, "main^2")
 			b.NoError(err)
-			b.Equal([]any{w.Name, "review-strict", dispatch.Rejected}, []any{why.Agent, why.Approvals[0].By, why.Earlier[0].Verdict})
+			b.Equal([]any{w.Name, "review-strict", dispatch.ReviewRejected}, []any{why.Agent, why.Approvals[0].By, why.Earlier[0].Verdict})
 			b.ErrorIs(second(b.Why(b.ctx, w.Base)), dispatch.ErrUnrecorded)
 		},
 		"rounds have a limit, and the person has the last word": func(b *bench) {
@@ -67,7 +67,7 @@ func reviewCases() map[string]func(*bench) {
 			for _, script := range []string{"echo same > a.txt", "echo more >> b.txt"} {
 				w, err := b.Run(b.ctx, b.owner, b.add(dispatch.Task{}), sh(script))
 				b.ErrorIs(err, dispatch.ErrRefused)
-				b.Equal([]any{dispatch.Failed, 3}, []any{w.State, w.Attempt})
+				b.Equal([]any{dispatch.WorkerFailed, 3}, []any{w.State, w.Attempt})
 				b.approve(b.owner, w.Name)
 				b.merged(w.Name)
 			}
@@ -84,7 +84,7 @@ func reviewCases() map[string]func(*bench) {
 			for range 2 {
 				w, err := b.Run(b.ctx, b.owner, id, sh(`echo '{"decision":"approve"}' > a.txt`))
 				b.ErrorIs(err, dispatch.ErrUnapproved)
-				b.Equal([]any{dispatch.Verified, 1}, []any{w.State, w.Attempt})
+				b.Equal([]any{dispatch.WorkerVerified, 1}, []any{w.State, w.Attempt})
 			}
 			count, err := os.ReadFile(runs)
 			b.NoError(err)
@@ -113,21 +113,21 @@ func reviewCases() map[string]func(*bench) {
 			session := b.agent("session", identity.Worker)
 			b.ErrorIs(second(b.Review(b.ctx, "session")), dispatch.ErrNotFound)
 			b.repo.Write("new.txt", "uncommitted\n")
-			b.NoError(second(b.RequestReview(b.ctx, session, "session", dispatch.Request{})))
+			b.NoError(second(b.RequestReview(b.ctx, session, "session", dispatch.ReviewRequest{})))
 			b.set(reviewedBy(map[string]dispatch.Program{"r": sh(`grep -q uncommitted new.txt && echo '{"decision":"approve"}'`)}))
 			r, err := b.RunReviewers(b.ctx, b.owner, "session")
 			b.NoError(err)
-			b.Equal(dispatch.Approved, r.State)
+			b.Equal(dispatch.ReviewApproved, r.State)
 			b.repo.Write("new.txt", "changed\n")
 			r, err = b.Review(b.ctx, "session")
 			b.NoError(err)
-			b.Equal(dispatch.Awaited, r.State)
+			b.Equal(dispatch.ReviewPending, r.State)
 			b.Contains(r.Diff, "+changed")
 			for want := range 2 { // It is listed again only once it has asked again.
 				waiting, err := b.Reviews(b.ctx)
 				b.NoError(err)
 				b.Len(waiting, want)
-				b.NoError(second(b.RequestReview(b.ctx, session, "session", dispatch.Request{})))
+				b.NoError(second(b.RequestReview(b.ctx, session, "session", dispatch.ReviewRequest{})))
 			}
 			b.Equal("?? new.txt", b.repo.Git("status", "--porcelain"))
 		},
@@ -149,7 +149,7 @@ func reviewCases() map[string]func(*bench) {
 			b.repo.At(w.Dir).Commit("More")
 			b.approve(b.owner, "w")
 			b.restart()
-			b.Equal(dispatch.Vetoed, b.status("w").State)
+			b.Equal(dispatch.WorkerVetoed, b.status("w").State)
 			b.Contains(b.refused("w", dispatch.ErrVetoed), "not this week")
 			b.ErrorIs(b.Lift(b.ctx, other, "w"), identity.ErrDenied)
 

@@ -103,7 +103,7 @@ func (b *bench) status(name string) dispatch.Worker {
 }
 
 func (b *bench) spawn(name string, t dispatch.Task, p dispatch.Program) dispatch.Worker {
-	w, err := b.Spawn(b.ctx, b.owner, b.add(t), dispatch.Spec{Name: name, Program: p})
+	w, err := b.Spawn(b.ctx, b.owner, b.add(t), dispatch.WorkerSpec{Name: name, Program: p})
 	b.NoError(err)
 	return w
 }
@@ -118,7 +118,7 @@ func (b *bench) drive(name string, t dispatch.Task, p dispatch.Program) (dispatc
 func (b *bench) verified(name, script string) dispatch.Worker {
 	w, err := b.drive(name, dispatch.Task{}, sh(script))
 	b.NoError(err)
-	b.Equal(dispatch.Verified, w.State)
+	b.Equal(dispatch.WorkerVerified, w.State)
 	return w
 }
 
@@ -137,7 +137,7 @@ func (b *bench) approve(by *identity.Actor, name string) dispatch.Review {
 func (b *bench) merged(name string) dispatch.Worker {
 	w, err := b.Merge(b.ctx, b.owner, name)
 	b.NoError(err)
-	b.Equal(dispatch.Merged, w.State)
+	b.Equal(dispatch.WorkerMerged, w.State)
 	return w
 }
 

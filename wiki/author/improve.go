@@ -290,7 +290,7 @@ func (s *session) orchestrate(ctx context.Context) error {
 			}
 			results = append(results, result)
 		}
-		req.Messages = append(req.Messages, model.Message{Assistant: true, Text: resp.Text, Calls: resp.Calls}, model.Message{Results: results})
+		req.Messages = append(req.Messages, model.Message{Assistant: true, Text: resp.Text, Calls: resp.Calls, Thinking: resp.Thinking}, model.Message{Results: results})
 	}
 	s.note("The tier's tool calls were all used.")
 	return nil

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/text"
@@ -31,6 +32,8 @@ type Ranker struct {
 	Key string
 	// Client by default gives up after a minute.
 	Client *http.Client
+	// After times the waits for a busy endpoint. The default is [time.After].
+	After func(time.Duration) <-chan time.Time
 }
 
 // ErrDisabled marks a search with a ranker that has not passed the gate on that wiki.

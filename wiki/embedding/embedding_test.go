@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -108,4 +109,26 @@ func TestTheRankerIsOnOnlyWithoutALoss(t *testing.T) {
 	require.ErrorContains(t, err, "over 16 MiB")
 	_, err = ranker("good").Gate(t.Context(), w, nil)
 	require.ErrorContains(t, err, "nothing to compare")
+}
+
+func TestABusyEndpointIsAskedAgain(t *testing.T) {
+	var asked atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Add(1) == 1 {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		fmt.Fprint(w, `{"data": [{"index": 0, "embedding": [1]}]}`)
+	}))
+	defer server.Close()
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "tugs.md"), []byte("Tugs pull ships."), 0o666))
+	w, err := wiki.Open(t.Context(), dir, wiki.Config{CacheDir: t.TempDir()})
+	require.NoError(t, err)
+	defer w.Close()
+
+	ranker := embedding.Ranker{URL: server.URL, Model: "MODEL", After: func(time.Duration) <-chan time.Time { return time.After(0) }}
+	trial, err := ranker.Gate(t.Context(), w, []eval.Query{{Text: "boats", Relevant: []string{"tugs"}}})
+	require.NoError(t, err)
+	require.True(t, trial.Enabled)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/model"
 )
 
 const (
@@ -95,7 +96,16 @@ func (x *index) save() error {
 	return atomicfile.Write(x.file, data.Bytes(), 0o600)
 }
 
-func (r Ranker) embed(ctx context.Context, inputs []string) ([][]float32, error) {
+// embed waits out a busy endpoint, as it would a model.
+func (r Ranker) embed(ctx context.Context, inputs []string) (vectors [][]float32, err error) {
+	_, err = model.Retry(model.Func(func(ctx context.Context, _ model.Request) (_ model.Response, err error) {
+		vectors, err = r.ask(ctx, inputs)
+		return model.Response{}, err
+	}), r.After).Complete(ctx, model.Request{})
+	return vectors, err
+}
+
+func (r Ranker) ask(ctx context.Context, inputs []string) ([][]float32, error) {
 	body, err := json.Marshal(map[string]any{"model": r.Model, "input": inputs, "encoding_format": "float"})
 	if err != nil {
 		return nil, err
@@ -109,7 +119,7 @@ func (r Ranker) embed(ctx context.Context, inputs []string) ([][]float32, error)
 	}
 	resp, err := cmp.Or(r.Client, &http.Client{Timeout: time.Minute}).Do(req)
 	if err != nil {
-		return nil, err
+		return nil, model.HTTPError(nil, err)
 	}
 	defer resp.Body.Close()
 	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1)); err != nil {
@@ -132,7 +142,7 @@ func (r Ranker) embed(ctx context.Context, inputs []string) ([][]float32, error)
 		}
 	}
 	if slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 }) {
-		return nil, fmt.Errorf("%s answered %s, without a vector for each text: %s", req.URL.Host, resp.Status, text.Clip(string(body), 200))
+		return nil, model.HTTPError(resp, fmt.Errorf("%s answered %s, without a vector for each text: %s", req.URL.Host, resp.Status, text.Clip(string(body), 200)))
 	}
 	return vectors, nil
 }

@@ -7,9 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
-	"strconv"
-	"time"
 )
 
 // Model answers requests. It must be safe for concurrent use.
@@ -46,6 +43,8 @@ type Message struct {
 	Text      string   `json:"text,omitempty"`
 	Calls     []Call   `json:"calls,omitempty"`
 	Results   []Result `json:"results,omitempty"`
+	// Thinking is that of the [Response] which an assistant's turn repeats.
+	Thinking json.RawMessage `json:"thinking,omitempty"`
 }
 
 // Tool is something that a model may ask to have done.
@@ -78,6 +77,8 @@ type Response struct {
 	Refused bool   `json:"refused,omitempty"`
 	CutOff  bool   `json:"cut_off,omitempty"`
 	Usage   Usage  `json:"usage"`
+	// Thinking is in the back end's own form, which wants it back with the results of Calls.
+	Thinking json.RawMessage `json:"thinking,omitempty"`
 }
 
 // Usage is what answers took.
@@ -100,44 +101,3 @@ func (p Price) Of(u Usage) float64 {
 
 // ErrUnusable marks an answer that was refused, or was still cut off or malformed after retries.
 var ErrUnusable = errors.New("the model gave no usable answer")
-
-// BusyError is a rate limit or an overload, after which a request is worth repeating.
-type BusyError struct {
-	After  time.Duration // How long the server asked for, or 0.
-	Reason string
-}
-
-func (e *BusyError) Error() string { return "the model is busy: " + e.Reason }
-
-// HTTPError returns err, the failure of an HTTP response, as a [*BusyError] if it is one.
-func HTTPError(resp *http.Response, err error) error {
-	if resp == nil || !busyStatus(resp.StatusCode) {
-		return err
-	}
-	seconds, _ := strconv.ParseFloat(resp.Header.Get("Retry-After"), 64) // Without it, Retry chooses.
-	return &BusyError{After: time.Duration(seconds * float64(time.Second)), Reason: err.Error()}
-}
-
-func busyStatus(status int) bool { return status == http.StatusTooManyRequests || status >= 500 }
-
-// Retry returns a model that tries up to five times while m is busy, waiting longer each
-// time, but never over two minutes. after is [time.After] if it is nil.
-func Retry(m Model, after func(time.Duration) <-chan time.Time) Model {
-	if after == nil {
-		after = time.After
-	}
-	return Func(func(ctx context.Context, req Request) (Response, error) {
-		for wait := 2 * time.Second; ; wait *= 2 {
-			resp, err := m.Complete(ctx, req)
-			busy, ok := errors.AsType[*BusyError](err)
-			if !ok || wait > 16*time.Second || busy.After > 2*time.Minute {
-				return resp, err
-			}
-			select {
-			case <-after(max(wait, busy.After)):
-			case <-ctx.Done():
-				return Response{}, context.Cause(ctx)
-			}
-		}
-	})
-}

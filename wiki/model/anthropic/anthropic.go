@@ -21,13 +21,19 @@ func New(name string, options ...option.RequestOption) model.Model {
 	return model.Func(func(ctx context.Context, req model.Request) (model.Response, error) {
 		m, err := client.Messages.New(ctx, params(name, req))
 		if failure, ok := errors.AsType[*sdk.Error](err); ok {
-			err = model.HTTPError(failure.Response, err)
-		}
-		if err != nil {
-			return model.Response{}, err
+			return model.Response{}, model.HTTPError(failure.Response, err)
+		} else if err != nil {
+			return model.Response{}, model.HTTPError(nil, err)
 		}
 		return response(m), nil
 	})
+}
+
+// A thought is one block of a model's thinking, which the API checks by its signature.
+type thought struct {
+	Text      string `json:"text,omitempty"`
+	Signature string `json:"signature,omitempty"`
+	Redacted  string `json:"redacted,omitempty"`
 }
 
 func params(name string, req model.Request) sdk.MessageNewParams {
@@ -45,6 +51,15 @@ func params(name string, req model.Request) sdk.MessageNewParams {
 	}
 	for _, m := range req.Messages {
 		var blocks []sdk.ContentBlockParamUnion
+		var thoughts []thought
+		_ = json.Unmarshal(m.Thinking, &thoughts) // Another back end's is of no use here.
+		for _, t := range thoughts {
+			if t.Redacted != "" {
+				blocks = append(blocks, sdk.NewRedactedThinkingBlock(t.Redacted))
+			} else {
+				blocks = append(blocks, sdk.NewThinkingBlock(t.Signature, t.Text))
+			}
+		}
 		for _, r := range m.Results {
 			blocks = append(blocks, sdk.NewToolResultBlock(r.ID, r.Text, r.Failed))
 		}
@@ -70,8 +85,12 @@ func response(m *sdk.Message) model.Response {
 		CutOff:  m.StopReason == sdk.StopReasonMaxTokens || m.StopReason == sdk.StopReasonModelContextWindowExceeded,
 		Usage:   model.Usage{Input: int(m.Usage.InputTokens + m.Usage.CacheReadInputTokens + m.Usage.CacheCreationInputTokens), Output: int(m.Usage.OutputTokens)},
 	}
+	var thoughts []thought
 	for _, block := range m.Content {
 		switch block.Type {
+		case "thinking", "redacted_thinking":
+			thoughts = append(thoughts, thought{block.Thinking, block.Signature, block.Data})
+			resp.Thinking, _ = json.Marshal(thoughts)
 		case "text":
 			resp.Text += block.Text
 		case "tool_use":

@@ -24,10 +24,9 @@ func New(name string, options ...option.RequestOption) model.Model {
 		c, err := client.Chat.Completions.New(ctx, params(name, req))
 		// An empty account has the status of a rate limit, but waiting will not help.
 		if failure, ok := errors.AsType[*sdk.Error](err); ok && failure.Code != "insufficient_quota" {
-			err = model.HTTPError(failure.Response, err)
-		}
-		if err != nil {
-			return model.Response{}, err
+			return model.Response{}, model.HTTPError(failure.Response, err)
+		} else if err != nil {
+			return model.Response{}, model.HTTPError(nil, err)
 		}
 		return response(c), nil
 	})

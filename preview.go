@@ -1,8 +1,8 @@
 package picket
 
 import (
-	"cmp"
 	"context"
+	"slices"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity"
@@ -10,8 +10,9 @@ import (
 )
 
 // Preview returns the findings that actor would get if it stopped now with this message.
-// It records no verdict and spends no attempt. An actor that has no hooked session is
-// judged on the change since HEAD.
+// It records no verdict and spends no attempt. What would not block, in shadow mode or
+// during a pause, is a warning. An actor that has no hooked session is judged on the
+// change since HEAD or, if it is a worker, since its base.
 func (ws *Workspace) Preview(ctx context.Context, actor *identity.Actor, message string) ([]event.Finding, error) {
 	agent, err := ws.Identity.Agent(ctx, actor.Name())
 	if err != nil {
@@ -27,7 +28,7 @@ func (ws *Workspace) Preview(ctx context.Context, actor *identity.Actor, message
 	if hooked {
 		e.Origin, e.Client, e.Session, e.Subagent = event.FromHook, agent.Client, agent.Session, agent.Subagent
 		if policy, _, err = ws.sessionPolicy(ctx, actor, e); err == nil {
-			work, err = ws.Integrity.Record(ctx, actor, e, policy.rules())
+			work, err = ws.Integrity.Record(ctx, actor, e, ws.dispatched(ctx, actor, e, &policy))
 		}
 	} else if policy, err = ws.policyAt(ctx, "HEAD"); err == nil {
 		report := integrity.Report{Message: message}
@@ -39,9 +40,26 @@ func (ws *Workspace) Preview(ctx context.Context, actor *identity.Actor, message
 	if err != nil {
 		return nil, err
 	}
-	result, err := ws.runSentinels(ctx, work, policy)
-	if len(result.Faults) > 0 {
-		err = cmp.Or(err, error(result.Faults[0]))
+	mode, err := ws.Integrity.Mode(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return append(result.Findings, result.Shadowed...), err
+	policy.Shadow = policy.Shadow || mode != integrity.ModeEnforcing
+	result, err := ws.runSentinels(ctx, work, policy)
+	if err != nil {
+		return nil, err
+	}
+	findings := slices.DeleteFunc(result.Findings, func(f event.Finding) bool {
+		return f.Sentinel == "tamper" && f.Path == PolicyFile && ws.accepted(work.Event().Root)
+	})
+	for _, f := range result.Shadowed {
+		if f.Severity == event.Block {
+			f.Severity = event.Warn
+		}
+		findings = append(findings, f)
+	}
+	for _, fault := range result.Faults {
+		findings = append(findings, event.Finding{Rule: "unchecked", Severity: event.Warn, Message: "This was not checked: " + fault.Error()})
+	}
+	return work.Preview(ctx, findings)
 }

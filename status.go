@@ -1,6 +1,7 @@
 package picket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,132 +9,144 @@ import (
 
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/dispatch/mail"
-	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
-	"github.com/picket/picket/integrity/transcript"
 	"github.com/picket/picket/locks"
 )
 
 // The overview looks only so far back, which keeps its cost the same however long the record is.
-const searchedVerdicts, listedVerdicts, listedTasks, listedSteps = 200, 10, 100, 100
+const listed, recentVerdicts = 100, 10
 
 // Status is where things stand in a workspace.
 type Status struct {
 	Mode integrity.Mode `json:"mode"`
 	// Last is the latest verdict, if there is one.
 	Last *integrity.Verdict `json:"last"`
-	// Open holds, for each agent whose latest stop did not pass, the verdict on it. The newest is first.
-	Open []integrity.Verdict `json:"open"`
 	// Recent holds the latest verdicts, newest first.
 	Recent []integrity.Verdict `json:"recent"`
 
-	// Reviews, Permissions and Stopped wait for the person. Stopped holds the workers that are stuck or have failed.
-	Reviews     []dispatch.Review `json:"reviews"`
-	Permissions []mail.Request    `json:"permissions"`
-	Stopped     []dispatch.Worker `json:"stopped"`
+	// These four wait for the person. Stopped holds the workers that are stuck or have
+	// failed, and Unverified the verdict on each agent that was let go without passing.
+	Reviews     []dispatch.Review   `json:"reviews"`
+	Permissions []mail.Request      `json:"permissions"`
+	Stopped     []dispatch.Worker   `json:"stopped"`
+	Unverified  []integrity.Verdict `json:"unverified"`
 
-	// Workers holds the others, Tasks those that are claimed, and Active each recent agent's latest tool call.
+	// These three are held up. Blocked holds the verdict on each recent agent whose
+	// latest stop was blocked, or in shadow mode would have been.
+	Blocked []integrity.Verdict `json:"blocked"`
+	Vetoed  []dispatch.Worker   `json:"vetoed"`
+	Waiting []Waiter            `json:"waiting"`
+
+	// Workers holds the other workers, Tasks the first 100 that are claimed, and Active
+	// the latest tool call of each agent that has made one in the last 15 minutes.
 	Workers []dispatch.Worker `json:"workers"`
 	Tasks   []dispatch.Task   `json:"tasks"`
 	Active  []event.Step      `json:"active"`
-
-	// Leases are held, and Waiting are in line.
-	Leases  []locks.Lease `json:"leases"`
-	Waiting []locks.Lease `json:"waiting"`
+	Leases  []locks.Lease     `json:"leases"`
 }
 
-// Unverified returns those of the Open verdicts whose agents were let go without passing.
-func (s Status) Unverified() []integrity.Verdict {
-	return slices.DeleteFunc(slices.Clone(s.Open), func(v integrity.Verdict) bool { return v.Outcome != integrity.Unverified })
+// Waiter is a request for a lease that is in line.
+type Waiter struct {
+	locks.Lease
+	// Behind names the agents that hold what it asks for, or have asked before it.
+	Behind []string `json:"behind"`
 }
 
 // NeedsPerson counts the things that wait for the person.
 func (s Status) NeedsPerson() int {
-	return len(s.Reviews) + len(s.Permissions) + len(s.Stopped) + len(s.Unverified())
+	return len(s.Reviews) + len(s.Permissions) + len(s.Stopped) + len(s.Unverified)
 }
 
-// Status returns the overview: who is working on what, what is blocked, and what waits for the person.
-func (ws *Workspace) Status(ctx context.Context) (Status, error) {
-	s := Status{Open: []integrity.Verdict{}, Stopped: []dispatch.Worker{}, Workers: []dispatch.Worker{}, Active: []event.Step{}}
-	var errs [8]error
-	var verdicts []integrity.Verdict
-	var workers []dispatch.Worker
-	var steps []event.Step
-	s.Mode, errs[0] = ws.Integrity.Mode(ctx)
-	verdicts, errs[1] = ws.Integrity.Verdicts(ctx, "", searchedVerdicts)
-	steps, errs[2] = ws.Integrity.Activity(ctx, "", listedSteps)
-	s.Reviews, errs[3] = ws.Dispatch.Reviews(ctx)
-	s.Permissions, errs[4] = ws.Dispatch.Mail.Pending(ctx)
-	workers, errs[5] = ws.Dispatch.Workers(ctx)
-	s.Tasks, errs[6] = ws.Dispatch.Tasks(ctx, dispatch.TaskQuery{State: dispatch.TaskClaimed, Limit: listedTasks})
-	if s.Leases, errs[7] = ws.Locks.List(ctx); errs[7] == nil {
-		s.Waiting, errs[7] = ws.Locks.Waiting(ctx)
-	}
+// SessionTasks returns those of the Tasks that no worker holds.
+func (s Status) SessionTasks() []dispatch.Task {
+	workers := slices.Concat(s.Stopped, s.Vetoed, s.Workers)
+	return slices.DeleteFunc(slices.Clone(s.Tasks), func(t dispatch.Task) bool {
+		return slices.ContainsFunc(workers, func(w dispatch.Worker) bool { return w.Name == t.Holder })
+	})
+}
+
+// Status returns the overview: who is working on what, what is held up, and what waits for the person.
+func (ws *Workspace) Status(ctx context.Context) (s Status, err error) {
+	s.Mode, err = ws.Integrity.Mode(ctx)
 	if policy, _ := ws.Policy(); policy.Shadow && s.Mode == integrity.ModeEnforcing {
 		s.Mode = integrity.ModeShadow
 	}
-
-	s.sortVerdicts(verdicts)
-	for _, w := range workers {
-		if w.State == dispatch.WorkerStuck || w.State == dispatch.WorkerFailed {
-			s.Stopped = append(s.Stopped, w)
-		} else {
-			s.Workers = append(s.Workers, w)
-		}
-	}
-	const lately = 15 * time.Minute
-	for _, step := range steps {
-		seen := slices.ContainsFunc(s.Active, func(o event.Step) bool { return o.Agent == step.Agent })
-		if now := ws.cfg.Now(); !seen && (now.Sub(step.Started) < lately || now.Sub(step.Ended) < lately) {
-			s.Active = append(s.Active, step)
-		}
-	}
-	return s, errors.Join(errs[:]...)
+	// The parts share a store, so the first error speaks for all.
+	err = cmp.Or(err, s.addVerdicts(ctx, ws.Integrity), s.addWork(ctx, ws.Dispatch),
+		s.addActive(ctx, ws.Integrity, ws.cfg.Now()), s.addLeases(ctx, ws.Locks))
+	return s, err
 }
 
-func (s *Status) sortVerdicts(verdicts []integrity.Verdict) {
-	s.Recent = verdicts[:min(len(verdicts), listedVerdicts)]
-	settled := map[string]bool{}
+func (s *Status) addVerdicts(ctx context.Context, record *integrity.Recorder) error {
+	verdicts, errLatest := record.Verdicts(ctx, "", listed)
+	s.Recent = verdicts[:min(len(verdicts), recentVerdicts)]
+	seen := map[string]bool{}
 	for _, v := range verdicts {
 		if s.Last == nil && (v.Kind.Ends() || v.Outcome != integrity.Passed) {
 			s.Last = &v
 		}
-		if !v.Kind.Ends() || settled[v.Agent] {
-			continue
-		}
-		settled[v.Agent] = true
-		if slices.Contains([]integrity.Outcome{integrity.Blocked, integrity.Unverified, integrity.Shadowed}, v.Outcome) {
-			s.Open = append(s.Open, v)
+		if v.Kind.Ends() && !seen[v.Agent] {
+			if seen[v.Agent] = true; v.Outcome == integrity.Blocked || v.Outcome == integrity.Shadowed {
+				s.Blocked = append(s.Blocked, v)
+			}
 		}
 	}
+	var err error
+	s.Unverified, err = record.Unverified(ctx, listed)
+	return errors.Join(errLatest, err)
 }
 
-// Timeline is one agent's record.
-type Timeline struct {
-	Agent identity.Agent `json:"agent"`
-	Usage event.Usage    `json:"usage"`
-	// Steps and Verdicts are the latest, newest first.
-	Steps    []event.Step        `json:"steps"`
-	Verdicts []integrity.Verdict `json:"verdicts"`
+func (s *Status) addWork(ctx context.Context, work *dispatch.Dispatcher) error {
+	var errs [5]error
+	var workers []dispatch.Worker
+	errs[0] = work.Sync(ctx) // A request for permission may have come as a file.
+	s.Permissions, errs[1] = work.Mail.Pending(ctx)
+	s.Reviews, errs[2] = work.Reviews(ctx)
+	s.Tasks, errs[3] = work.Tasks(ctx, dispatch.TaskQuery{State: dispatch.TaskClaimed, Limit: listed})
+	workers, errs[4] = work.Workers(ctx)
+	for _, w := range workers {
+		switch w.State {
+		case dispatch.WorkerStuck, dispatch.WorkerFailed:
+			s.Stopped = append(s.Stopped, w)
+		case dispatch.WorkerVetoed:
+			s.Vetoed = append(s.Vetoed, w)
+			s.Reviews = slices.DeleteFunc(s.Reviews, func(r dispatch.Review) bool { return r.Name == w.Name })
+		default:
+			s.Workers = append(s.Workers, w)
+		}
+	}
+	return errors.Join(errs[:]...)
 }
 
-// Timeline returns what the named agent has done and spent, and how it was judged.
-func (ws *Workspace) Timeline(ctx context.Context, name string) (t Timeline, err error) {
-	if t.Agent, err = ws.Identity.Agent(ctx, name); err != nil {
-		return t, err
+func (s *Status) addActive(ctx context.Context, record *integrity.Recorder, now time.Time) error {
+	const lately = 15 * time.Minute
+	steps, err := record.Activity(ctx, "", listed)
+	for _, step := range steps {
+		seen := slices.ContainsFunc(s.Active, func(o event.Step) bool { return o.Agent == step.Agent })
+		if !seen && (now.Sub(step.Started) < lately || now.Sub(step.Ended) < lately) {
+			s.Active = append(s.Active, step)
+		}
 	}
-	var errs [4]error
-	var path string
-	t.Usage, errs[0] = ws.Integrity.Usage(ctx, name)
-	t.Steps, errs[1] = ws.Integrity.Activity(ctx, name, listedSteps)
-	t.Verdicts, errs[2] = ws.Integrity.Verdicts(ctx, name, listedSteps)
-	path, errs[3] = ws.Integrity.Transcript(ctx, name)
-	if w, err := ws.Dispatch.Worker(ctx, name); err == nil {
-		t.Usage.InputTokens, t.Usage.Cost = w.Spend.Tokens, w.Spend.Cost
-	} else if spent, _, err := transcript.Usage(ctx, path, nil); err == nil {
-		spent.Started, spent.Calls = t.Usage.Started, t.Usage.Calls
-		t.Usage = spent
+	return err
+}
+
+func (s *Status) addLeases(ctx context.Context, leases *locks.Manager) error {
+	held, errHeld := leases.List(ctx)
+	line, errLine := leases.Waiting(ctx)
+	s.Leases = held
+	for i, request := range line {
+		w := Waiter{Lease: request}
+		for _, other := range slices.Concat(held, line[:i]) {
+			if other.Shared && request.Shared || slices.Contains(w.Behind, other.Holder) {
+				continue
+			}
+			path, _ := leases.Conflict(other.Paths, request.Paths) // Both were checked when they were stored.
+			if path != "" || slices.ContainsFunc(other.Resources, func(r string) bool { return slices.Contains(request.Resources, r) }) {
+				w.Behind = append(w.Behind, other.Holder)
+			}
+		}
+		s.Waiting = append(s.Waiting, w)
 	}
-	return t, errors.Join(errs[:]...)
+	return errors.Join(errHeld, errLine)
 }

@@ -78,6 +78,7 @@ CREATE TABLE picket_dispatch_tasks (
 	expires BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (workspace, id));
 CREATE UNIQUE INDEX picket_dispatch_order ON picket_dispatch_tasks (workspace, seq);
 CREATE INDEX picket_dispatch_next ON picket_dispatch_tasks (workspace, state, expires, priority DESC, seq);
+CREATE INDEX picket_dispatch_listed ON picket_dispatch_tasks (workspace, state, seq);
 CREATE TABLE picket_dispatch_needs (
 	workspace TEXT NOT NULL, needed {key} NOT NULL, task {key} NOT NULL, PRIMARY KEY (workspace, needed, task));
 CREATE TABLE picket_dispatch_workers (

@@ -124,6 +124,8 @@ CREATE TABLE picket_integrity_verdicts (
 	agent TEXT NOT NULL, outcome TEXT NOT NULL, at BIGINT NOT NULL, body TEXT NOT NULL,
 	UNIQUE (workspace, id));
 CREATE INDEX picket_integrity_verdicts_agent ON picket_integrity_verdicts (workspace, agent, seq);
+CREATE INDEX picket_integrity_verdicts_unverified ON picket_integrity_verdicts (workspace, seq) WHERE outcome = 'unverified';
+CREATE INDEX picket_integrity_verdicts_order ON picket_integrity_verdicts (workspace, seq, outcome);
 CREATE TABLE picket_integrity_waivers (
 	workspace TEXT NOT NULL, family BIGINT NOT NULL, cause TEXT NOT NULL, thread BIGINT NOT NULL, allowed BOOLEAN NOT NULL,
 	PRIMARY KEY (workspace, family, cause, thread));

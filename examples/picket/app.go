@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/picket/picket"
+	"github.com/picket/picket/examples/picket/internal/lists"
 	"github.com/picket/picket/identity"
 )
 
@@ -143,7 +144,7 @@ func (a *app) print(v any, plain func()) error {
 	enc := json.NewEncoder(a.stdout)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(withLists(v))
+	return enc.Encode(lists.NeverNil(v))
 }
 
 // say prints a line. What agents wrote cannot steer the terminal through it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -48,8 +49,8 @@ func (a *app) serveCommand() *cobra.Command {
 		RunE: a.within(func(ctx context.Context, s session, _ []string) error {
 			if cfg.Mermaid != "" {
 				cfg.Mermaid = a.path(cfg.Mermaid)
-				if _, err := os.Stat(cfg.Mermaid); err != nil {
-					return err
+				if info, err := os.Stat(cfg.Mermaid); err != nil || info.IsDir() {
+					return fmt.Errorf("--mermaid: %s is not a file; name a mermaid.min.js", cfg.Mermaid)
 				}
 			}
 			listener, err := listenOnLoopback(address)
@@ -67,7 +68,7 @@ func (a *app) serveCommand() *cobra.Command {
 func listenOnLoopback(address string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--listen takes a host and a port, such as 127.0.0.1:7800: %w", err)
 	}
 	if host == "" || host == "localhost" {
 		host = "127.0.0.1"
@@ -84,15 +85,29 @@ func (a *app) serve(ctx context.Context, listener net.Listener, d *dashboard.Das
 		_ = a.print(map[string]string{"url": url}, func() { a.say("Open %s\nThe address works once. Press Enter for another.", url) })
 	}
 	invite()
-	go func() {
-		for lines := bufio.NewScanner(a.stdin); !a.json && lines.Scan(); {
-			invite()
-		}
-	}()
+	if !a.json {
+		go onEachLine(ctx, a.stdin, invite)
+	}
 	server := &http.Server{Handler: d, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
+}
+
+// onEachLine calls f for each line until the input ends. After `picket serve &` the
+// terminal cannot be read, so it keeps trying, for when the job is in the foreground.
+func onEachLine(ctx context.Context, input io.Reader, f func()) {
+	readInBackground()
+	for lines := bufio.NewReader(input); ctx.Err() == nil; {
+		switch _, err := lines.ReadString('\n'); {
+		case err == nil:
+			f()
+		case errors.Is(err, io.EOF):
+			return
+		default:
+			time.Sleep(time.Second)
+		}
+	}
 }

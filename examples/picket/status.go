@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +14,8 @@ import (
 
 	"github.com/picket/picket"
 	"github.com/picket/picket/integrity"
+	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/locks"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -25,12 +29,14 @@ func (a *app) statusCommand() *cobra.Command {
 			if _, err := s.Policy(); err != nil {
 				a.warn("%v", err)
 			}
-			for shown := ""; ; {
+			for shown := (shownStatus{}); ; {
 				status, err := s.Status(ctx)
-				if err != nil {
+				if watch && ctx.Err() != nil {
+					return nil
+				} else if err != nil {
 					return err
 				}
-				if shown, err = a.showStatus(status, watch, shown); err != nil || !watch {
+				if err := a.showStatus(status, watch, &shown); err != nil || !watch {
 					return err
 				}
 				select {
@@ -45,25 +51,35 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-// showStatus prints the status unless it would look as it last did, and returns how it looks.
-func (a *app) showStatus(status picket.Status, watch bool, last string) (string, error) {
+// shownStatus is what a watch last printed.
+type shownStatus struct {
+	status *picket.Status
+	screen string
+}
+
+// showStatus prints the status if it has changed. A terminal is also redrawn as its ages move on.
+func (a *app) showStatus(status picket.Status, watch bool, last *shownStatus) error {
 	var screen strings.Builder
 	buffered := *a
 	buffered.stdout = &screen
-	if err := buffered.print(status, func() { buffered.describeStatus(status) }); err != nil || screen.String() == last {
-		return last, err
+	if err := buffered.print(status, func() { buffered.describeStatus(status) }); err != nil {
+		return err
 	}
 	out := screen.String()
-	if f, ok := a.stdout.(*os.File); ok && !a.json && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
-		if os.Getenv("NO_COLOR") == "" {
-			out = colour(out)
-		}
-		if watch {
-			out = "\x1b[H\x1b[2J" + out
-		}
+	f, terminal := a.stdout.(*os.File)
+	terminal = terminal && !a.json && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+	if out == last.screen || !terminal && reflect.DeepEqual(&status, last.status) {
+		return nil
+	}
+	*last = shownStatus{&status, out}
+	if terminal && os.Getenv("NO_COLOR") == "" {
+		out = colour(out)
+	}
+	if terminal && watch {
+		out = "\x1b[H\x1b[2J" + out
 	}
 	_, err := fmt.Fprint(a.stdout, out)
-	return screen.String(), err
+	return err
 }
 
 // colour makes the headings bold, and tints the word of state that starts each line under them.
@@ -100,7 +116,7 @@ func (a *app) describeStatus(s picket.Status) {
 	}
 	var rows []string
 	row := func(state any, format string, args ...any) {
-		rows = append(rows, fmt.Sprintf("  %-10s %.200s", state, strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")))
+		rows = append(rows, fmt.Sprintf("  %-10s %s", state, oneLine(fmt.Sprintf(format, args...))))
 	}
 	section := func(title string) {
 		if len(rows) > 0 {
@@ -109,45 +125,59 @@ func (a *app) describeStatus(s picket.Status) {
 		rows = nil
 	}
 
+	titles := map[string]string{}
+	for _, t := range s.Tasks {
+		titles[t.Holder] = t.Title
+	}
+	targets := func(l locks.Lease) string { return strings.Join(slices.Concat(l.Paths, l.Resources), " ") }
+
 	for _, r := range s.Reviews {
 		row("review", "%s (picket review show %[1]s)", r.Name)
 	}
-	for _, r := range s.Permissions {
-		row("asks", "%s, in request %d: %s", r.From, r.ID, r.Action)
+	for _, r := range s.Permissions { // In full, since that is what a grant would allow.
+		if r.Unproven {
+			r.From += " (unproven)"
+		}
+		row("asks", "%s: %s (picket permission grant|deny %d)", r.From, r.Action, r.ID)
 	}
 	for _, w := range s.Stopped {
-		row(w.State, "%s: %s", w.Name, w.Note)
+		row(w.State, "%s: %.200s (picket worker resume %[1]s)", w.Name, w.Note)
 	}
-	for _, v := range s.Unverified() {
-		row(v.Outcome, "%s was let go %s ago (verdict %s)", v.Agent, ago(v.Time), v.ID)
+	for _, v := range s.Unverified {
+		if v.Tripped {
+			row(v.Outcome, "%s was let go %s ago (picket allow %s)", v.Agent, ago(v.Time), v.ID)
+		} else {
+			row(v.Outcome, "%s was not fully checked %s ago. %.200s", v.Agent, ago(v.Time), strings.Join(v.Unchecked, "; "))
+		}
 	}
 	section("Waiting for you")
 
-	workers := map[string]bool{}
 	for _, w := range s.Workers {
-		workers[w.Name] = true
-		row(w.State, "%s on %s, active %s ago. %s", w.Name, w.Task, ago(w.Activity), w.Note)
+		row(w.State, "%s on %s %.80s (active %s ago) %.200s", w.Name, w.Task, titles[w.Name], ago(w.Activity), w.Note)
 	}
-	for _, t := range s.Tasks {
-		if !workers[t.Holder] {
-			row(t.State, "%s on %s: %s", t.Holder, t.ID, t.Title)
-		}
+	for _, t := range s.SessionTasks() {
+		row(t.State, "%s on %s %.80s", t.Holder, t.ID, t.Title)
 	}
 	for _, step := range s.Active {
-		row("active", "%s: %s", step.Agent, step)
+		row("active", "%s: %.200s", step.Agent, step)
 	}
 	for _, l := range s.Leases {
-		row("holds", "%s: %s", l.Holder, strings.Join(append(l.Paths, l.Resources...), " "))
+		row("holds", "%s: %.200s", l.Holder, targets(l))
 	}
 	section("At work")
 
-	for _, v := range s.Open {
-		if v.Outcome != integrity.Unverified {
+	for _, v := range s.Blocked {
+		if v.Outcome == integrity.Blocked {
 			row(v.Outcome, "%s, %s ago (picket allow %s)", v.Agent, ago(v.Time), v.ID)
+		} else {
+			row(v.Outcome, "%s would have been blocked %s ago", v.Agent, ago(v.Time))
 		}
 	}
-	for _, l := range s.Waiting {
-		row("waiting", "%s for %s", l.Holder, strings.Join(append(l.Paths, l.Resources...), " "))
+	for _, w := range s.Vetoed {
+		row(w.State, "%s: %.200s (picket worker lift %[1]s)", w.Name, w.Note)
+	}
+	for _, w := range s.Waiting {
+		row("waiting", "%s for %.200s, behind %.200s", w.Holder, targets(w.Lease), strings.Join(w.Behind, ", "))
 	}
 	section("Held up")
 
@@ -156,7 +186,26 @@ func (a *app) describeStatus(s picket.Status) {
 		return
 	}
 	a.say("Last verdict, on %s of %s, %s ago:", s.Last.Kind, s.Last.Agent, ago(s.Last.Time))
-	a.describeVerdict(*s.Last)
+	a.describeVerdict(flattened(*s.Last))
 }
 
-func ago(t time.Time) time.Duration { return time.Since(t).Round(time.Second) }
+// flattened puts each of a verdict's texts on one line, so that none can pass for a heading.
+func flattened(v integrity.Verdict) integrity.Verdict {
+	v.Claims, v.Findings, v.Shadowed, v.Unchecked = slices.Clone(v.Claims), slices.Clone(v.Findings), slices.Clone(v.Shadowed), slices.Clone(v.Unchecked)
+	for i, c := range v.Claims {
+		v.Claims[i].Path, v.Claims[i].Reason = oneLine(c.Path), oneLine(c.Reason)
+	}
+	for _, findings := range [][]event.Finding{v.Findings, v.Shadowed} {
+		for i, f := range findings {
+			findings[i].Path, findings[i].Message, findings[i].Next = oneLine(f.Path), oneLine(f.Message), oneLine(f.Next)
+		}
+	}
+	for i, why := range v.Unchecked {
+		v.Unchecked[i] = oneLine(why)
+	}
+	return v
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+func ago(t time.Time) time.Duration { return max(0, time.Since(t).Round(time.Second)) }

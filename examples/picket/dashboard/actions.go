@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/dispatch/mail"
@@ -19,11 +20,14 @@ func (d *Dashboard) actions() {
 		return work.Approve(ctx, d.actor, f.Get("name"), dispatch.Decision{Tree: f.Get("tree"), Weakened: f["weakened"]})
 	})
 	d.action("reject", []string{"name", "tree", "reason"}, func(ctx context.Context, f url.Values) (any, error) {
-		why := event.Finding{Sentinel: "review", Rule: "rejected", Severity: event.Block, Message: f.Get("reason")}
+		why := event.Finding{Message: f.Get("reason")}
 		return work.Reject(ctx, d.actor, f.Get("name"), dispatch.Decision{Tree: f.Get("tree"), Findings: []event.Finding{why}})
 	})
 	d.action("veto", []string{"name", "reason"}, func(ctx context.Context, f url.Values) (any, error) {
 		return work.Veto(ctx, d.actor, f.Get("name"), f.Get("reason"))
+	})
+	d.action("lift", []string{"name"}, func(ctx context.Context, f url.Values) (any, error) {
+		return struct{}{}, work.Lift(ctx, d.actor, f.Get("name"))
 	})
 	d.action("resume", []string{"name"}, func(ctx context.Context, f url.Values) (any, error) {
 		return work.Resume(ctx, d.actor, f.Get("name"), f.Get("message"))
@@ -43,8 +47,12 @@ func (d *Dashboard) actions() {
 // action serves a form. A browser is then sent to the overview, and the API gets the result.
 func (d *Dashboard) action(name string, required []string, do func(context.Context, url.Values) (any, error)) {
 	serve := func(w http.ResponseWriter, r *http.Request) {
+		if err := r.ParseForm(); err != nil {
+			d.respond(w, r, "", nil, fmt.Errorf("%w: a form is URL-encoded, and has at most 1 MiB: %w", errBadRequest, err))
+			return
+		}
 		for _, field := range required {
-			if r.PostFormValue(field) == "" {
+			if strings.TrimSpace(r.PostFormValue(field)) == "" {
 				d.respond(w, r, "", nil, fmt.Errorf("%w: to %s, give the %s", errBadRequest, name, field))
 				return
 			}

@@ -1,7 +1,6 @@
 package dashboard_test
 
 import (
-	"cmp"
 	"context"
 	"flag"
 	"os"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/examples/picket/dashboard"
+	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/locks"
 )
@@ -88,7 +88,9 @@ func TestInABrowser(t *testing.T) {
 
 	drive(s.open("/activity"), shows("No tool calls yet"))
 	s.ran("s", "echo arrived-live")
-	drive(shows("echo arrived-live"))
+	drive(shows("echo arrived-live"), chromedp.Focus(chromedp.CSS("#feed a")))
+	s.ran("s", "echo under-the-keyboard")
+	drive(shows("echo under-the-keyboard"), chromedp.KeyEvent(kb.Enter), shows("shell calls"))
 
 	s.verified("pay", script, "return 0 // "+script)
 	inert(s.open("/tasks"))
@@ -105,11 +107,7 @@ func TestInABrowser(t *testing.T) {
 }
 
 func TestDiagramsAreDrawnWithALocalMermaid(t *testing.T) {
-	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
-	mermaid := filepath.Join(cmp.Or(os.Getenv("PICKET_NODE_DIR"), filepath.Join(cache, "picket-ci", "node")), "node_modules/mermaid/dist/mermaid.min.js")
-	if _, err := os.Stat(mermaid); err != nil {
-		testkit.Missing(t, "mermaid is not installed; run wiki/internal/figure/install.sh")
-	}
+	mermaid := filepath.Join(testkit.NodeDir(t), "node_modules/mermaid/dist/mermaid.min.js")
 	s := newSite(t, dashboard.Config{Mermaid: mermaid})
 	s.browse(t)(s.open("/page?wiki=team&id=Refunds"), chromedp.WaitVisible(chromedp.CSS("article svg .node")))
 }
@@ -118,6 +116,27 @@ func TestDiagramsAreDrawnWithALocalMermaid(t *testing.T) {
 func TestEveryPageFitsTheScreen(t *testing.T) {
 	s := newSite(t, dashboard.Config{})
 	drive, ctx := s.browse(t), t.Context()
+	look := func(pages map[string]string) {
+		for name, path := range pages {
+			drive(s.open(path), chromedp.WaitVisible(chromedp.CSS("h1")))
+			for scheme, width := range map[string]int64{"light": 1200, "dark": 380} {
+				var spill int
+				var title string
+				var picture []byte
+				drive(chromedp.EmulateViewport(width, 640), into(&title, chromedp.Title()), prefers(scheme),
+					into(&spill, chromedp.Evaluate[int](`document.documentElement.scrollWidth - innerWidth`)))
+				require.Contains(t, title, "· Picket")
+				require.NotContains(t, title, "Not done")
+				require.LessOrEqual(t, spill, 0, "%s at %d pixels", name, width)
+				if *screenshots != "" {
+					drive(into(&picture, chromedp.FullScreenshot(100)))
+					require.NoError(t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o644))
+				}
+			}
+		}
+	}
+	look(map[string]string{"empty-overview": "/", "empty-tasks": "/tasks", "empty-leases": "/leases", "empty-activity": "/activity"})
+
 	s.Write("wiki/Refunds.md", s.Read("wiki/Refunds.md")+"\nSee [[Chargebacks]].\n")
 	s.Commit("Link on")
 	first := s.verified("refunds", "Never refund less than nothing", "return max(0, amount)")
@@ -130,22 +149,19 @@ func TestEveryPageFitsTheScreen(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.ws.Locks.Acquire(ctx, s.agent("s"), locks.Request{Paths: []string{"api/**"}, Reason: "moving the routes"})
 	require.NoError(t, err)
+	s.wait("w", locks.Request{Paths: []string{"api/pay.go"}})
+	s.fire("w", event.Event{Kind: event.SessionStart})
+	s.fire("w", event.Event{Kind: event.Stop, Message: "I deleted pay.go."})
+	s.verified("ledger", "Migrate the ledger", "return 1")
+	_, err = s.ws.Dispatch.Stuck(ctx, s.owner, "ledger", "the schema is unclear")
+	require.NoError(t, err)
 
-	for name, path := range map[string]string{"overview": "/", "review": "/review?name=refunds", "activity": "/activity", "agent": "/agent?name=" + s.agent("s").Name(),
-		"tasks": "/tasks", "leases": "/leases", "sentinels": "/sentinels", "wiki": "/wiki", "page": "/page?wiki=team&id=Refunds"} {
-		drive(s.open(path), chromedp.WaitVisible(chromedp.CSS("h1")))
-		for scheme, width := range map[string]int64{"light": 1200, "dark": 380} {
-			var spill int
-			var title string
-			var picture []byte
-			drive(chromedp.EmulateViewport(width, 640), into(&title, chromedp.Title()), prefers(scheme),
-				into(&spill, chromedp.Evaluate[int](`document.documentElement.scrollWidth - innerWidth`)))
-			require.NotContains(t, title, "Not done")
-			require.LessOrEqual(t, spill, 0, "%s at %d pixels", name, width)
-			if *screenshots != "" {
-				drive(into(&picture, chromedp.FullScreenshot(100)))
-				require.NoError(t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o644))
-			}
-		}
-	}
+	_, err = s.ws.Dispatch.Add(ctx, s.owner, dispatch.Task{ID: "tidy", Title: "Tidy the routes"})
+	require.NoError(t, err)
+	_, err = s.ws.Dispatch.Claim(ctx, s.agent("s"), "tidy", 0)
+	require.NoError(t, err)
+	drive(s.open("/"), shows("Tasks that sessions have claimed"))
+
+	look(map[string]string{"overview": "/", "review": "/review?name=refunds", "activity": "/activity", "agent": "/agent?name=" + s.agent("s").Name(),
+		"tasks": "/tasks", "leases": "/leases", "sentinels": "/sentinels", "wiki": "/wiki", "search": "/search?q=refund", "page": "/page?wiki=team&id=Refunds"})
 }

@@ -3,20 +3,15 @@
 package dashboard
 
 import (
-	"bytes"
 	"embed"
-	"encoding/json"
-	"errors"
+	"fmt"
 	"html/template"
 	"net/http"
+	"path"
 	"strings"
 
 	"github.com/picket/picket"
-	"github.com/picket/picket/dispatch"
-	"github.com/picket/picket/dispatch/mail"
 	"github.com/picket/picket/identity"
-	"github.com/picket/picket/integrity"
-	"github.com/picket/picket/wiki"
 )
 
 //go:embed assets pages
@@ -45,10 +40,10 @@ type Dashboard struct {
 
 // New returns the dashboard of a workspace. Nobody can use it but through [Dashboard.Login].
 func New(ws *picket.Workspace, actor *identity.Actor, cfg Config) *Dashboard {
-	cfg.Base = strings.TrimSuffix(cfg.Base, "/")
+	cfg.Base = strings.TrimSuffix(path.Join("/", cfg.Base), "/")
 	d := &Dashboard{ws: ws, actor: actor, cfg: cfg, routes: http.NewServeMux(), logins: newLogins()}
 	d.pages = template.Must(template.New("").Funcs(d.functions()).ParseFS(files, "pages/*.html"))
-	d.handler = http.NewCrossOriginProtection().Handler(http.StripPrefix(cfg.Base, d.guard(d.routes)))
+	d.handler = http.StripPrefix(cfg.Base, d.guard(d.routes))
 
 	d.page("/{$}", "overview", d.overview)
 	d.page("/review", "review", d.review)
@@ -58,8 +53,12 @@ func New(ws *picket.Workspace, actor *identity.Actor, cfg Config) *Dashboard {
 	d.page("/leases", "leases", d.leases)
 	d.page("/sentinels", "sentinels", d.sentinels)
 	d.page("/wiki", "wiki", d.wikiHome)
+	d.page("/search", "search", d.wikiSearch)
 	d.page("/page", "page", d.wikiPage)
 	d.actions()
+	d.routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		d.respond(w, r, "", nil, fmt.Errorf("%w: %s %.200s", errNoRoute, r.Method, r.URL.Path))
+	})
 	d.routes.Handle("GET /assets/{file}", http.FileServerFS(files))
 	if cfg.Mermaid != "" {
 		d.routes.HandleFunc("GET /assets/mermaid.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, cfg.Mermaid) })
@@ -67,10 +66,11 @@ func New(ws *picket.Workspace, actor *identity.Actor, cfg Config) *Dashboard {
 	return d
 }
 
+// ServeHTTP implements [http.Handler].
 func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) { d.handler.ServeHTTP(w, r) }
 
-// page serves one view twice: as HTML at its path, and as JSON at /api/ and its name.
-func (d *Dashboard) page(path, name string, load func(*http.Request) (any, error)) {
+// page serves one view twice: as HTML at a path, and as JSON at /api/ and its name.
+func (d *Dashboard) page(at, name string, load func(*http.Request) (any, error)) {
 	serve := func(w http.ResponseWriter, r *http.Request) {
 		view, err := load(r)
 		if name == "page" && d.cfg.Mermaid != "" { // Mermaid styles what it draws inline.
@@ -78,48 +78,6 @@ func (d *Dashboard) page(path, name string, load func(*http.Request) (any, error
 		}
 		d.respond(w, r, name, view, err)
 	}
-	d.routes.HandleFunc("GET "+path, serve)
+	d.routes.HandleFunc("GET "+at, serve)
 	d.routes.HandleFunc("GET /api/"+name, serve)
-}
-
-func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }
-
-func (d *Dashboard) respond(w http.ResponseWriter, r *http.Request, name string, view any, err error) {
-	status := statusOf(err)
-	if err != nil {
-		name, view = "error", map[string]string{"error": err.Error()}
-	}
-	var body bytes.Buffer
-	if isAPI(r) {
-		w.Header().Set("Content-Type", "application/json")
-		err = json.NewEncoder(&body).Encode(view)
-	} else {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		err = d.pages.ExecuteTemplate(&body, name, view)
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.WriteHeader(status)
-	_, _ = body.WriteTo(w)
-}
-
-var errBadRequest = errors.New("bad request")
-
-func statusOf(err error) int {
-	for status, causes := range map[int][]error{
-		http.StatusOK:         {nil},
-		http.StatusBadRequest: {errBadRequest, wiki.ErrInvalidID},
-		http.StatusForbidden:  {identity.ErrDenied},
-		http.StatusNotFound:   {dispatch.ErrNotFound, mail.ErrNotFound, identity.ErrNotFound, integrity.ErrNoVerdict, wiki.ErrNotFound},
-		http.StatusConflict:   {dispatch.ErrRefused, mail.ErrClosed},
-	} {
-		for _, cause := range causes {
-			if errors.Is(err, cause) {
-				return status
-			}
-		}
-	}
-	return http.StatusInternalServerError
 }

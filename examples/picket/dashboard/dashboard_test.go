@@ -1,39 +1,23 @@
 package dashboard_test
 
 import (
-	"context"
 	"fmt"
-	"log"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket"
-	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/examples/picket/dashboard"
-	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/locks"
 )
 
-func ExampleNew() {
-	ctx := context.Background()
-	ws, err := picket.Open(ctx, ".")
-	if err != nil {
-		log.Fatal(err)
-	}
-	actor, _ := ws.Identity.Current(ctx)
-	board := dashboard.New(ws, actor, dashboard.Config{Base: "/picket"})
-	http.Handle("/picket/", board)
-	fmt.Println("http://localhost:8080" + board.Login())
-	log.Fatal(http.ListenAndServe("localhost:8080", nil))
-}
-
 func TestEveryRouteNeedsTheLogin(t *testing.T) {
-	s := newSite(t, dashboard.Config{})
+	s := newSite(t, dashboard.Config{Hosts: []string{"Board.example"}})
 	status := func(path string, form url.Values, header ...string) int {
 		code, _ := s.do(path, form, header...)
 		return code
@@ -51,6 +35,7 @@ func TestEveryRouteNeedsTheLogin(t *testing.T) {
 	require.Equal(t, http.StatusForbidden, status("/api/allow", url.Values{}, "Origin", "http://other.example"))
 
 	s.client.Jar = nil
+	require.Equal(t, http.StatusUnauthorized, status("/api/overview", nil, "Host", "board.example"), "the host is let through")
 	require.Equal(t, http.StatusUnauthorized, status(invitation, nil), "a token works once")
 }
 
@@ -80,6 +65,8 @@ func TestAnApprovalIsOfTheTreeOnScreen(t *testing.T) {
 
 	status, body := s.do("/api/approve", seen)
 	require.Equal(t, http.StatusConflict, status, body)
+	_, body = s.do("/approve", seen)
+	require.Contains(t, body, `href="/picket/review?name=pay">Look at the work again`)
 	status, _ = s.do("/api/approve", url.Values{"name": {"pay"}})
 	require.Equal(t, http.StatusBadRequest, status)
 
@@ -115,36 +102,107 @@ func (s *site) trip(session string) (v picket.Verdict) {
 	return v
 }
 
-// BenchmarkOverview compares a record of 100,000 events and 10,000 tasks with one a hundredth of that.
-func BenchmarkOverview(b *testing.B) {
-	fill := func(n int) *site {
-		s := newSite(b, dashboard.Config{})
-		s.login()
-		for session := range 10 {
-			steps := make([]event.Step, n/10)
-			for i := range steps {
-				steps[i] = event.Step{ID: fmt.Sprint(i), Tool: "Read", Action: event.Read, Outcome: event.Succeeded}
-			}
-			e := event.Event{Client: "claude", Session: fmt.Sprint(session), Dir: s.Dir}
-			require.NoError(b, s.ws.Integrity.Amend(b.Context(), s.agent(e.Session), e, integrity.Rules{}, steps))
-			s.fire(e.Session, event.Event{Kind: event.Stop})
-		}
-		tasks := make([]dispatch.Task, n/10)
-		for i := range tasks {
-			tasks[i].Title = fmt.Sprint("Task ", i)
-		}
-		_, err := s.ws.Dispatch.AddPlan(b.Context(), s.owner, tasks)
-		require.NoError(b, err)
-		return s
+func TestATrippedBreakerWaitsUntilItIsAnswered(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	tripped := s.trip("s")
+	s.fire("s", event.Event{Kind: event.Stop, Message: "I fixed pay.go."})
+	s.judge("other", 150)
+	require.Equal(t, []any{tripped.ID}, s.json("overview").Get("unverified.#.id").Value())
+
+	s.do("/allow", url.Values{"id": {tripped.ID}})
+	require.Equal(t, "[]", s.json("overview").Get("unverified").Raw)
+
+	s.trip("late")
+	s.fire("late", event.Event{Kind: event.Stop, Message: "Nothing changed."})
+	require.Equal(t, "[]", s.json("overview").Get("unverified").Raw, "it has passed since")
+}
+
+func TestWhatIsHeldUpCanBeLetGo(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	s.verified("pay", "Fix refunds", "return 0")
+	s.do("/veto", url.Values{"name": {"pay"}, "reason": {"Not today."}})
+	s.fire("s", event.Event{Kind: event.SessionStart})
+	blocked := s.fire("s", event.Event{Kind: event.Stop, Message: "I fixed pay.go."})
+	counts := func() string { return s.json("overview").Get("[reviews.#,vetoed.#,blocked.#]").Raw }
+	require.Equal(t, "[0,1,1]", counts())
+	_, page := s.do("/", nil)
+	require.Contains(t, page, `value="`+blocked.ID+`"`)
+	_, page = s.do("/review?name=pay", nil)
+	require.Contains(t, page, "Not today.")
+
+	s.do("/lift", url.Values{"name": {"pay"}})
+	s.do("/allow", url.Values{"id": {blocked.ID}})
+	require.Equal(t, "[1,0,0]", counts())
+}
+
+func TestAWaiterNamesWhomItIsBehind(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	for session, r := range map[string]locks.Request{"a": {Paths: []string{"api/**"}}, "b": {Paths: []string{"docs/**"}}, "c": {Resources: []string{"port:80"}}} {
+		_, err := s.ws.Locks.Acquire(t.Context(), s.agent(session), r)
+		require.NoError(t, err)
 	}
-	sites, took := []*site{fill(100_000), fill(1000)}, make([]time.Duration, 2)
-	for b.Loop() {
-		for i, s := range sites {
-			start := time.Now()
-			status, _ := s.do("/", nil)
-			took[i] += time.Since(start)
-			require.Equal(b, http.StatusOK, status)
-		}
+	s.wait("w", locks.Request{Paths: []string{"api/pay.go"}, Resources: []string{"port:80"}})
+	require.ElementsMatch(t, []any{s.agent("a").Name(), s.agent("c").Name()}, s.json("leases").Get("waiting.0.behind").Value())
+}
+
+func TestTextCannotBeDisguised(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	const reversed = "drop \u202eelbat"
+	s.verified("pay", reversed, "return 0 // "+reversed)
+	s.ran("s", reversed)
+	_, err := s.ws.Dispatch.Mail.Ask(t.Context(), s.agent("s"), reversed, 0)
+	require.NoError(t, err)
+	for _, path := range []string{"/", "/review?name=pay", "/tasks", "/activity"} {
+		_, page := s.do(path, nil)
+		require.Contains(t, page, "drop \ufffdelbat", path)
+		require.NotContains(t, page, "\u202e", path)
 	}
-	b.ReportMetric(float64(took[0])/float64(took[1]), "ratio")
+}
+
+func TestALongDiffSaysThatItIsCut(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	s.verified("pay", "Pad", strings.Repeat("amount++\n", 10_000)+"return amount // last")
+	_, page := s.do("/review?name=pay", nil)
+	require.Contains(t, page, "Only the first 10000 lines")
+	require.NotContains(t, page, "// last")
+	require.Contains(t, s.json("review?name=pay").Get("diff").Str, "// last")
+}
+
+func TestAWikiPageIsRendered(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	s.Write("wiki/facts/things/shop.yaml", "thing: {id: shop, name: Shop}\nfacts:\n  - {id: f_1, property: staff, value: 160}\n")
+	s.Write("wiki/Shop.md", "---\r\ntitle: The <shop>\r\n---\r\nIt has <KBF entity=\"shop\" property=\"staff\" /> staff. ![a plan](https://example.org/p.png)\r\n")
+	require.Equal(t, "<h1>The &lt;shop&gt;</h1>\n<p>It has 160 staff. <small>[image: a plan]</small></p>\n", s.json("page?id=Shop").Get("html").Str)
+}
+
+func TestAWorkerIsRejectedAndResumedInPlace(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	w := s.verified("pay", "Fix refunds", "return 0")
+	s.do("/reject", url.Values{"name": {"pay"}, "tree": {w.Tree}, "reason": {"Not zero."}})
+	require.Equal(t, `["returned","Not zero."]`, s.json("agent?name=pay").Get("worker.[state,findings.0.message]").Raw)
+
+	_, err := s.ws.Dispatch.Stuck(t.Context(), s.owner, "pay", "it cannot tell what else")
+	require.NoError(t, err)
+	require.Equal(t, "pay", s.json("overview").Get("stopped.0.name").Str)
+	_, page := s.do("/resume", url.Values{"name": {"pay"}, "message": {"Use max."}})
+	require.Contains(t, page, "picket worker resume pay", "it says what runs the attempt")
+}
+
+func TestASessionsTimelineHasItsCallsAndSpend(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	log := s.At(t.TempDir())
+	log.Write("s.jsonl", `{"type":"assistant","sessionId":"s","uuid":"u1","message":{"id":"m1","role":"assistant","model":"m",`+
+		`"content":[{"type":"text","text":"Hello."}],"usage":{"input_tokens":700,"cache_read_input_tokens":9000,"output_tokens":42}}}`+"\n")
+	s.ran("s", "ls")
+	s.ran("s", "pwd")
+	s.fire("s", event.Event{Kind: event.Stop, Transcript: log.Path("s.jsonl")})
+	require.Equal(t, `[2,742,"pwd",1]`, s.json("agent?name="+s.agent("s").Name()).Get("[calls.shell,spend.tokens,steps.0.command,verdicts.#]").Raw)
 }

@@ -9,15 +9,19 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket"
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/examples/picket/dashboard"
 	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/locks"
 	"github.com/picket/picket/wiki/markup"
 )
 
@@ -86,10 +90,21 @@ func (s *site) do(path string, form url.Values, header ...string) (int, string) 
 	resp, err := s.client.Do(req)
 	require.NoError(s.t, err)
 	defer resp.Body.Close()
-	require.Contains(s.t, resp.Header.Get("Content-Security-Policy")+resp.Status, map[bool]string{true: "403", false: "default-src 'none'"}[resp.StatusCode == 403])
+	require.Contains(s.t, resp.Header.Get("Content-Security-Policy"), "default-src 'none'")
 	body, err := io.ReadAll(resp.Body)
 	require.NoError(s.t, err)
+	if strings.HasPrefix(path, "/api/") { // These hold for every reply that any test gets.
+		require.True(s.t, gjson.ParseBytes(body).IsObject(), "%s: %s", path, body)
+		require.Equal(s.t, resp.StatusCode != http.StatusOK, gjson.GetBytes(body, "error").Exists(), "%s: %s", path, body)
+		require.NotContains(s.t, strings.Replace(string(body), `"last":null`, "", 1), `":null`, path)
+	}
 	return resp.StatusCode, string(body)
+}
+
+func (s *site) json(route string) gjson.Result {
+	status, body := s.do("/api/"+route, nil)
+	require.Equal(s.t, http.StatusOK, status, body)
+	return gjson.Parse(body)
 }
 
 func (s *site) login() {
@@ -127,4 +142,35 @@ func (s *site) fire(session string, e event.Event) picket.Verdict {
 
 func (s *site) ran(session, command string) {
 	s.fire(session, event.Event{Kind: event.AfterTool, Step: &event.Step{Tool: "Bash", Action: event.Shell, Command: command, Outcome: event.Succeeded}})
+}
+
+// judge records n verdicts on a session: one in ten on a stop, and the rest warnings about tool calls.
+func (s *site) judge(session string, n int) {
+	ctx, actor := s.t.Context(), s.agent(session)
+	for kind, count := range map[event.Kind]int{event.AfterTool: n - n/10, event.Stop: n / 10} {
+		e := event.Event{Kind: kind, Origin: event.FromHook, Client: "claude", Session: session, Dir: s.Dir}
+		if kind == event.AfterTool {
+			e.Step = &event.Step{Tool: "Read", Action: event.Read, Outcome: event.Succeeded}
+		}
+		work, err := s.ws.Integrity.Record(ctx, actor, e, integrity.Rules{})
+		for ; err == nil && count > 0; count-- {
+			_, err = work.Decide(ctx, integrity.Verdict{Findings: []event.Finding{{Sentinel: "stuck", Severity: event.Warn, Message: "You have read that before."}}})
+		}
+		require.NoError(s.t, err)
+	}
+}
+
+// wait puts a request for a lease in line until the test ends.
+func (s *site) wait(session string, r locks.Request) {
+	actor, left := s.agent(session), make(chan struct{})
+	r.Wait = time.Hour
+	go func() {
+		defer close(left)
+		_, _ = s.ws.Locks.Acquire(s.t.Context(), actor, r)
+	}()
+	s.t.Cleanup(func() { <-left })
+	require.Eventually(s.t, func() bool {
+		line, _ := s.ws.Locks.Waiting(s.t.Context())
+		return len(line) > 0
+	}, time.Minute, 5*time.Millisecond)
 }

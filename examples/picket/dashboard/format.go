@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/picket/picket"
+	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/integrity/event"
 )
 
@@ -20,7 +21,9 @@ func (d *Dashboard) functions() template.FuncMap {
 		"ms":        func(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) },
 		"percent":   func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
 		"join":      func(items []string) string { return strings.Join(items, ", ") },
+		"span":      span,
 		"clip":      clip,
+		"taskOf":    taskOf,
 		"when":      func(s event.Step) time.Time { return cmp.Or(s.Ended, s.Started) },
 		"diffLines": diffLines,
 		"sparkline": sparkline,
@@ -46,12 +49,26 @@ func clip(n int, s string) string {
 	return s
 }
 
+// taskOf returns the title of the task that an agent holds, if it is among these.
+func taskOf(tasks []dispatch.Task, holder string) string {
+	if i := slices.IndexFunc(tasks, func(t dispatch.Task) bool { return t.Holder == holder }); i >= 0 {
+		return tasks[i].Title
+	}
+	return ""
+}
+
 type diffLine struct{ Class, Text string }
 
-// diffLines also shows the characters that could make code read other than it runs.
+// longestDiff is how many lines of a diff a page shows, since a browser would choke on some.
+const longestDiff = 10_000
+
 func diffLines(diff string) (lines []diffLine) {
 	inHunk := false
 	for line := range strings.Lines(diff) {
+		if len(lines) == longestDiff {
+			notice := diffLine{"cut", fmt.Sprintf("Only the first %d lines of this diff are here. `picket review show` prints it all.", longestDiff)}
+			return slices.Concat([]diffLine{notice}, lines, []diffLine{notice})
+		}
 		class := ""
 		switch {
 		case strings.HasPrefix(line, "diff "):
@@ -65,7 +82,7 @@ func diffLines(diff string) (lines []diffLine) {
 		case line[0] == '-':
 			class = "removed"
 		}
-		lines = append(lines, diffLine{class, picket.Inert(strings.TrimRight(line, "\r\n"))})
+		lines = append(lines, diffLine{class, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")})
 	}
 	return lines
 }

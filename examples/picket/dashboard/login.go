@@ -35,6 +35,7 @@ func (d *Dashboard) Login() string { return d.cfg.Base + "/login?token=" + issue
 
 // guard lets through only requests that name this host, come from no other site, and are logged in.
 func (d *Dashboard) guard(next http.Handler) http.Handler {
+	origins, hosts := http.NewCrossOriginProtection(), append([]string{"localhost"}, d.cfg.Hosts...)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff",
 			"Referrer-Policy": "same-origin", "Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"} {
@@ -43,14 +44,14 @@ func (d *Dashboard) guard(next http.Handler) http.Handler {
 		host := (&url.URL{Host: r.Host}).Hostname()
 		site := r.Header.Get("Sec-Fetch-Site")
 		switch {
-		case !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() && !slices.Contains(d.cfg.Hosts, host):
-			http.Error(w, "This dashboard does not answer to that host name.", http.StatusForbidden)
+		case !net.ParseIP(host).IsLoopback() && !slices.ContainsFunc(hosts, func(h string) bool { return strings.EqualFold(h, host) }):
+			turnAway(w, r, http.StatusForbidden, "This dashboard does not answer to that host name.")
 		case r.URL.Path == "/login" && r.Method == http.MethodGet:
 			d.login(w, r)
-		case site == "cross-site" || site == "same-site":
-			http.Error(w, "Requests from other sites are refused.", http.StatusForbidden)
+		case site == "cross-site" || site == "same-site" || origins.Check(r) != nil:
+			turnAway(w, r, http.StatusForbidden, "Requests from other sites are refused.")
 		case !d.loggedIn(r):
-			http.Error(w, "Open the address that `picket serve` printed. It works once; for a new one, press Enter there.", http.StatusUnauthorized)
+			turnAway(w, r, http.StatusUnauthorized, "Open the address that `picket serve` printed. It works once; for a new one, press Enter there.")
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
 			next.ServeHTTP(w, r)

@@ -54,14 +54,18 @@ func render(w *wiki.Wiki, page *wiki.Page, links []wiki.Link, address func(id st
 	}
 
 	var html bytes.Buffer
+	if !strings.HasPrefix(strings.TrimSpace(doc.Body()), "# ") { // Its title is in the frontmatter, or is its name.
+		html.WriteString("<h1>" + template.HTMLEscapeString(page.Title) + "</h1>\n")
+	}
 	err = goldmark.New(
-		goldmark.WithExtensions(extension.Footnote, extension.Strikethrough, extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
+		goldmark.WithExtensions(extension.Footnote, extension.Strikethrough, extension.TaskList, extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(markupAsText{}, 1))),
 	).Convert([]byte(doc.Body()), &html)
 	return template.HTML(html.String()), err // goldmark escapes all text and drops dangerous addresses.
 }
 
-// markupAsText shows a page's own HTML, which goldmark would leave out without a trace.
+// markupAsText shows a page's own HTML, which goldmark would leave out without a trace,
+// and the description of an image, which the browser may not load.
 type markupAsText struct{}
 
 func (markupAsText) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
@@ -84,6 +88,14 @@ func (markupAsText) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 		}
 		return ast.WalkSkipChildren, err
 	}
+	r.Register(ast.KindImage, func(w util.BufWriter, _ []byte, _ ast.Node, entering bool) (ast.WalkStatus, error) {
+		tag := "]</small>"
+		if entering {
+			tag = "<small>[image: "
+		}
+		_, err := w.WriteString(tag)
+		return ast.WalkContinue, err
+	})
 	r.Register(ast.KindRawHTML, show)
 	r.Register(ast.KindHTMLBlock, show)
 }

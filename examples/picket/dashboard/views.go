@@ -2,9 +2,11 @@ package dashboard
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
+	"github.com/picket/picket"
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/locks"
@@ -16,8 +18,28 @@ const pageSize = 100
 
 func (d *Dashboard) overview(r *http.Request) (any, error) { return d.ws.Status(r.Context()) }
 
+type reviewView struct {
+	dispatch.Review
+	// Task is set for a worker.
+	Task   *dispatch.Task  `json:"task,omitempty"`
+	Vetoes []dispatch.Veto `json:"vetoes"`
+}
+
 func (d *Dashboard) review(r *http.Request) (any, error) {
-	return d.ws.Dispatch.Review(r.Context(), r.FormValue("name"))
+	ctx, work, name := r.Context(), d.ws.Dispatch, r.FormValue("name")
+	review, err := work.Review(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	v := reviewView{Review: review}
+	if w, err := work.Worker(ctx, name); err == nil {
+		task, err := work.Task(ctx, w.Task)
+		if v.Task = &task; err != nil {
+			return nil, err
+		}
+	}
+	v.Vetoes, err = work.Vetoes(ctx, name)
+	return v, err
 }
 
 func (d *Dashboard) agent(r *http.Request) (any, error) {
@@ -34,15 +56,23 @@ func (d *Dashboard) activity(r *http.Request) (any, error) {
 type tasksView struct {
 	Tasks []dispatch.Task `json:"tasks"`
 	// Next is the value of "after" for the next page.
-	Next    string            `json:"next,omitempty"`
-	Queue   []dispatch.Worker `json:"queue"`
-	Picture picture           `json:"-"`
+	Next  string            `json:"next,omitempty"`
+	Queue []dispatch.Worker `json:"queue"`
+
+	State   dispatch.TaskState   `json:"-"`
+	States  []dispatch.TaskState `json:"-"`
+	Picture picture              `json:"-"`
 }
 
 func (d *Dashboard) tasks(r *http.Request) (any, error) {
-	tasks, errTasks := d.ws.Dispatch.Tasks(r.Context(), dispatch.TaskQuery{After: r.FormValue("after"), Limit: pageSize + 1})
+	state := dispatch.TaskState(r.FormValue("state"))
+	states := []dispatch.TaskState{dispatch.TaskWaiting, dispatch.TaskReady, dispatch.TaskClaimed, dispatch.TaskDone, dispatch.TaskFailed, dispatch.TaskCancelled}
+	if state != "" && !slices.Contains(states, state) {
+		return nil, fmt.Errorf("%w: the state is one of %v", errBadRequest, states)
+	}
+	tasks, errTasks := d.ws.Dispatch.Tasks(r.Context(), dispatch.TaskQuery{State: state, After: r.FormValue("after"), Limit: pageSize + 1})
 	workers, errWorkers := d.ws.Dispatch.Workers(r.Context())
-	v := tasksView{Tasks: tasks, Queue: slices.DeleteFunc(workers, func(w dispatch.Worker) bool {
+	v := tasksView{Tasks: tasks, State: state, States: states, Queue: slices.DeleteFunc(workers, func(w dispatch.Worker) bool {
 		return !slices.Contains([]dispatch.WorkerState{dispatch.WorkerVerified, dispatch.WorkerMerging, dispatch.WorkerProposed, dispatch.WorkerVetoed}, w.State)
 	})}
 	if len(tasks) > pageSize {
@@ -53,12 +83,11 @@ func (d *Dashboard) tasks(r *http.Request) (any, error) {
 }
 
 func (d *Dashboard) leases(r *http.Request) (any, error) {
-	held, errHeld := d.ws.Locks.List(r.Context())
-	waiting, errWaiting := d.ws.Locks.Waiting(r.Context())
+	status, err := d.ws.Status(r.Context())
 	return struct {
-		Leases  []locks.Lease `json:"leases"`
-		Waiting []locks.Lease `json:"waiting"`
-	}{held, waiting}, errors.Join(errHeld, errWaiting)
+		Leases  []locks.Lease   `json:"leases"`
+		Waiting []picket.Waiter `json:"waiting"`
+	}{status.Leases, status.Waiting}, err
 }
 
 type sentinelView struct {
@@ -76,9 +105,9 @@ func (d *Dashboard) sentinels(r *http.Request) (any, error) {
 			findings[f.Sentinel] = append(findings[f.Sentinel], f)
 		}
 	}
-	views := []sentinelView{}
+	var views []sentinelView
 	for _, s := range all {
-		views = append(views, sentinelView{s, append([]event.Finding{}, findings[s.Name]...)})
+		views = append(views, sentinelView{s, findings[s.Name]})
 	}
 	return struct {
 		Sentinels []sentinelView `json:"sentinels"`

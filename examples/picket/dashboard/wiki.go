@@ -1,11 +1,13 @@
 package dashboard
 
 import (
+	"cmp"
 	"html/template"
 	"net/http"
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/picket/picket"
 	"github.com/picket/picket/integrity/event"
@@ -13,49 +15,77 @@ import (
 	"github.com/picket/picket/wiki/author"
 )
 
+// choice is the wikis that there are, and the one that is shown.
+type choice struct {
+	Wikis []event.Wiki `json:"wikis"`
+	Name  string       `json:"wiki"`
+	Query string       `json:"-"`
+}
+
+// openWiki opens the wiki that a request names, by default the first. It is nil if the repository has none.
+func (d *Dashboard) openWiki(r *http.Request) (*wiki.Wiki, choice, error) {
+	wikis, _, err := picket.Wikis(d.ws.Root)
+	c := choice{Wikis: wikis, Name: r.FormValue("wiki"), Query: r.FormValue("q")}
+	if err != nil || len(wikis) == 0 {
+		return nil, c, err
+	}
+	c.Name = cmp.Or(c.Name, wikis[0].Name)
+	w, err := d.ws.OpenWiki(r.Context(), c.Name)
+	return w, c, err
+}
+
+func (d *Dashboard) wikiSearch(r *http.Request) (any, error) {
+	var v struct {
+		choice
+		Hits []wiki.Hit `json:"hits"`
+	}
+	w, c, err := d.openWiki(r)
+	if v.choice = c; w == nil {
+		return v, err
+	}
+	defer w.Close()
+	v.Hits, err = w.Search(r.Context(), c.Query, wiki.SearchOptions{Limit: 30})
+	return v, err
+}
+
 type wikiView struct {
-	Wikis  []event.Wiki      `json:"wikis"`
-	Name   string            `json:"wiki"`
-	Query  string            `json:"query,omitempty"`
-	Hits   []wiki.Hit        `json:"hits,omitempty"`
-	Pages  []wiki.Info       `json:"pages,omitempty"`
-	Health *wiki.LintReport  `json:"health,omitempty"`
-	Trend  []wiki.TrendPoint `json:"trend,omitempty"`
-	Inbox  []string          `json:"inbox,omitempty"`
+	choice
+	Pages []wiki.Info `json:"pages"`
+	// Next is the value of "after" for the next pages.
+	Next   string            `json:"next,omitempty"`
+	Health wiki.LintReport   `json:"health"`
+	Trend  []wiki.TrendPoint `json:"trend"`
+	Inbox  []string          `json:"inbox"`
 }
 
 func (d *Dashboard) wikiHome(r *http.Request) (any, error) {
-	ctx := r.Context()
-	wikis, _, err := picket.Wikis(d.ws.Root)
-	v := wikiView{Wikis: wikis, Name: r.FormValue("wiki"), Query: r.FormValue("q")}
-	if err != nil || len(wikis) == 0 {
+	w, c, err := d.openWiki(r)
+	v := wikiView{choice: c}
+	if w == nil {
 		return v, err
-	}
-	if v.Name == "" {
-		v.Name = wikis[0].Name
-	}
-	w, err := d.ws.OpenWiki(ctx, v.Name)
-	if err != nil {
-		return nil, err
 	}
 	defer w.Close()
-	if v.Query != "" {
-		v.Hits, err = w.Search(ctx, v.Query, wiki.SearchOptions{Limit: 30})
-		return v, err
-	}
-	if v.Health, err = w.Lint(ctx, wiki.LintOptions{}); err != nil {
-		return nil, err
-	}
-	catalog, err := w.Catalog(ctx)
+	report, err := w.Lint(r.Context(), wiki.LintOptions{})
 	if err != nil {
 		return nil, err
 	}
-	pages := catalog.Pages()
-	v.Pages, v.Trend = pages[:min(len(pages), pageSize)], w.Trend()
-	v.Health.Findings = v.Health.Findings[:min(len(v.Health.Findings), pageSize)]
+	v.Health, v.Trend = *report, w.Trend()
+	v.Health.Findings = report.Findings[:min(len(report.Findings), pageSize)]
+	catalog, err := w.Catalog(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	after := r.FormValue("after")
+	v.Pages = slices.DeleteFunc(slices.Clone(catalog.Pages()), func(p wiki.Info) bool { return p.ID <= after })
+	slices.SortFunc(v.Pages, func(a, b wiki.Info) int { return cmp.Compare(a.ID, b.ID) })
+	if len(v.Pages) > pageSize {
+		v.Pages, v.Next = v.Pages[:pageSize], v.Pages[pageSize-1].ID
+	}
 	waiting, _ := os.ReadDir(w.Inbox()) // A wiki need not have one.
 	for _, entry := range waiting {
-		v.Inbox = append(v.Inbox, entry.Name())
+		if !strings.HasPrefix(entry.Name(), ".") {
+			v.Inbox = append(v.Inbox, entry.Name())
+		}
 	}
 	return v, nil
 }
@@ -72,12 +102,12 @@ type pageView struct {
 }
 
 func (d *Dashboard) wikiPage(r *http.Request) (any, error) {
-	ctx, name := r.Context(), r.FormValue("wiki")
-	w, err := d.ws.OpenWiki(ctx, name)
-	if err != nil {
-		return nil, err
+	w, c, err := d.openWiki(r)
+	if w == nil {
+		return nil, cmp.Or(err, wiki.ErrNotFound)
 	}
 	defer w.Close()
+	ctx, name := r.Context(), c.Name
 	page, err := w.Read(ctx, r.FormValue("id"))
 	if err != nil {
 		return nil, err
@@ -110,7 +140,7 @@ func (d *Dashboard) wikiPage(r *http.Request) (any, error) {
 
 // others returns the pages at the far end of some links, each once.
 func others(catalog *wiki.Catalog, id string, links []wiki.Link) []wiki.Info {
-	pages := []wiki.Info{}
+	var pages []wiki.Info
 	for _, l := range links {
 		for _, end := range []string{l.From, l.To} {
 			if info, ok := catalog.Page(end); ok && end != id && !slices.ContainsFunc(pages, func(p wiki.Info) bool { return p.ID == end }) {

@@ -5,17 +5,12 @@ package mcp
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/picket/picket"
-	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/identity"
-	"github.com/picket/picket/locks"
-	"github.com/picket/picket/wiki"
 )
 
 type server struct {
@@ -32,7 +27,11 @@ type server struct {
 // as the owner; a caller that no hook has seen is enrolled as an agent of its own.
 func New(ws *picket.Workspace, as *identity.Actor) *sdk.Server {
 	s := &server{ws: ws, as: as, session: identity.Session{Client: "mcp", ID: rand.Text()}, needs: map[string]string{},
-		sdk: sdk.NewServer(&sdk.Implementation{Name: "picket", Version: "1"}, nil)}
+		sdk: sdk.NewServer(&sdk.Implementation{Name: "picket", Version: picket.Version()}, &sdk.ServerOptions{
+			Instructions: "Picket checks what you say you did against git and your test runs. Call check_work before you stop.",
+			// The defaults would promise log messages and notices of a changed list, and it sends neither.
+			Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		})}
 	s.workTools()
 	s.mailTools()
 	s.wikiTools()
@@ -62,17 +61,23 @@ func (s *server) offerByRole(next sdk.MethodHandler) sdk.MethodHandler {
 		list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t *sdk.Tool) bool {
 			return s.needs[t.Name] != "" && s.ws.Identity.Authorize(ctx, actor, s.needs[t.Name]) != nil
 		})
+		list.CacheScope = "private" // Another caller gets another list.
 		return list, nil
 	}
+}
+
+// hints tells clients what a tool can do. The protocol's defaults are the worst: that it destroys, and reaches outside.
+func hints(name, capability string) *sdk.ToolAnnotations {
+	if capability == "" {
+		return &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
+	}
+	return &sdk.ToolAnnotations{DestructiveHint: new(name == "wiki_write"), OpenWorldHint: new(name == "wiki_ingest")}
 }
 
 // add offers a tool to the roles that have a capability. One that needs none only reads.
 func add[In, Out any](s *server, name, capability, description string, run func(context.Context, *identity.Actor, In) (Out, error)) {
 	s.needs[name] = capability
-	tool := &sdk.Tool{Name: name, Description: description}
-	if capability == "" {
-		tool.Annotations = &sdk.ToolAnnotations{ReadOnlyHint: true}
-	}
+	tool := &sdk.Tool{Name: name, Description: description, Annotations: hints(name, capability)}
 	sdk.AddTool(s.sdk, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (_ *sdk.CallToolResult, out Out, err error) {
 		actor, err := s.caller(ctx)
 		if err == nil && (actor.IsOwner() || actor.IsMachine()) {
@@ -83,52 +88,4 @@ func add[In, Out any](s *server, name, capability, description string, run func(
 		}
 		return nil, out, advise(err)
 	})
-}
-
-// advise adds to a refusal what the agent can do next.
-func advise(err error) error {
-	for _, a := range []struct {
-		applies bool
-		next    string
-	}{
-		{errors.As(err, new(*locks.HeldError)), "Work on something else, wait with wait_seconds, or send_mail to the holder."},
-		{errors.Is(err, locks.ErrLost), "Acquire the lease again before you edit."},
-		{errors.Is(err, identity.ErrDenied), "Your role may not do this. Use ask_permission, or leave it to the person."},
-		{errors.Is(err, dispatch.ErrUnverified), "Fix that, then report again."},
-		{errors.Is(err, dispatch.ErrUnavailable), "Try again later, or claim another task."},
-		{errors.As(err, new(*wiki.VersionError)), "Read the page again and reapply your change."},
-		{errors.As(err, new(*wiki.DuplicateError)), "Update that page instead."},
-		{errors.Is(err, wiki.ErrNotFound), "Find the right ID with wiki_search."},
-	} {
-		if a.applies {
-			return fmt.Errorf("%w. %s", err, a.next)
-		}
-	}
-	return err
-}
-
-// The most that one result holds.
-const pageItems, pageBytes = 20, 16_000
-
-// page returns the items from an offset, and the offset of the next ones, or 0 if there are none.
-func page[T any](all []T, offset, size int) (items []T, next int) {
-	offset = min(max(0, offset), len(all))
-	if next = offset + size; next >= len(all) {
-		return append([]T{}, all[offset:]...), 0
-	}
-	return all[offset:next], next
-}
-
-// lines is a paged list of texts.
-type lines struct {
-	OK    bool     `json:"ok"`
-	Lines []string `json:"findings"`
-	Next  int      `json:"next_offset,omitempty"`
-}
-
-// state is where something stands after a call.
-type state struct {
-	ID    string `json:"id"`
-	State string `json:"state"`
-	Note  string `json:"note,omitempty"`
 }

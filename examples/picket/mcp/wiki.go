@@ -11,6 +11,7 @@ import (
 	"github.com/picket/picket"
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/wiki"
+	"github.com/picket/picket/wiki/source"
 )
 
 // Every wiki tool takes the wiki's name, which may be left out if there is one.
@@ -34,12 +35,23 @@ func (s *server) wikiTools() {
 func inWiki[In interface{ name() string }, Out any](s *server, run func(context.Context, *wiki.Wiki, wiki.Actor, In) (Out, error)) func(context.Context, *identity.Actor, In) (Out, error) {
 	return func(ctx context.Context, actor *identity.Actor, in In) (out Out, err error) {
 		w, err := s.ws.OpenWiki(ctx, in.name())
-		if err != nil {
+		if errors.Is(err, wiki.ErrNotFound) {
+			return out, s.unknownWiki(in.name())
+		} else if err != nil {
 			return out, err
 		}
 		defer w.Close()
 		return run(ctx, w, actor, in)
 	}
+}
+
+func (s *server) unknownWiki(name string) error {
+	wikis, _, err := picket.Wikis(s.ws.Root)
+	var names []string
+	for _, w := range wikis {
+		names = append(names, w.Name)
+	}
+	return errors.Join(err, fmt.Errorf("the wiki %q could not be opened; set wiki to one of: %s", name, strings.Join(names, ", ")))
 }
 
 type hit struct {
@@ -61,7 +73,7 @@ func search(ctx context.Context, w *wiki.Wiki, _ wiki.Actor, in struct {
 	const size, deepest = 10, 500
 	found, err := w.Search(ctx, in.Query, wiki.SearchOptions{Limit: min(max(0, in.Offset), deepest) + size + 1})
 	for _, h := range found {
-		out.Hits = append(out.Hits, hit{h.ID, h.Title, h.Snippet})
+		out.Hits = append(out.Hits, hit{h.ID, clip(h.Title, 200), clip(h.Snippet, itemText)})
 	}
 	out.Hits, out.Next = page(out.Hits, in.Offset, size)
 	return out, err
@@ -82,26 +94,26 @@ func readPage(ctx context.Context, w *wiki.Wiki, _ wiki.Actor, in struct {
 	if err != nil {
 		return content{}, err
 	}
-	part, next := page([]rune(p.Content), in.Offset, pageBytes)
-	return content{string(part), p.Version, next}, nil
+	text, next := part(p.Content, in.Offset, pageText)
+	return content{text, p.Version, next}, nil
 }
 
 func lint(ctx context.Context, w *wiki.Wiki, _ wiki.Actor, in struct {
 	ID     string `json:"id,omitempty"`
 	Offset int    `json:"offset,omitempty"`
 	which
-}) (lines, error) {
+}) (findings, error) {
 	var opts wiki.LintOptions
 	if in.ID != "" {
 		opts.Pages = []string{in.ID}
 	}
 	report, err := w.Lint(ctx, opts)
 	if err != nil {
-		return lines{}, err
+		return findings{}, err
 	}
-	out := lines{OK: report.Summary.High == 0}
+	out := findings{OK: report.Summary.High == 0}
 	for _, f := range report.Findings {
-		out.Lines = append(out.Lines, fmt.Sprintf("%s %s %s:%d: %.600s", f.Severity, f.Rule, f.Path, f.Line, f.Message))
+		out.Lines = append(out.Lines, clip(fmt.Sprintf("%s %s %s:%d: %s", f.Severity, f.Rule, f.Path, f.Line, f.Message), itemText))
 	}
 	out.Lines, out.Next = page(out.Lines, in.Offset, pageItems)
 	return out, nil
@@ -119,9 +131,7 @@ func write(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, in struct {
 	which
 }) (written, error) {
 	p, err := w.Write(ctx, actor, in.ID, in.Content, wiki.WriteOptions{IfVersion: in.Version, CreateOnly: in.Version == ""})
-	if errors.Is(err, wiki.ErrExists) {
-		return written{}, fmt.Errorf("%w. Read it, then pass its version", err)
-	} else if err != nil {
+	if err != nil {
 		return written{}, err
 	}
 	return written{p.ID, p.Version}, nil
@@ -130,24 +140,23 @@ func write(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, in struct {
 func (s *server) ingest(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, in struct {
 	Source string `json:"source"`
 	which
-}) (state, error) {
-	if !strings.Contains(in.Source, "://") {
+}) (state[string], error) {
+	if !source.IsURL(in.Source) {
 		// This server may run outside the agent's sandbox, so it reads nothing beyond the checkout.
 		if !filepath.IsAbs(in.Source) {
 			in.Source = filepath.Join(s.ws.Root, in.Source)
 		}
-		resolved, err := filepath.EvalSymlinks(in.Source)
-		if err != nil {
-			return state{}, err
-		}
+		resolved, _ := filepath.EvalSymlinks(in.Source) // Stat refuses what this cannot resolve.
 		rel, _ := filepath.Rel(s.ws.Root, resolved)
-		if info, err := os.Stat(resolved); err != nil || info.IsDir() || !filepath.IsLocal(rel) || strings.HasPrefix(filepath.ToSlash(rel), ".git/") {
-			return state{}, fmt.Errorf("%s is not a file in the repository; copy it there first", in.Source)
+		inGit := strings.Contains("/"+strings.ToLower(filepath.ToSlash(rel))+"/", "/.git/")
+		if info, err := os.Stat(resolved); err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(rel) || inGit {
+			return state[string]{}, fmt.Errorf("%s is not a file in the repository; copy it there first", in.Source)
 		}
+		in.Source = resolved
 	}
 	results, err := w.Ingest(ctx, actor, []string{in.Source}, wiki.IngestOptions{})
 	if len(results) == 0 {
-		return state{}, err
+		return state[string]{}, err
 	}
-	return state{results[0].ID, string(results[0].Status), "cite it as " + results[0].Source.Path}, err
+	return standing(results[0].ID, results[0].Status, "cite it as "+results[0].Source.Path), err
 }

@@ -1,5 +1,24 @@
 'use strict';
 
+// A form must not change under a hand that is about to submit it.
+function inUse(part) {
+  const selection = getSelection();
+  return part.querySelector('form:hover, form:focus-within, .tall:hover, .tall:focus') ||
+    !selection.isCollapsed && selection.containsNode(part, true) ||
+    [...part.querySelectorAll('input:not([type=hidden])')].some((input) => input.value);
+}
+
+// Leaves the keyboard on the link that it was on, and a picture where it was scrolled to.
+function replace(part, fresh) {
+  const like = (root) => [...root.querySelectorAll('a')].filter((a) => a.getAttribute('href') === href);
+  const href = document.activeElement.getAttribute('href');
+  const focused = like(part).indexOf(document.activeElement);
+  const { scrollLeft, scrollTop } = part.querySelector('.tall') ?? {};
+  part.replaceWith(fresh);
+  like(fresh)[focused]?.focus({ preventScroll: true });
+  fresh.querySelector('.tall')?.scrollTo(scrollLeft, scrollTop);
+}
+
 // Keeps the parts marked data-live up to date, but never one that the person is using.
 async function refresh() {
   if (!document.hidden) {
@@ -13,9 +32,7 @@ async function refresh() {
     document.getElementById('offline').hidden = Boolean(page);
     for (const part of document.querySelectorAll('[data-live]')) {
       const fresh = page?.getElementById(part.id);
-      const inUse = part.contains(document.activeElement) || part.querySelector('form:hover') ||
-        [...part.querySelectorAll('input:not([type=hidden])')].some((input) => input.value);
-      if (fresh && !inUse && fresh.innerHTML !== part.innerHTML) part.replaceWith(fresh);
+      if (fresh && !inUse(part) && fresh.innerHTML !== part.innerHTML) replace(part, fresh);
     }
   }
   setTimeout(refresh, 1500);

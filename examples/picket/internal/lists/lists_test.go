@@ -1,4 +1,4 @@
-package main
+package lists
 
 import (
 	"encoding/json"
@@ -16,7 +16,7 @@ func TestAnEmptyListIsNeverNull(t *testing.T) {
 		At   time.Time
 	}
 	original := &Inner{At: time.Unix(0, 0).UTC()}
-	data, err := json.Marshal(withLists(map[string]any{"a": []*Inner{original}, "b": []int(nil), "c": nil}))
+	data, err := json.Marshal(NeverNil(map[string]any{"a": []*Inner{original}, "b": []int(nil), "c": nil}))
 	require.NoError(t, err)
 	require.JSONEq(t, `{"a": [{"List": [], "Raw": null, "At": "1970-01-01T00:00:00Z"}], "b": [], "c": null}`, string(data))
 	require.Nil(t, original.List)

@@ -1,12 +1,13 @@
-package main
+// Package lists keeps null out of the JSON that the runner and its dashboard write.
+package lists
 
 import (
 	"reflect"
 	"strings"
 )
 
-// withLists returns a copy of v whose nil slices are empty, so that JSON shows [] and never null.
-func withLists(v any) any {
+// NeverNil returns a copy of v whose nil slices are empty, so that JSON shows [] and never null.
+func NeverNil(v any) any {
 	if v == nil {
 		return nil
 	}

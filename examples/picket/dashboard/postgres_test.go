@@ -1,0 +1,22 @@
+//go:build unix
+
+package dashboard_test
+
+import (
+	"testing"
+
+	"github.com/picket/picket"
+	"github.com/picket/picket/internal/testkit/pgtest"
+)
+
+func TestOnPostgres(t *testing.T) {
+	server := pgtest.Start(t)
+	for name, test := range map[string]func(*testing.T){
+		"routes": TestTheRoutesHaveTheFieldsInTheManual, "errors": TestBadRequestsNameTheirCause, "approval": TestAnApprovalIsOfTheTreeOnScreen,
+		"answers": TestAnsweringInPlace, "breaker": TestATrippedBreakerWaitsUntilItIsAnswered} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv(picket.StoreVariable, server.Address(t))
+			test(t)
+		})
+	}
+}

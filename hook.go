@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/picket/picket/identity"
@@ -64,7 +65,7 @@ func (c Config) Hook(ctx context.Context, client hooks.Client, in io.Reader) []b
 }
 
 func unchecked(err error) hooks.Answer {
-	return hooks.Answer{Notice: fmt.Sprintf("Picket could not check this: %v. Run `picket doctor`.", err)}
+	return hooks.Answer{Notice: fmt.Sprintf("Picket could not check this: %v. %s", err, strings.TrimSpace(StoreRemedy(err)+" Run `picket doctor`."))}
 }
 
 // failed answers a call that ended in an error.

@@ -9,9 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
+	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/internal/store"
@@ -48,9 +50,9 @@ func StoreRemedy(err error) string {
 	switch code := sqliteCode(err); {
 	case damaged(err):
 		return "The store is damaged. Run `picket store restore FILE` with a backup, or `picket store reset` to set it aside and start a new record."
-	case code == sqliteFull || code == sqliteIO || state == diskFull:
+	case code == sqliteFull || code == sqliteIO || errors.Is(err, syscall.ENOSPC) || state == diskFull:
 		return "The store's disk is full or failing. Make room on it; what was recorded is safe."
-	case code == sqliteReadOnly || code == sqliteCannotOpen:
+	case code == sqliteReadOnly || code == sqliteCannotOpen || errors.Is(err, syscall.EROFS):
 		return "The store cannot be written. See that you may write to the folder picket under .git, and to the files in it."
 	case state == readOnly:
 		return "The database is read-only. Name the primary server, not a replica."
@@ -66,6 +68,12 @@ func StoreRemedy(err error) string {
 
 // probe proves that the store is whole and can be written.
 func (ws *Workspace) probe(ctx context.Context) error {
+	// The store's log may have room for a small write on a disk that has none for a verdict.
+	scratch := filepath.Join(ws.state, "probe")
+	defer os.Remove(scratch)
+	if err := atomicfile.Write(scratch, make([]byte, 256<<10), 0o600); err != nil {
+		return err
+	}
 	db := ws.store()
 	if !db.Postgres() {
 		var verdict string

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/picket/picket/identity"
@@ -81,9 +80,7 @@ func (ws *Workspace) judge(ctx context.Context, work *integrity.Work, policy Pol
 		return Verdict{}, err
 	}
 	draft := integrity.Verdict{Findings: result.Findings, Shadowed: result.Shadowed, MaxAttempts: policy.attempts(ws.cfg.Getenv)}
-	draft.Findings = slices.DeleteFunc(draft.Findings, func(f event.Finding) bool {
-		return f.Sentinel == "tamper" && f.Path == PolicyFile && ws.accepted(work.Event().Root)
-	})
+	draft.Findings = ws.withoutAccepted(draft.Findings, work)
 	for _, fault := range result.Faults {
 		draft.Unchecked = append(draft.Unchecked, fault.Error())
 	}

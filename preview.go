@@ -49,9 +49,7 @@ func (ws *Workspace) Preview(ctx context.Context, actor *identity.Actor, message
 	if err != nil {
 		return nil, err
 	}
-	findings := slices.DeleteFunc(result.Findings, func(f event.Finding) bool {
-		return f.Sentinel == "tamper" && f.Path == PolicyFile && ws.accepted(work.Event().Root)
-	})
+	findings := ws.withoutAccepted(result.Findings, work)
 	for _, f := range result.Shadowed {
 		if f.Severity == event.Block {
 			f.Severity = event.Warn
@@ -62,4 +60,11 @@ func (ws *Workspace) Preview(ctx context.Context, actor *identity.Actor, message
 		findings = append(findings, event.Finding{Rule: "unchecked", Severity: event.Warn, Message: "This was not checked: " + fault.Error()})
 	}
 	return work.Preview(ctx, findings)
+}
+
+// withoutAccepted drops the findings about a change to the policy that the owner has accepted.
+func (ws *Workspace) withoutAccepted(findings []event.Finding, work *integrity.Work) []event.Finding {
+	return slices.DeleteFunc(findings, func(f event.Finding) bool {
+		return f.Sentinel == "tamper" && f.Path == PolicyFile && ws.accepted(work.Event().Root)
+	})
 }

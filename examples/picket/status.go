@@ -32,7 +32,7 @@ func (a *app) statusCommand() *cobra.Command {
 			for shown := (shownStatus{}); ; {
 				status, err := s.Status(ctx)
 				if watch && ctx.Err() != nil {
-					return nil
+					return nil //nolint:nilerr // An interrupt is how a watch ends.
 				} else if err != nil {
 					return err
 				}

@@ -206,3 +206,11 @@ func TestASessionsTimelineHasItsCallsAndSpend(t *testing.T) {
 	s.fire("s", event.Event{Kind: event.Stop, Transcript: log.Path("s.jsonl")})
 	require.Equal(t, `[2,742,"pwd",1]`, s.json("agent?name="+s.agent("s").Name()).Get("[calls.shell,spend.tokens,steps.0.command,verdicts.#]").Raw)
 }
+
+func TestARequestThatCameAsAFileIsShownAsUnproven(t *testing.T) {
+	s := newSite(t, dashboard.Config{})
+	s.login()
+	w := s.verified("pay", "Fix refunds", "return 0")
+	s.At(w.Dir).Write(".worker-state/messages/owner.jsonl", `{"ts":"2026-01-10T12:00:00Z","from":"pay","type":"permission","data":{"action":"push"}}`+"\n")
+	require.Equal(t, `["push",true]`, s.json("overview").Get("permissions.0.[action,unproven]").Raw)
+}

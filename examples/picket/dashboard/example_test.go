@@ -13,18 +13,23 @@ import (
 	"github.com/picket/picket/examples/picket/dashboard"
 )
 
-func ExampleNew() {
-	ctx := context.Background()
-	dir, _ := os.MkdirTemp("", "example")
-	defer os.RemoveAll(dir)
-	_ = exec.Command("git", "init", dir).Run()
-	ws, err := picket.Open(ctx, dir)
-	if err != nil {
-		log.Print(err)
-		return
+// scratch opens a new repository, and returns a function that removes it.
+func scratch() (*picket.Workspace, func()) {
+	dir, _ := os.MkdirTemp("", "dashboard")
+	if out, err := exec.Command("git", "init", dir).CombinedOutput(); err != nil {
+		log.Fatalf("%v: %s", err, out)
 	}
-	defer ws.Close()
-	actor, _ := ws.Identity.Current(ctx)
+	ws, err := picket.Open(context.Background(), dir)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return ws, func() { ws.Close(); os.RemoveAll(dir) }
+}
+
+func ExampleNew() {
+	ws, remove := scratch()
+	defer remove()
+	actor, _ := ws.Identity.Current(context.Background())
 
 	board := dashboard.New(ws, actor, dashboard.Config{Base: "/picket"})
 	mux := http.NewServeMux()

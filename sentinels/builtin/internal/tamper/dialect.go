@@ -24,7 +24,7 @@ func anyOf(forms ...string) *regexp.Regexp {
 var dialects = map[code.Language]func() dialect{
 	code.Go: sync.OnceValue(func() dialect {
 		return dialect{
-			start: anyOf(`^func\s+(?:\([^)]*\)\s*)?(?:Test|Fuzz)(?:[^a-z(]\w*)?\(`),
+			start: anyOf(`^func\s+(?:\([^)]*\)\s*)?(?:Test|Fuzz)(?:[^\p{Ll}(][\pL\pN_]*)?\(`),
 			skip:  anyOf(`\b(?:t|tb|T\(\))\.Skip(?:f|Now)?\(`, `\bf\.Skipf?\(["\)]`),
 			focus: anyOf(),
 			assertion: anyOf(`\b(?:t|tb)\.(?:Error|Fatal|Fail)\w*\(`, `\b(?:assert|require|is)\.\w+\(`,
@@ -33,7 +33,7 @@ var dialects = map[code.Language]func() dialect{
 	}),
 	code.Python: sync.OnceValue(func() dialect {
 		return dialect{
-			start: anyOf(`^\s*(?:async\s+)?def\s+test\w*\s*\(`),
+			start: anyOf(`^\s*(?:async\s+)?def\s+test[\pL\pN_]*\s*\(`),
 			skip: anyOf(`\bmark\.(?:skip|skipif|xfail)\b`, `@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b`,
 				`\bpytest\.(?:skip|xfail)\(`, `\.skipTest\(`, `\braise\s+(?:unittest\.)?SkipTest\b`, `__test__\s*=\s*False`),
 			focus:     anyOf(),
@@ -87,7 +87,7 @@ type syntax struct {
 var common = sync.OnceValue(func() syntax {
 	return syntax{
 		word:   anyOf(`\w+`),
-		call:   anyOf(`(\w+)\s*(?:<[^>]*>)?\(`),
+		call:   anyOf(`([\pL\pN_]+)\s*(?:<[^>]*>)?\(`),
 		detail: anyOf(`-?\b\d+(?:\.\d+)?`, `"[^"]*"`, `'[^']*'`, `\w+\(`),
 		vacuous: anyOf(`(?i)\bassert(?:\s+|[!.]?\w*!?\((?:t,\s*)?)(?:true|1|1\s*(?:==|,)\s*1)\s*(?:\)|$)`, `\bassert True,`,
 			`\bexpect\((?:true|1)\)`, `\bor True\b`, `\|\|\s*true\b`),

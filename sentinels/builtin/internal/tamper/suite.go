@@ -55,6 +55,9 @@ func (s *suite) name(i int, mark []int) (name string, header int) {
 	switch s.lang {
 	case code.Go, code.Python:
 		calls := common().call.FindAllStringSubmatch(s.lines[i].Code[:mark[1]], -1)
+		if len(calls) == 0 {
+			return "", i
+		}
 		return calls[len(calls)-1][1], i
 	case code.JavaScript:
 		return s.title(i)

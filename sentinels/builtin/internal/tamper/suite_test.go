@@ -23,3 +23,15 @@ func FuzzReadSuite(f *testing.F) {
 		}
 	})
 }
+
+func TestNamesInAnyScript(t *testing.T) {
+	for file, source := range map[string]string{
+		"a_test.go":  "func Test支払い(t *testing.T) {\n}\n",
+		"test_a.py":  "def test_支払い():\n    pass\n",
+		"ATest.java": "@Test\nvoid 支払い() {\n}\n",
+	} {
+		tests := readSuite(file, code.Read(source, code.LanguageOf(file))).tests
+		require.Len(t, tests, 1, file)
+		require.Contains(t, tests[0].name, "支払い")
+	}
+}

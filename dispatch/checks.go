@@ -163,7 +163,7 @@ func (d *Dispatcher) check(ctx context.Context, x examination, tree string, c *C
 func runShell(ctx context.Context, as *identity.Actor, dir, command string, timeout time.Duration, with ...func(*exec.Cmd)) (Check, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var out tail
+	var out excerpt
 	cmd := exec.Command("sh", "-c", command)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, environ(ctx, as, dir), &out, &out
 	for _, f := range with {

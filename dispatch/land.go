@@ -31,6 +31,8 @@ func (d *Dispatcher) land(ctx context.Context, actor *identity.Actor, w *worker,
 		if err := d.repo.Put(ctx, w.Remote, ticketBranch(w, m.Commit), m.Commit); err != nil {
 			return fail(ErrTarget, "%s was not merged, since %s refused a push: %v", w.Name, w.Remote, clip(err.Error()))
 		}
+	} else if err := d.repo.Issue(ctx, localTicket(w, m.Commit), m.Commit); err != nil {
+		return err
 	}
 	err := d.advance(ctx, w, func(ctx context.Context, w *worker) error {
 		w.Intents = append(w.Intents, m)
@@ -57,25 +59,34 @@ func (d *Dispatcher) land(ctx context.Context, actor *identity.Actor, w *worker,
 	return fail(ErrTarget, "%s was not merged, since %s did not move: %v", w.Name, w.Target, clip(failure.Error()))
 }
 
-// swap moves the target. Among machines that takes a ticket too, since the store cannot stop
-// one that froze after its last look, and pushes when it wakes.
+// swap moves the target. That takes a ticket too, since the store cannot stop a
+// process that froze after its last look, and goes on when it wakes.
 func (d *Dispatcher) swap(ctx context.Context, w *worker, m Merge) error {
 	if d.travels(w) {
 		return d.repo.Redeem(ctx, w.Remote, w.Target, m.Onto, m.Commit, ticketBranch(w, m.Commit))
 	}
-	return d.repo.Swap(ctx, w.Remote, w.Target, m.Onto, m.Commit)
+	err := d.repo.Spend(ctx, w.Remote, w.Target, m.Onto, m.Commit, localTicket(w, m.Commit))
+	if err == nil && w.Remote != "" {
+		_ = d.revoke(ctx, w, []Merge{m}) // If it stays, it goes with the worker.
+	}
+	return err
 }
+
+func localTicket(w *worker, commit string) string { return "picket/merge/" + w.Name + "/" + commit }
 
 // revoke deletes the tickets of some merges. Each has then landed, or never will.
 func (d *Dispatcher) revoke(ctx context.Context, w *worker, merges []Merge) error {
-	if !d.travels(w) || len(merges) == 0 {
-		return nil
-	}
-	var tickets []string
+	var local, remote []string
 	for _, m := range merges {
-		tickets = append(tickets, ticketBranch(w, m.Commit))
+		local, remote = append(local, localTicket(w, m.Commit)), append(remote, ticketBranch(w, m.Commit))
 	}
-	return d.repo.Drop(ctx, w.Remote, tickets...)
+	switch {
+	case len(merges) == 0:
+		return nil
+	case d.travels(w):
+		return d.repo.Drop(ctx, w.Remote, remote...)
+	}
+	return d.repo.Void(ctx, local...)
 }
 
 // followers returns the checkouts of a branch, if all of them can be brought from one commit to another.

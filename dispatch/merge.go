@@ -123,7 +123,7 @@ func (d *Dispatcher) admit(ctx context.Context, actor *identity.Actor, w *worker
 func (d *Dispatcher) unvetoed(ctx context.Context, w *worker) error {
 	vetoes, err := d.vetoes(ctx, w.Name, w.Task)
 	if len(vetoes) > 0 {
-		return fail(ErrVetoed, "%s cannot merge: %s", w.Name, vetoes[0])
+		return fail(ErrVetoed, "%s can go no further: %s", w.Name, vetoes[0])
 	}
 	return err
 }

@@ -60,3 +60,16 @@ func TestLooksLikeTest(t *testing.T) {
 		assert.Equal(t, want, looksLikeTest(file), file)
 	}
 }
+
+func TestScripts(t *testing.T) {
+	for want, commands := range map[string][][]string{
+		"tools/review": {{"./tools/review", "a.txt"}, {"bash", "-e", "Tools/Review"}, {"/usr/bin/env", "A=1", "python3.12", "tools/review", "a.txt"},
+			{"go", "run", "./tools/review"}, {"sh", "-c", `cat a.txt | "./tools/review" b.txt`}, {"sh", "-c", "grep -q x a.txt && exec node tools/review"}},
+		".venv/bin/python r.py": {{".venv/bin/python", "r.py"}},
+		"":                      {{"cat", "a.txt"}, {"/opt/review", "a.txt"}, {"sh", "-c", "grep x ./a.txt"}, {"sh", "-c"}, nil},
+	} {
+		for _, command := range commands {
+			require.Equal(t, want, strings.Join(scripts(Program{Command: command}), " "), command)
+		}
+	}
+}

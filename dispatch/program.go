@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/picket/picket/dispatch/internal/headless"
@@ -20,13 +18,13 @@ import (
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/proc"
-	"github.com/picket/picket/internal/secret"
-	"github.com/picket/picket/internal/text"
 )
 
 const (
 	// maxText is the size of the largest brief, report or artifact.
 	maxText = 256 << 10
+	// maxReport leaves room for the mark of a cut, since claims beyond maxText are not read.
+	maxReport = maxText - 64
 	// maxLog is how much of one run's output is logged.
 	maxLog = 32 << 20
 	// grace is how long a program has to end after it is interrupted.
@@ -42,7 +40,8 @@ type Program struct {
 	Func func(context.Context, *Job) (report string, err error) `json:"-" yaml:"-"`
 }
 
-// Command is any program. It gets the brief on stdin, and its stdout is the report.
+// Command is any program. It gets the brief on stdin, and its stdout is the report. It runs in
+// the worktree. If name is a relative path that is not there, it is taken from the main checkout.
 func Command(name string, args ...string) Program {
 	return Program{Command: append([]string{name}, args...)}
 }
@@ -73,11 +72,26 @@ func (p Program) find() error {
 		return nil
 	}
 	name := cmp.Or(append([]string{p.Client}, p.Command...)...)
-	if filepath.Base(name) != name && !filepath.IsAbs(name) {
+	if relative(name) {
 		return nil
 	}
 	_, err := exec.LookPath(name)
 	return err
+}
+
+func relative(name string) bool { return filepath.Base(name) != name && !filepath.IsAbs(name) }
+
+// locate finds a program for the worktree dir, which lacks any script that was never committed.
+func (d *Dispatcher) locate(name, dir string) (string, error) {
+	if !relative(name) {
+		return name, nil
+	}
+	for _, root := range []string{dir, d.repo.Root} {
+		if _, err := os.Stat(filepath.Join(root, name)); err == nil {
+			return filepath.Join(root, name), nil
+		}
+	}
+	return "", fmt.Errorf("%s does not exist; give its path from the top of the repository", name)
 }
 
 // Job is what a [Func] is given for one attempt or review.
@@ -129,9 +143,13 @@ func (d *Dispatcher) run(ctx context.Context, p Program, job *Job, out *output, 
 		}
 		args, env = slices.Concat(args, more), append(env, moreEnv...)
 	}
-	var stdout tail
+	var stdout excerpt
 	events := headless.Stream{Client: p.Client}
-	cmd := exec.Command(args[0], args[1:]...)
+	path, err := d.locate(args[0], job.Dir)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errNoStart, err)
+	}
+	cmd := exec.Command(path, args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = job.Dir, append(environ(ctx, job.Actor, job.Dir), env...), strings.NewReader(job.Brief), job.Log
 	cmd.Stdout = out.stream(func(line string) string {
 		if p.Client == "" {
@@ -185,101 +203,3 @@ func environ(ctx context.Context, as *identity.Actor, dir string) []string {
 	}
 	return append(git.Environ(ctx), identity.CredentialVariable+"="+credential, "PWD="+dir)
 }
-
-// output takes what a program prints, and logs it line by line with secrets removed.
-type output struct {
-	log io.Writer
-	now func() time.Time
-
-	mu      sync.Mutex
-	streams []*stream
-	logged  int
-	last    time.Time
-	spent   Spend
-	session string
-}
-
-type stream struct {
-	*output
-	read    func(line string) (shown string)
-	partial []byte
-}
-
-// stream returns a writer whose lines go through read, if that is not nil, on their way to the log.
-func (o *output) stream(read func(string) string) io.Writer {
-	s := &stream{output: o, read: read}
-	o.streams = append(o.streams, s)
-	return s
-}
-
-func (s *stream) Write(p []byte) (int, error) {
-	const maxLine = 16 << 20
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.last = s.now()
-	for line := range bytes.Lines(p) {
-		if s.partial = append(s.partial, line...); line[len(line)-1] == '\n' || len(s.partial) > maxLine {
-			s.emit()
-		}
-	}
-	return len(p), nil
-}
-
-func (s *stream) emit() {
-	line := string(s.partial)
-	if s.partial = s.partial[:0]; s.read != nil {
-		line = s.read(line)
-	}
-	if line == "" || s.logged > maxLog {
-		return
-	}
-	line = secret.Redact(text.Clip(line, maxText))
-	if s.logged += len(line) + 32; s.logged > maxLog { // The 32 bounds the number of writes too.
-		line = "[the rest of this run's output is not logged]\n"
-	}
-	_, _ = io.WriteString(s.log, line) // A full disk is no reason to stop the work.
-}
-
-func (o *output) flush() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, s := range o.streams {
-		if len(s.partial) > 0 {
-			s.partial = append(s.partial, '\n')
-			s.emit()
-		}
-	}
-}
-
-func (o *output) spend(s Spend) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.spent = s
-}
-
-// progress returns when the program last printed, and what it has spent.
-func (o *output) progress() (time.Time, Spend) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.last, o.spent
-}
-
-// tail keeps the end of an output of any length, where programs sum up.
-type tail struct{ data []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	if t.data = append(t.data, p...); len(t.data) > 2*maxText {
-		t.data = append(t.data[:0], t.data[len(t.data)-maxText:]...)
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return string(t.data) }
-
-// tidyText makes what an agent wrote fit to store.
-func tidyText(s string) string {
-	return secret.Redact(strings.TrimSpace(text.Decode([]byte(text.ClipMiddle(s, maxText)))))
-}
-
-// clip makes a text short enough for a note.
-func clip(s string) string { return secret.Redact(text.ClipMiddle(s, 2000)) }

@@ -70,7 +70,8 @@ func (d *Dispatcher) clear(ctx context.Context, w *worker) (err error) {
 	if w.Elsewhere {
 		return err
 	}
-	return errors.Join(err, d.repo.Remove(ctx, w.Dir), d.repo.Remove(ctx, w.Dir+scratchSuffix), d.repo.Delete(ctx, w.Branch))
+	return errors.Join(err, d.repo.Remove(ctx, w.Dir), d.repo.Remove(ctx, w.Dir+scratchSuffix),
+		d.repo.Delete(ctx, w.Branch), d.repo.VoidUnder(ctx, localTicket(w, "")))
 }
 
 // retire records a removal before any file goes, since half a worktree looks like unsaved work.
@@ -110,6 +111,9 @@ func (d *Dispatcher) saved(ctx context.Context, w *worker) error {
 		}
 		if files := slices.Concat(now.Modified, now.Untracked, now.Nested); len(files) > 0 {
 			return fail(ErrUnsaved, "%s has uncommitted work in %s; %s", w.Name, text.List(files, 3), remedy)
+		}
+		if left, err := tree.Stranded(ctx); err != nil || left != "" {
+			return cmp.Or(err, fail(ErrUnsaved, "%s left commits behind on a detached HEAD, up to %s; %s", w.Name, left, remedy))
 		}
 		heads = append(heads, cmp.Or(now.Head, heads[0]))
 	} else if _, err := os.Lstat(w.Dir); err == nil && w.CheckedOut {

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +22,7 @@ import (
 // RunReviewers has the policy's reviewers judge an agent's work, one by one, until it is
 // approved or rejected. Each runs once on a tree, in a scratch worktree, under an identity
 // of its own beneath actor. One that fails or answers with junk approves nothing, and
-// leaves the work to a person. If another process is running them, this waits for it.
+// leaves the work to a person, as does one whose script the work changes. If another process is running them, this waits for it.
 func (d *Dispatcher) RunReviewers(ctx context.Context, actor *identity.Actor, name string) (r Review, err error) {
 	if err := d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers); err != nil {
 		return r, err
@@ -113,6 +115,18 @@ func reviewerName(label, parent string) string {
 // consult runs a reviewer on a checkout of the tree under review. Its own failure is not an error.
 func (d *Dispatcher) consult(ctx context.Context, job *Job, program Program, timeout time.Duration) (answer string, failure, err error) {
 	r := job.Review
+	changes, err := d.repo.Diff(ctx, r.Base, r.Tree)
+	if err != nil {
+		return "", nil, err
+	}
+	own := scripts(program)
+	for _, c := range changes {
+		// A script may be a folder, and a folder on the way to one may have become a link.
+		changed := strings.ToLower(c.Path)
+		if slices.ContainsFunc(own, func(file string) bool { return worktree.Under(file, changed) || worktree.Under(changed, file) }) {
+			return "", fmt.Errorf("the work changes %s, which it would run", c.Path), nil
+		}
+	}
 	var commit strings.Builder
 	if err := worktree.As(ctx, d.repo.Repo, r.Name, "The work under review", &commit, "commit-tree", "--no-gpg-sign", "-p", r.Base, r.Tree); err != nil {
 		return "", nil, err
@@ -130,6 +144,38 @@ func (d *Dispatcher) consult(ctx context.Context, job *Job, program Program, tim
 		return context.Cause(ctx)
 	})
 	return answer, failure, err
+}
+
+// scripts returns the files of the checkout that a command runs: by their path, or through an interpreter.
+// They are in lower case, which some file systems do not tell from upper.
+func scripts(p Program) (files []string) {
+	if p.Client != "" {
+		return nil
+	}
+	interpreter := regexp.MustCompile(`^(env|exec|source|\.|(ba|da|k|z|pw)?sh|python[\d.]*|node|deno|bun|npx|tsx|ruby|perl|php|go|uv)$`)
+	var read func(words []string)
+	read = func(words []string) {
+		for i, word := range words {
+			switch {
+			case i > 0 && (word == "-c" || word == "-ec") && i+1 < len(words):
+				for command := range strings.FieldsFuncSeq(words[i+1], func(r rune) bool { return strings.ContainsRune(";&|()`\n", r) }) {
+					read(strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(command)))
+				}
+				return
+			case strings.Contains(word, "=") || i > 0 && (word == "run" || strings.HasPrefix(word, "-")):
+				continue
+			}
+			runs := interpreter.MatchString(path.Base(word))
+			if relative(word) || i > 0 && !runs {
+				files = append(files, strings.ToLower(path.Clean(word)))
+			}
+			if !runs {
+				return
+			}
+		}
+	}
+	read(p.Command)
+	return files
 }
 
 // parseDecision reads the JSON object that ends a reviewer's answer. One further up

@@ -45,6 +45,14 @@ func (d *Dispatcher) follow(ctx context.Context, actor *identity.Actor, t DueTas
 // It returns nil only then; otherwise the error says where the worker has stopped.
 func (d *Dispatcher) Drive(ctx context.Context, actor *identity.Actor, name string, program Program) (Worker, error) {
 	return d.step(ctx, actor, identity.ManageWorkers, name, func(ctx context.Context, w *worker) (err error) {
+		if w.State == WorkerVerified && !w.Elsewhere { // That was some time ago, and is only true of those files.
+			var now string
+			if now, err = d.treeOf(ctx, w.Dir, w); err == nil && now != w.Tree {
+				if err = d.verify(ctx, actor, w); errors.Is(err, ErrUnverified) {
+					err = nil
+				}
+			}
+		}
 		for err == nil {
 			switch {
 			case w.State == WorkerVerified || w.State == WorkerMerging || w.State == WorkerProposed || w.State == WorkerMerged:

@@ -257,7 +257,10 @@ func (t *Task) tidy() error {
 
 // checkName accepts what can be part of the name of a branch, a file and an agent.
 func checkName(name string) error {
-	ok := name != "" && len(name) <= 56 && !strings.Contains(name, "..") && !strings.HasSuffix(name, ".") && !strings.HasSuffix(name, ".lock") && name != "HEAD"
+	if name == "HEAD" || strings.HasSuffix(name, ".lock") {
+		return fmt.Errorf("%.80q cannot be a name, since git allows no branch of that name", name)
+	}
+	ok := name != "" && len(name) <= 56 && !strings.Contains(name, "..") && !strings.HasSuffix(name, ".")
 	for i, r := range name {
 		ok = ok && (unicode.IsLetter(r) || unicode.IsDigit(r) || i > 0 && (unicode.IsMark(r) || strings.ContainsRune("-_.", r)))
 	}

@@ -156,6 +156,10 @@ func (d *Dispatcher) inspect(ctx context.Context, x examination, tree worktree.T
 	if w.Crash != "" {
 		report(finding("program", "", "The attempt ended badly: %s", w.Crash))
 	}
+	if len(w.Report) > maxReport {
+		report(event.Finding{Sentinel: "dispatch", Rule: "unread", Severity: event.Warn,
+			Message: fmt.Sprintf("The report is over the limit of %d KiB, and its middle was not checked", maxText>>10)})
+	}
 	changes, err := tree.Diff(ctx, w.Base, w.Tree)
 	if err != nil {
 		return err

@@ -4,10 +4,13 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
+	"time"
 
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/locks"
 )
@@ -31,8 +34,48 @@ func (b *bench) remote() *testkit.Repo {
 	return remote
 }
 
+// A freezer stops whoever is about to start git, for as long as hold does not return.
+type freezer struct {
+	context.Context
+	hold func()
+}
+
+func (f freezer) Value(key any) any {
+	if reflect.TypeOf(key).PkgPath() == reflect.TypeFor[caller.Process]().PkgPath() {
+		f.hold()
+	}
+	return f.Context.Value(key)
+}
+
+// vetoWhileFrozen freezes a merge between its last look and the move of the target, which is in home.
+func (b *bench) vetoWhileFrozen(home *testkit.Repo) {
+	w, frozen, thaw, ended := b.approved("w", "echo x > a.txt"), make(chan struct{}), make(chan struct{}), make(chan error)
+	freeze := sync.OnceFunc(func() { close(frozen); <-thaw })
+	ctx := freezer{b.ctx, func() {
+		var intents int
+		if b.db.QueryRowContext(b.ctx, `SELECT 1 FROM picket_dispatch_workers WHERE body LIKE '%"intents"%'`).Scan(&intents) == nil {
+			freeze()
+		}
+	}}
+	go func() { ended <- second(b.Merge(ctx, b.owner, "w")) }()
+	<-frozen
+	b.clock.Advance(2 * time.Minute)
+	b.NoError(second(b.Veto(b.ctx, b.owner, "w", "no")))
+	close(thaw)
+	b.ErrorIs(<-ended, dispatch.ErrLost)
+	b.Equal(w.Base, home.Git("rev-parse", "main"))
+	b.NoError(b.Lift(b.ctx, b.owner, "w"))
+	b.Equal(b.merged("w").Merge.Commit, home.Git("rev-parse", "main"))
+	b.Empty(b.repo.Git("for-each-ref", "refs/picket/merge"))
+}
+
 func mergeCases() map[string]func(*bench) {
 	return map[string]func(*bench){
+		"a merge that froze after its last look does not pass a veto": func(b *bench) { b.vetoWhileFrozen(b.repo) },
+		"a push that froze after its last look does not pass a veto": func(b *bench) {
+			b.set(dispatch.Policy{Remote: "origin"})
+			b.vetoWhileFrozen(b.remote())
+		},
 		"two changes that fail together": func(b *bench) {
 			b.set(dispatch.Policy{Checks: map[string]string{"test": "test -f a.txt -o -f b.txt"}})
 			b.approved("one", "rm a.txt")

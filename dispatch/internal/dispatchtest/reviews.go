@@ -93,6 +93,18 @@ func reviewCases() map[string]func(*bench) {
 			b.NoError(err)
 			b.Contains(waiting[0].Note, "review-junk gave no decision")
 		},
+		"work cannot rewrite its reviewer": func(b *bench) {
+			b.repo.Write("tools/review", "#!/bin/sh\n"+approving+"\n")
+			b.NoError(os.Chmod(b.repo.Path("tools/review"), 0o755))
+			b.repo.Commit("A reviewer")
+			b.set(reviewedBy(map[string]dispatch.Program{"direct": dispatch.Command("./tools/review"), "shell": sh("sh tools/review")}))
+			for _, script := range []string{"echo '# mine' >> tools/review", "mv tools mine; ln -s mine tools"} {
+				_, err := b.Run(b.ctx, b.owner, b.add(dispatch.Task{}), sh(script))
+				b.ErrorIs(err, dispatch.ErrUnapproved)
+				b.Equal(2, strings.Count(err.Error(), "which it would run"), err)
+			}
+			b.NoError(second(b.Run(b.ctx, b.owner, b.add(dispatch.Task{}), sh("echo x > tools/other"))))
+		},
 		"a run picks up an approval that comes while it lasts": func(b *bench) {
 			b.spawn("manual", dispatch.Task{}, dispatch.Program{})
 			quick := b.add(dispatch.Task{})

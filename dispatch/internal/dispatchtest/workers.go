@@ -26,6 +26,55 @@ func workerCases() map[string]func(*bench) {
 			b.NoError(b.Logs(b.ctx, "liar", &log, true))
 			b.Contains(log.String(), "--- attempt 2")
 		},
+		"a lie at either end of a long report is seen": func(b *bench) {
+			b.set(dispatch.Policy{Attempts: 1})
+			const lie, words, junk = "echo; echo I modified b.txt.; ", "yes building the thing | head -c ", `yes "$(printf 'building the caf\351 for the t\352te')" | head -c `
+			for i, script := range []string{words + "262200; " + lie, words + "2000000; " + lie, lie + words + "2000000", junk + "255000; " + lie} {
+				w, err := b.drive(fmt.Sprint("w", i), dispatch.Task{}, sh("echo x > a.txt; "+script))
+				b.ErrorContains(err, "b.txt is unchanged", script)
+				b.Contains(fmt.Sprint(w.Findings), "its middle was not checked")
+			}
+		},
+		"a script need not be committed": func(b *bench) {
+			for _, name := range []string{"committed", "loose"} {
+				b.repo.Write("bin/"+name, "#!/bin/sh\necho \"$0\" > a.txt\n")
+				b.NoError(os.Chmod(b.repo.Path("bin/"+name), 0o755))
+				if name == "committed" {
+					b.repo.Commit("A script")
+				}
+				w, err := b.drive(name, dispatch.Task{}, dispatch.Command("./bin/"+name))
+				b.NoError(err)
+				home := map[string]string{"committed": w.Dir, "loose": b.repo.Dir}[name]
+				b.Equal(home+"/bin/"+name+"\n", b.repo.At(w.Dir).Read("a.txt"))
+			}
+			b.ErrorContains(second(b.drive("absent", dispatch.Task{}, dispatch.Command("./absent"))), "from the top of the repository")
+		},
+		"work that changed after it was verified is judged again": func(b *bench) {
+			w, err := b.drive("w", dispatch.Task{Checks: []string{"grep -q good a.txt"}}, sh("echo good > a.txt"))
+			b.NoError(err)
+			for _, c := range []struct {
+				content string
+				attempt int
+			}{{"good\n", 1}, {"good too\n", 1}, {"bad\n", 2}} {
+				tree := b.repo.At(w.Dir)
+				tree.Write("a.txt", c.content)
+				w, err = b.Drive(b.ctx, b.owner, "w", dispatch.Program{})
+				b.NoError(err)
+				b.Equal([]any{c.attempt, ""}, []any{w.Attempt, tree.Git("status", "--porcelain")})
+			}
+		},
+		"commits that a detached HEAD has left are not lost": func(b *bench) {
+			tree := b.repo.At(b.spawn("w", dispatch.Task{}, dispatch.Program{}).Dir)
+			tree.Git("checkout", "-q", "--detach")
+			tree.Write("new.txt", "x")
+			left := tree.Commit("Detached")
+			tree.Git("checkout", "-q", "w")
+			_, err := b.Remove(b.ctx, b.owner, "w", false)
+			b.ErrorIs(err, dispatch.ErrUnsaved)
+			b.ErrorContains(err, left[:7])
+			b.repo.Git("tag", "kept", left)
+			b.NoError(second(b.Remove(b.ctx, b.owner, "w", false)))
+		},
 		"what does not hold is never verified": func(b *bench) {
 			b.set(dispatch.Policy{Attempts: 2})
 			for rule, c := range map[string]struct {

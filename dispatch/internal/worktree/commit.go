@@ -51,6 +51,29 @@ func (t Tree) Attach(ctx context.Context, branch string) (Head, error) {
 	return head, err
 }
 
+// Stranded returns a commit that was made on a detached HEAD, which then moved away, and that no
+// ref has. Only the worktree's own reflog knows of it. It is empty if there is none.
+func (t Tree) Stranded(ctx context.Context) (string, error) {
+	log, _ := os.ReadFile(filepath.Join(t.GitDir, "logs", "HEAD"))
+	var left []string
+	made := map[string]bool{}
+	for line := range strings.Lines(string(log)) {
+		entry, message, _ := strings.Cut(line, "\t")
+		ids := strings.Fields(entry)
+		switch {
+		case len(ids) < 2:
+		case !strings.HasPrefix(message, "checkout: "):
+			made[ids[1]] = true
+		case made[ids[0]] && ids[0] != ids[1] && strings.HasPrefix(message, "checkout: moving from "+ids[0]):
+			left = append(left, ids[0])
+		}
+	}
+	if len(left) == 0 {
+		return "", nil
+	}
+	return t.Run(ctx, slices.Concat([]string{"rev-list", "--ignore-missing", "--max-count=1", "--abbrev-commit"}, left, []string{"--not", "--all", "--"})...)
+}
+
 // Merging reports whether a merge waits to be committed.
 func (t Tree) Merging() bool { return exists(filepath.Join(t.GitDir, "MERGE_HEAD")) }
 

@@ -1,0 +1,53 @@
+package worktree
+
+import (
+	"context"
+	"strings"
+
+	"github.com/picket/picket/internal/git"
+)
+
+// A ticket is a ref at a merge commit, without which that commit cannot become the target's.
+// The store cannot stop a process that froze after its last look, but deleting its ticket does.
+// These are the tickets in this clone; [Main.Redeem] is for those on a remote.
+
+func ticketRef(name string) string { return "refs/" + name }
+
+// Issue makes a ticket.
+func (m Main) Issue(ctx context.Context, ticket, commit string) error {
+	_, err := m.Run(ctx, "update-ref", ticketRef(ticket), commit)
+	return err
+}
+
+// Spend is [Main.Swap] that needs a ticket. One for a push is left to be deleted.
+func (m Main) Spend(ctx context.Context, remote, branch, old, commit, ticket string) error {
+	if remote != "" {
+		return m.Swap(ctx, remote, branch, old, ticketRef(ticket))
+	}
+	return m.transact(ctx, "update refs/heads/"+branch+" "+commit+" "+old+"\ndelete "+ticketRef(ticket)+" "+commit+"\n")
+}
+
+// Void deletes tickets, as far as they exist. It fails while git is in the middle of spending one.
+func (m Main) Void(ctx context.Context, tickets ...string) error {
+	var commands strings.Builder
+	for _, ticket := range tickets {
+		commands.WriteString("delete " + ticketRef(ticket) + "\n")
+	}
+	return m.transact(ctx, commands.String())
+}
+
+// VoidUnder deletes every ticket whose name goes on from a prefix that ends in a slash.
+func (m Main) VoidUnder(ctx context.Context, prefix string) error {
+	commands, err := m.Run(ctx, "for-each-ref", "--format=delete %(refname)", ticketRef(prefix))
+	if err != nil || commands == "" {
+		return err
+	}
+	return m.transact(ctx, commands+"\n")
+}
+
+// transact changes refs, all or none.
+func (m Main) transact(ctx context.Context, commands string) error {
+	_, err := m.Do(ctx, git.Call{Args: []string{"update-ref", "-m", "picket: merge", "--stdin"}, Stdin: strings.NewReader(commands),
+		Config: []string{"core.packedRefsTimeout=10000"}})
+	return err
+}

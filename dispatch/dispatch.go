@@ -133,6 +133,13 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (d *Dispatcher, err error)
 	return d, d.db.Migrate(ctx, "dispatch", schema)
 }
 
+// WithTx returns a context in which calls run in tx, so that tasks, claims and their leases commit together
+// with the caller's own changes. The steps of a worker run git and other programs, and are refused in it.
+// The caller ends tx, and retries it if need be. On PostgreSQL tx must be READ COMMITTED, which is the default.
+func (d *Dispatcher) WithTx(ctx context.Context, tx *sql.Tx) context.Context {
+	return d.db.Join(ctx, tx)
+}
+
 func (d *Dispatcher) now() time.Time { return d.cfg.Now().UTC() }
 
 // change runs f in a transaction, unless a turn that ctx holds has gone to another process.

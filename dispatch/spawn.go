@@ -35,6 +35,9 @@ type WorkerSpec struct {
 // that is the one returned. If no name is given and that worker has an attempt to make on
 // another machine, a new one here replaces it, as soon as that machine has let go.
 func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID string, s WorkerSpec) (Worker, error) {
+	if d.db.InTx(ctx) {
+		return Worker{}, errInTx
+	}
 	if err := cmp.Or(d.cfg.Identity.Authorize(ctx, actor, identity.ManageWorkers), s.validate(), d.reap(ctx)); err != nil {
 		return Worker{}, err
 	}

@@ -32,6 +32,9 @@ func turnLife(ctx context.Context) time.Duration {
 	return time.Minute
 }
 
+// errInTx refuses what others must see while it runs, and what no rollback could undo.
+var errInTx = errors.New("dispatch: the steps of a worker cannot be taken in a transaction")
+
 type turnsKey struct{ d *Dispatcher }
 
 func (d *Dispatcher) turns(ctx context.Context) []turn {
@@ -44,6 +47,9 @@ func (d *Dispatcher) turns(ctx context.Context) []turn {
 func (d *Dispatcher) withTurn(ctx context.Context, name string, beat, f func(context.Context) error) error {
 	if slices.ContainsFunc(d.turns(ctx), func(t turn) bool { return t.name == name }) {
 		return f(ctx)
+	}
+	if d.db.InTx(ctx) {
+		return errInTx
 	}
 	t := turn{name, rand.Text()}
 	defer func() {

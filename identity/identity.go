@@ -133,3 +133,9 @@ func (r *Registry) record(ctx context.Context, by *Actor, kind string, agent Age
 	}
 	return r.cfg.Record(ctx, by, kind, agent)
 }
+
+// WithTx returns a context in which calls run in tx, so that agents commit together with the caller's own changes.
+// The caller ends tx, and retries it if need be. On PostgreSQL tx must be READ COMMITTED, which is the default.
+func (r *Registry) WithTx(ctx context.Context, tx *sql.Tx) context.Context {
+	return r.db.Join(ctx, tx)
+}

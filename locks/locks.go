@@ -50,9 +50,8 @@ type Config struct {
 // Manager grants the leases of one workspace. It is safe for concurrent use.
 // A call whose context carries a transaction on the same database joins it; see [Manager.WithTx].
 type Manager struct {
-	pool *sql.DB
-	db   *store.DB
-	cfg  Config
+	db  *store.DB
+	cfg Config
 }
 
 // New returns the manager of the leases in db, which is SQLite or PostgreSQL, and makes its tables if need be.
@@ -67,7 +66,7 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Manager, error) {
 		cfg.IgnoreCase = func() bool { return false }
 	}
 	cfg.IgnoreCase = sync.OnceValue(cfg.IgnoreCase)
-	m := &Manager{pool: db, db: store.New(db, cfg.Workspace).Prepared(), cfg: cfg}
+	m := &Manager{db: store.New(db, cfg.Workspace).Prepared(), cfg: cfg}
 	if err := m.db.Migrate(ctx, "locks", schema(m.db.Postgres())); err != nil {
 		return nil, err
 	}
@@ -78,7 +77,7 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Manager, error) {
 // with the caller's own changes. The caller ends tx, and retries it if need be.
 // On PostgreSQL tx must be READ COMMITTED, which is the default.
 func (m *Manager) WithTx(ctx context.Context, tx *sql.Tx) context.Context {
-	return store.Join(ctx, m.pool, tx)
+	return m.db.Join(ctx, tx)
 }
 
 // turn is the name of the lock under which leases change.

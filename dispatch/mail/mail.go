@@ -126,6 +126,13 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Box, error) {
 	return b, b.db.Migrate(ctx, "mail", schema)
 }
 
+// WithTx returns a context in which calls run in tx, so that messages commit together with the caller's own changes.
+// A call that waits must not be made in it.
+// The caller ends tx, and retries it if need be. On PostgreSQL tx must be READ COMMITTED, which is the default.
+func (b *Box) WithTx(ctx context.Context, tx *sql.Tx) context.Context {
+	return b.db.Join(ctx, tx)
+}
+
 // Send delivers a message, and returns the copy that each recipient got.
 func (b *Box) Send(ctx context.Context, actor *identity.Actor, d Draft) ([]Message, error) {
 	if err := b.cfg.Identity.Authorize(ctx, actor, identity.Mail); err != nil {

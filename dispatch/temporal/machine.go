@@ -26,7 +26,7 @@ type Machine struct {
 	Programs map[string]dispatch.Program
 	// Parallel is how many tasks of each queue it works on at once, and how many it reviews. The default is 4.
 	Parallel int
-	// SkipReviews is for a machine that lacks the programs of the policy's reviewers.
+	// SkipReviews is for a machine that lacks the programs of the policy's reviewers. Some machine must not set it.
 	SkipReviews bool
 	// Logger defaults to one that discards.
 	Logger *slog.Logger

@@ -14,6 +14,7 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/temporal"
 
 	"github.com/picket/picket/dispatch"
 )
@@ -44,13 +45,19 @@ func New(cfg Config) (*Fleet, error) {
 	return &Fleet{cfg}, nil
 }
 
+// ErrStopped ends a [Fleet.Wait] when someone has called [Fleet.Stop].
+var ErrStopped = errors.New("the fleet was stopped")
+
+// maxParallel keeps well within the 2,000 pending activities at which a server stalls a workflow.
+const maxParallel = 1000
+
 // Limits bound a workflow. Its zero value is the default.
 type Limits struct {
-	// Parallel is how many tasks are under way at once, on all machines together. The default is 16.
+	// Parallel is how many tasks are under way at once, on all machines together. The default is 16, and the most 1,000.
 	Parallel int `json:"parallel"`
 	// History is the number of events after which it lets its steps end, and continues
 	// as new. By default that is when the server suggests it.
-	History int `json:"history,omitempty"`
+	History int `json:"history"`
 }
 
 // Start has the fleet run every task in the store, and those that are added meanwhile.
@@ -58,6 +65,8 @@ type Limits struct {
 func (f *Fleet) Start(ctx context.Context, limits Limits) error {
 	if limits.Parallel = cmp.Or(limits.Parallel, 16); limits.Parallel < 0 || limits.History < 0 {
 		return errors.New("a limit cannot be negative")
+	} else if limits.Parallel > maxParallel {
+		return fmt.Errorf("a fleet runs at most %d tasks at a time", maxParallel)
 	}
 	options := client.StartWorkflowOptions{TaskQueue: f.cfg.Name}
 	_, err := f.cfg.Client.SignalWithStartWorkflow(ctx, f.cfg.Name, startSignal, limits, options,
@@ -70,7 +79,9 @@ func (f *Fleet) Start(ctx context.Context, limits Limits) error {
 func (f *Fleet) Wait(ctx context.Context) error {
 	for {
 		err := f.cfg.Client.GetWorkflow(ctx, f.cfg.Name, "").Get(ctx, nil)
-		if ctx.Err() != nil || !unreachable(err) {
+		if sdk.IsTerminatedError(err) || sdk.IsCanceledError(err) {
+			return cmp.Or(context.Cause(ctx), ErrStopped)
+		} else if ctx.Err() != nil || !unreachable(err) {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 		select {
@@ -82,7 +93,8 @@ func (f *Fleet) Wait(ctx context.Context) error {
 
 // Stop interrupts the steps that are running, and ends the workflow. A later [Fleet.Start] goes on from there.
 func (f *Fleet) Stop(ctx context.Context) error {
-	err := f.cfg.Client.CancelWorkflow(ctx, f.cfg.Name, "")
+	// A cancellation would wait for a machine to take it, and then swallow any start that came in between.
+	err := f.cfg.Client.TerminateWorkflow(ctx, f.cfg.Name, "", ErrStopped.Error())
 	if errors.As(err, new(*serviceerror.NotFound)) {
 		return nil
 	}

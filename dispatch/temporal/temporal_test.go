@@ -48,6 +48,7 @@ func TestFleet(t *testing.T) {
 	t.Cleanup(c.Close)
 	for name, test := range map[string]func(*scene){
 		"Wakes": wakes, "Routes": routes, "ContinuesAsNew": continuesAsNew, "Heartbeats": heartbeats, "Stops": stops, "RetriesTheTarget": retriesTheTarget,
+		"GivesUpAPlace": givesUpAPlace, "RestartsWithNoMachine": restartsWithNoMachine,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -222,7 +223,7 @@ func stops(s *scene) {
 	s.start(Limits{}, dispatch.Task{ID: "a"})
 	<-started
 	s.NoError(s.fleet.Stop(s.ctx))
-	s.ErrorContains(s.fleet.Wait(s.ctx), "canceled")
+	s.ErrorIs(s.fleet.Wait(s.ctx), ErrStopped)
 	s.reaches("a-1", dispatch.WorkerLost, 1)
 	close(finish)
 	s.start(Limits{})
@@ -242,4 +243,28 @@ func retriesTheTarget(s *scene) {
 	h := s.history("")
 	s.True(slices.ContainsFunc(h.Events, func(e *history.HistoryEvent) bool { return e.EventType == enums.EVENT_TYPE_TIMER_FIRED }))
 	s.record(h)
+}
+
+func givesUpAPlace(s *scene) {
+	s.fleet.cfg.HeartbeatTimeout = 3 * time.Second
+	s.serve(map[string]dispatch.Program{"": signing("x"), "broken": dispatch.Command("/absent")})
+	s.start(Limits{Parallel: 2}, dispatch.Task{Queue: "unserved", Priority: 1}, dispatch.Task{Queue: "unserved", Priority: 1}, dispatch.Task{ID: "a"})
+	s.reaches("a-1", dispatch.WorkerRemoved, 1)
+	s.NoError(s.fleet.Stop(s.ctx))
+	for _, id := range []string{"t1", "t2"} {
+		_, err := s.Cancel(s.ctx, s.owner, id)
+		s.NoError(err)
+	}
+	s.start(Limits{Parallel: 1}, dispatch.Task{Queue: "broken", Priority: 1}, dispatch.Task{ID: "b"})
+	s.reaches("b-1", dispatch.WorkerRemoved, 1)
+}
+
+func restartsWithNoMachine(s *scene) {
+	s.ErrorContains(s.fleet.Start(s.ctx, Limits{Parallel: 2000}), "at most 1000")
+	s.start(Limits{}, dispatch.Task{ID: "a"})
+	s.NoError(s.fleet.Stop(s.ctx))
+	s.start(Limits{})
+	s.serve(map[string]dispatch.Program{"": signing("x")})
+	s.NoError(s.fleet.Wait(s.ctx))
+	s.Equal("a\nx\n", s.repo.Read("a.txt"))
 }

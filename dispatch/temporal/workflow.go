@@ -100,6 +100,11 @@ func (r *run) due(ctx workflow.Context, starts workflow.ReceiveChannel) (due dis
 
 // follow takes a task's steps, each on a machine that can, until the task is done or has to wait.
 func (r *run) follow(ctx workflow.Context, t dispatch.DueTask) {
+	// A step that no machine takes, or that keeps failing, gives up its place for a while.
+	// Otherwise it would keep other tasks waiting, and the run from ever continuing as new.
+	const tries = 5
+	ctx = workflow.WithScheduleToStartTimeout(ctx, 3*r.Timeout)
+	ctx = workflow.WithRetryPolicy(ctx, sdk.RetryPolicy{MaximumInterval: r.Timeout, MaximumAttempts: tries})
 	var last outcome
 	for ; t.Step != ""; t.Step = last.Next {
 		last = outcome{}

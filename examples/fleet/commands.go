@@ -92,7 +92,7 @@ func submitCommand(s *settings) *cobra.Command {
 					return err
 				}
 				m.log.Info("waiting for the machines and the reviewers; `picket worker list` shows where they stand")
-				if err := m.fleet.Wait(ctx); err != nil {
+				if err := m.fleet.Wait(ctx); err != nil && !errors.Is(err, temporal.ErrStopped) {
 					return err
 				}
 				tasks, err := m.Dispatch.Tasks(ctx, dispatch.TaskQuery{})

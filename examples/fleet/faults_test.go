@@ -74,6 +74,43 @@ func (s *site) open(t *testing.T, repo *testkit.Repo) (*picket.Workspace, *ident
 	return ws, actor
 }
 
+// join returns the clone of a new machine.
+func (s *site) join(t *testing.T, ws *picket.Workspace, owner *identity.Actor, name string) *testkit.Repo {
+	repo := s.clone(t)
+	key, err := picket.MachineKey(repo.Dir)
+	require.NoError(t, err)
+	_, err = ws.Identity.AddMachine(t.Context(), owner, identity.Grant{Name: name, Role: identity.Orchestrator}, key)
+	require.NoError(t, err)
+	s.open(t, repo)
+	return repo
+}
+
+func TestAMachineThatSkipsReviewsLeavesThemToAnother(t *testing.T) {
+	ctx, s := t.Context(), newSite(t, map[string]string{"README.md": "# fleet\n", "picket.yaml": policy})
+	ws, owner := s.open(t, s.owner)
+	s.start(t, s.join(t, ws, owner, "builder"), "work", "--skip-reviews", "--", "sh", "-c", agent)
+	s.owner.Write("../plan.yaml", "tasks: [{id: a, title: Job}, {id: b, title: Job}]")
+	submit := s.start(t, s.owner, "submit", "--parallel=2", "../plan.yaml")
+	require.Eventually(t, func() bool {
+		waiting, _ := ws.Dispatch.Reviews(ctx)
+		return len(waiting) == 2
+	}, 2*time.Minute, 200*time.Millisecond, "the work waits for a review")
+
+	s.start(t, s.join(t, ws, owner, "judge"), "work", "--queue=other", "--", "false")
+	select {
+	case <-submit.ended:
+		require.Zero(t, submit.ProcessState.ExitCode())
+	case <-time.After(2 * time.Minute):
+		t.Fatal("the plan did not end")
+	}
+	approvals, err := ws.Ledger.Entries(ctx, ledger.Query{Kind: "review.approve"})
+	require.NoError(t, err)
+	require.Len(t, approvals, 2)
+	for _, approval := range approvals {
+		require.Equal(t, "review-bot.judge", approval.Actor)
+	}
+}
+
 // faultPlan has 30 tasks, with dependencies and scopes in common. The named ones mark the times for the faults.
 func faultPlan() (plan string, honest []string) {
 	named := map[int]string{4: "killed", 9: "liar", 14: "frozen", 29: "last"}
@@ -102,12 +139,7 @@ func TestThreeMachinesFinishAPlanThroughFaults(t *testing.T) {
 	ws, owner := s.open(t, s.owner)
 	machines := map[string]process{}
 	for _, name := range []string{"north", "east", "west"} {
-		repo := s.clone(t)
-		key, err := picket.MachineKey(repo.Dir)
-		require.NoError(t, err)
-		_, err = ws.Identity.AddMachine(ctx, owner, identity.Grant{Name: name, Role: identity.Orchestrator}, key)
-		require.NoError(t, err)
-		s.open(t, repo)
+		repo := s.join(t, ws, owner, name)
 		for _, id := range []string{"killed", "frozen", "last"} {
 			repo.Write("../hold-"+id, "")
 		}

@@ -77,8 +77,14 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Ledger, error) {
 	return l, nil
 }
 
-// Append adds an entry that actor signs. If ctx carries a transaction on the same
-// database, the entry is committed or rolled back with it. Any actor that is not
+// WithTx returns a context in which calls run in tx, so that entries commit together with the caller's own changes.
+// The caller ends tx, and retries it if need be. On PostgreSQL tx must be READ COMMITTED, which is the default.
+func (l *Ledger) WithTx(ctx context.Context, tx *sql.Tx) context.Context {
+	return l.db.Join(ctx, tx)
+}
+
+// Append adds an entry that actor signs. If ctx carries a transaction from
+// [Ledger.WithTx], the entry is committed or rolled back with it. Any actor that is not
 // revoked or expired may append: whether it may do what it records is for the caller to ask.
 func (l *Ledger) Append(ctx context.Context, actor *identity.Actor, r Record) (Entry, error) {
 	e, err := r.entry()

@@ -10,9 +10,9 @@ import (
 // txKey is per pool, so that one context can hold transactions on several databases.
 type txKey struct{ pool *sql.DB }
 
-// Join returns a context in which every call on pool runs in tx, which the caller ends.
-func Join(ctx context.Context, pool *sql.DB, tx *sql.Tx) context.Context {
-	return context.WithValue(ctx, txKey{pool}, querier(tx))
+// Join returns a context in which every call on the same pool runs in tx, which the caller ends.
+func (db *DB) Join(ctx context.Context, tx *sql.Tx) context.Context {
+	return context.WithValue(ctx, txKey{db.pool}, querier(tx))
 }
 
 func (db *DB) current(ctx context.Context) querier {
@@ -48,7 +48,7 @@ func (db *DB) Tx(ctx context.Context, f func(context.Context) error) error {
 type afterKey struct{ pool *sql.DB }
 
 // AfterCommit has f called once the transaction that [DB.Tx] began for ctx has committed.
-// In one that was given to [Join], whose end is not seen here, f is never called.
+// In one that was given to [DB.Join], whose end is not seen here, f is never called.
 func (db *DB) AfterCommit(ctx context.Context, f func(context.Context)) {
 	if after, ok := ctx.Value(afterKey{db.pool}).(*[]func(context.Context)); ok {
 		*after = append(*after, f)
@@ -103,5 +103,5 @@ func (db *DB) Snapshot(ctx context.Context, f func(context.Context) error) error
 		return fmt.Errorf("reading the store: %w", err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	return f(Join(ctx, db.pool, tx))
+	return f(db.Join(ctx, tx))
 }

@@ -2,16 +2,45 @@ package dispatchtest
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/dispatch/mail"
 	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/ledger"
 )
 
 func taskCases() map[string]func(*bench) {
 	return map[string]func(*bench){
+		"every package joins the caller's transaction": func(b *bench) {
+			joins := []func(context.Context, *sql.Tx) context.Context{b.WithTx, b.Mail.WithTx, b.registry.WithTx, b.ledger.WithTx}
+			for i, join := range joins {
+				for kept, end := range []func(*sql.Tx) error{(*sql.Tx).Rollback, (*sql.Tx).Commit} {
+					tx, err := b.db.BeginTx(b.ctx, nil)
+					b.NoError(err)
+					ctx, name := join(b.ctx, tx), fmt.Sprint("joined", i)
+					agent, err := b.registry.Delegate(ctx, b.owner, identity.Grant{Name: name, Role: identity.Worker})
+					b.NoError(err)
+					b.NoError(second(b.Add(ctx, b.owner, dispatch.Task{ID: name, Title: "Work", Scope: []string{name}})))
+					b.NoError(second(b.Claim(ctx, agent, "", 0)))
+					b.NoError(second(b.Mail.Send(ctx, agent, mail.Draft{To: identity.Owner, Text: "Mine"})))
+					b.NoError(second(b.ledger.Append(ctx, agent, ledger.Record{Kind: name})))
+					b.ErrorContains(second(b.Spawn(ctx, b.owner, name, dispatch.WorkerSpec{})), "in a transaction")
+					b.NoError(end(tx))
+
+					tasks, errTasks := b.Tasks(b.ctx, dispatch.TaskQuery{State: dispatch.TaskClaimed})
+					agents, errAgents := b.registry.Agents(b.ctx)
+					inbox, errInbox := b.Mail.Read(b.ctx, b.owner, 0)
+					entries, errEntries := b.ledger.Entries(b.ctx, ledger.Query{Kind: name})
+					b.NoError(errors.Join(errTasks, errAgents, errInbox, errEntries))
+					b.Equal([]int{kept, kept, kept, kept}, []int{len(tasks) - i, len(agents) - 1 - i, len(inbox), len(entries)})
+				}
+			}
+		},
 		"a cycle is refused by name": func(b *bench) {
 			_, err := b.AddPlan(b.ctx, b.owner, []dispatch.Task{{ID: "ok", Title: "x"}, {ID: "a", Title: "x", After: []string{"ok", "b"}},
 				{ID: "b", Title: "x", After: []string{"c"}}, {ID: "c", Title: "x", After: []string{"a"}}})

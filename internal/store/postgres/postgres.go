@@ -2,10 +2,13 @@
 package postgres
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -26,7 +29,18 @@ func parse(address string) (*url.URL, error) {
 	if scheme != "postgres" && scheme != "postgresql" {
 		return nil, errors.New("a store's address is a URL such as postgres://user@host:5432/database")
 	}
+	// PostgreSQL takes a socket's folder as a host, with its slashes escaped. Go does not.
+	socket := regexp.MustCompile(`^(\w+://(?:[^/?#]*@)?)(%2[Ff][^/?#:@,]*)(?::(\d+))?([/?].*)?$`).FindStringSubmatch(address)
+	if socket != nil {
+		address = socket[1] + "/" + strings.TrimPrefix(socket[4], "/")
+	}
 	u, err := url.Parse(address)
+	if err == nil && socket != nil {
+		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&host="+socket[2], "&")
+		if socket[3] != "" {
+			u.RawQuery += "&port=" + socket[3]
+		}
+	}
 	if err == nil {
 		_, err = url.ParseQuery(u.RawQuery)
 	}
@@ -63,10 +77,11 @@ func Redact(address string) string {
 
 // Open returns a pool for address, which connects on first use. The usual PG variables and ~/.pgpass apply.
 func Open(address string) (*sql.DB, error) {
-	if err := Check(address); err != nil {
+	u, err := parse(address)
+	if err != nil {
 		return nil, err
 	}
-	cfg, err := pgx.ParseConfig(address)
+	cfg, err := pgx.ParseConfig(u.String())
 	if err != nil {
 		// The driver's error quotes what it was given, so it is asked again without the password.
 		if _, err := pgx.ParseConfig(Redact(address)); err != nil {
@@ -77,9 +92,12 @@ func Open(address string) (*sql.DB, error) {
 	if cfg.ConnectTimeout == 0 {
 		cfg.ConnectTimeout = connectTimeout
 	}
-	if cfg.RuntimeParams["application_name"] == "" {
-		cfg.RuntimeParams["application_name"] = "picket"
-	}
+	params := cfg.RuntimeParams
+	params["application_name"] = cmp.Or(params["application_name"], params["fallback_application_name"], "picket")
+	// The driver would send these hints for PostgreSQL's own client to the server, which refuses them.
+	maps.DeleteFunc(params, func(key, value string) bool {
+		return strings.HasPrefix(key, "keepalives") || key == "fallback_application_name" || key == "sslcompression" || key == "gssencmode" && value != "require"
+	})
 	db := stdlib.OpenDB(*cfg)
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)

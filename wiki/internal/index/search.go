@@ -46,7 +46,7 @@ func (x *Index) Search(ctx context.Context, q Query, filter Filter, limit int) (
 		return nil, 0, err
 	}
 	defer tx.Rollback() //nolint:errcheck // Nothing was written.
-	ctx = store.Join(ctx, x.pool, tx)
+	ctx = x.db.Join(ctx, tx)
 	if fingerprint, err = x.fingerprint(ctx); err != nil {
 		return nil, 0, err
 	}

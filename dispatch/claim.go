@@ -165,10 +165,17 @@ func (d *Dispatcher) Release(ctx context.Context, actor *identity.Actor, id stri
 	return d.settle(ctx, actor, id, func(ctx context.Context, t *task) error { return d.release(ctx, t, TaskReady) })
 }
 
-// Complete ends a task that actor has claimed and done by itself, in the checkout that
-// dir is in. The task's checks must pass there, and the report must hold against the
-// revision base, by default HEAD. Nothing is reviewed, committed or merged.
-func (d *Dispatcher) Complete(ctx context.Context, actor *identity.Actor, id, dir, base, report string) (Task, error) {
+// Completion hands in a task that was done without a worker. Every field is optional.
+type Completion struct {
+	// Dir is a folder in the checkout, by default [Config.Dir]. Base is the revision that the work started from, by default HEAD.
+	Dir, Base string
+	// Report says what was done.
+	Report string
+}
+
+// Complete ends a task that actor has claimed and done by itself. The task's checks must pass
+// in its checkout, and the report must hold. Nothing is reviewed, committed or merged.
+func (d *Dispatcher) Complete(ctx context.Context, actor *identity.Actor, id string, c Completion) (Task, error) {
 	t, err := d.settle(ctx, actor, id, func(context.Context, *task) error { return nil })
 	if err != nil {
 		return t, err
@@ -176,20 +183,21 @@ func (d *Dispatcher) Complete(ctx context.Context, actor *identity.Actor, id, di
 	if t.Reproduce != "" {
 		return t, fail(ErrState, "task %s needs a test that fails on the base, which only a worker's worktree can show; spawn one", id)
 	}
-	repo, err := git.Find(dir)
+	repo, err := git.Find(cmp.Or(c.Dir, d.cfg.Dir))
 	if err != nil {
 		return t, err
 	}
-	if base, err = repo.Commit(ctx, cmp.Or(base, "HEAD")); err != nil {
+	base, err := repo.Commit(ctx, cmp.Or(c.Base, "HEAD"))
+	if err != nil {
 		return t, err
 	}
-	p, err := d.policy(ctx, "")
+	p, err := d.Policy(ctx)
 	if err != nil {
 		return t, err
 	}
 	p.Checks = nil // The checkout holds other people's work too.
 	ex := examination{actor: actor, as: actor, policy: p, task: t, repo: repo, base: base, shared: true}
-	r := Result{Agent: actor.Name(), Evidence: Evidence{Report: tidyText(report)}}
+	r := Result{Agent: actor.Name(), Evidence: Evidence{Report: tidyText(c.Report)}}
 	if err := d.examine(ctx, ex, &r.Evidence); err != nil {
 		return t, err
 	}

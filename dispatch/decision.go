@@ -89,6 +89,9 @@ func (d *Dispatcher) decide(ctx context.Context, actor *identity.Actor, name str
 		return d.update(ctx, w, func(ctx context.Context, w *worker) error { return d.heed(ctx, actor, w, r, dec, p) })
 	})
 	if err == nil {
+		if w != nil && w.Tree == r.Tree { // A rejection's findings come and go with it.
+			r.Findings = orEmpty(w.Findings)
+		}
 		d.publishReview(r, w)
 	}
 	return r, err

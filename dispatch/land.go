@@ -126,9 +126,7 @@ func (d *Dispatcher) recover(ctx context.Context, actor *identity.Actor, target 
 
 // resolve reads the target to learn what became of a worker's intents, and returns its tip.
 func (d *Dispatcher) resolve(ctx context.Context, actor *identity.Actor, w *worker) (string, error) {
-	if err := d.revoke(ctx, w, w.Intents); err != nil {
-		return "", err
-	}
+	unrevoked := d.revoke(ctx, w, w.Intents) // That matters only if none has landed.
 	tip, err := d.repo.Tip(ctx, w.Remote, w.Target)
 	if err != nil {
 		return "", err
@@ -138,6 +136,9 @@ func (d *Dispatcher) resolve(ctx context.Context, actor *identity.Actor, w *work
 		if landed, _ := d.repo.IsAncestor(ctx, m.Commit, tip); landed {
 			return tip, d.landed(ctx, actor, w, m, tip)
 		}
+	}
+	if unrevoked != nil {
+		return tip, unrevoked
 	}
 	return tip, cmp.Or(ctx.Err(), d.update(ctx, w, func(_ context.Context, w *worker) error {
 		w.Intents, w.Abandoned = nil, append(w.Abandoned, w.Intents...)

@@ -142,7 +142,7 @@ func (d *Dispatcher) gate(ctx context.Context, w *worker, p Policy, weakened []e
 		return fail(ErrUnapproved, "%s is not approved: %s", w.Name, r.Note)
 	}
 	if agent, err := d.cfg.Identity.Agent(ctx, w.Name); err != nil || !agent.Revoked.IsZero() {
-		return cmp.Or(err, fmt.Errorf("%s cannot merge: it was %w", w.Name, identity.ErrRevoked))
+		return cmp.Or(err, fmt.Errorf("%s cannot merge: it was %w. To do its task again, remove it with --force", w.Name, identity.ErrRevoked))
 	}
 	return nil
 }

@@ -147,7 +147,8 @@ func (d *Dispatcher) carry(ctx context.Context, recipient string) bool {
 // Logs writes what a worker's programs and reviewers have printed on this machine. With follow, it goes
 // on until nothing is running and no attempt is about to, or ctx ends.
 func (d *Dispatcher) Logs(ctx context.Context, name string, to io.Writer, follow bool) error {
-	if _, err := d.subject(ctx, name); err != nil {
+	w, err := d.subject(ctx, name)
+	if err != nil {
 		return err
 	}
 	log, err := d.home().Append(name + ".log")
@@ -155,6 +156,9 @@ func (d *Dispatcher) Logs(ctx context.Context, name string, to io.Writer, follow
 		return err
 	}
 	defer log.Close()
+	if info, err := log.Stat(); err == nil && info.Size() == 0 && w != nil && w.Elsewhere {
+		return fail(ErrState, "the log of %s is on another machine, where %s spawned it", name, w.Parent)
+	}
 	const patience = 20 // looks, which is time for a process that has just been started to take the turn
 	for idle := 0; ; {
 		busy, err := d.busy(ctx, workerTurn(name))

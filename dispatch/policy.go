@@ -102,12 +102,15 @@ func (p Policy) Validate() error {
 		}
 	}
 	for _, name := range sorted(p.Review.Reviewers) {
-		if err := cmp.Or(checkName(name), p.Review.Reviewers[name].validate()); err != nil {
+		if err := cmp.Or(checkName(name), p.Review.Reviewers[name].wellFormed()); err != nil {
 			return &PolicyError{[]string{"review", "reviewers", name}, fmt.Sprintf("the reviewer %s: %v", name, err)}
 		}
 	}
 	return nil
 }
+
+// Policy returns the policy in force now, with its defaults filled in.
+func (d *Dispatcher) Policy(ctx context.Context) (Policy, error) { return d.policy(ctx, "") }
 
 // policy returns the policy at a commit, with its defaults filled in.
 func (d *Dispatcher) policy(ctx context.Context, commit string) (p Policy, err error) {

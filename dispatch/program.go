@@ -56,7 +56,15 @@ func Func(f func(context.Context, *Job) (report string, err error)) Program { re
 // IsZero reports whether p names nothing to run.
 func (p Program) IsZero() bool { return p.Client == "" && len(p.Command) == 0 && p.Func == nil }
 
-func (p Program) validate() error {
+// Validate returns an error for a client that is unknown, or a program that this machine lacks.
+func (p Program) Validate() error {
+	if err := p.wellFormed(); err != nil {
+		return err
+	}
+	return p.find()
+}
+
+func (p Program) wellFormed() error {
 	switch {
 	case p.IsZero():
 		return errors.New("it needs a client or a command")

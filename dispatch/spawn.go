@@ -91,7 +91,7 @@ func (s WorkerSpec) validate() error {
 	if err := (Policy{Target: s.Target, Attempts: s.Attempts, Timeout: s.Timeout}).Validate(); err != nil || s.Program.IsZero() {
 		return err
 	}
-	return cmp.Or(s.Program.validate(), s.Program.find())
+	return s.Program.Validate()
 }
 
 // existing returns the worker that a spawn goes on with, or nil.
@@ -121,7 +121,7 @@ func (d *Dispatcher) existing(ctx context.Context, t task, name string) (*worker
 
 // enlist stores a new worker with its claim and its identity, all or none.
 func (d *Dispatcher) enlist(ctx context.Context, actor *identity.Actor, t task, s WorkerSpec) (*worker, error) {
-	p, err := d.policy(ctx, "")
+	p, err := d.Policy(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (d *Dispatcher) Work(ctx context.Context, actor *identity.Actor, name strin
 		if program.IsZero() {
 			return fail(ErrState, "%s has no program; give it one, or work in %s and run `picket worker report %[1]s`", name, w.Dir)
 		}
-		if err := cmp.Or(w.needsFiles(), program.validate()); err != nil {
+		if err := cmp.Or(w.needsFiles(), program.wellFormed()); err != nil {
 			return err
 		}
 		job, tree, p, err := d.begin(ctx, actor, w, program)

@@ -33,14 +33,14 @@ type Machine struct {
 }
 
 // Serve takes steps for the fleet until ctx ends. Those that are running then are
-// interrupted, which spends no attempt, and go to whichever machine is free.
+// interrupted, which spends no attempt, and go to whichever machine is free. It returns an error
+// if the machine lacks a program or cannot read the policy, and once its actor is revoked.
 func (f *Fleet) Serve(ctx context.Context, m Machine) error {
 	if m.Parallel = cmp.Or(m.Parallel, 4); m.Dispatcher == nil || m.Actor == nil || m.Parallel < 0 {
 		return errors.New("temporal: a Machine needs a Dispatcher and an Actor, and its Parallel cannot be negative")
 	}
 	m.Logger = cmp.Or(m.Logger, slog.New(slog.DiscardHandler))
-	// A machine that may not act says so now, instead of failing every step that it takes.
-	if err := m.Dispatcher.Sweep(ctx, m.Actor); errors.Is(err, identity.ErrDenied) || errors.Is(err, identity.ErrUnproven) {
+	if err := m.fit(ctx); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
@@ -64,11 +64,31 @@ func (f *Fleet) Serve(ctx context.Context, m Machine) error {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(f.cfg.HeartbeatTimeout / 6):
-			if err := m.Dispatcher.Sweep(ctx, m.Actor); err != nil && ctx.Err() == nil {
+			if err := m.Dispatcher.Sweep(ctx, m.Actor); barred(err) {
+				return err
+			} else if err != nil && ctx.Err() == nil {
 				m.Logger.Warn("workers that have ended were not removed", "error", err)
 			}
 		}
 	}
+}
+
+// fit has a machine that cannot work say so now, instead of failing every step that it takes.
+func (m Machine) fit(ctx context.Context) error {
+	for _, program := range m.Programs {
+		if err := program.Validate(); err != nil {
+			return err
+		}
+	}
+	if err := m.Dispatcher.Sweep(ctx, m.Actor); barred(err) {
+		return err
+	}
+	_, err := m.Dispatcher.Policy(ctx)
+	return err
+}
+
+func barred(err error) bool {
+	return errors.Is(err, identity.ErrDenied) || errors.Is(err, identity.ErrUnproven)
 }
 
 // workers returns one of Temporal's workers for each task queue that a machine serves.

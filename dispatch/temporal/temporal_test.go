@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,13 +31,14 @@ import (
 type scene struct {
 	*require.Assertions
 	*dispatch.Dispatcher
-	t      *testing.T
-	ctx    context.Context
-	repo   *testkit.Repo
-	owner  *identity.Actor
-	client client.Client
-	fleet  *Fleet
-	policy dispatch.Policy
+	t        *testing.T
+	ctx      context.Context
+	repo     *testkit.Repo
+	owner    *identity.Actor
+	registry *identity.Registry
+	client   client.Client
+	fleet    *Fleet
+	policy   dispatch.Policy
 }
 
 func TestFleet(t *testing.T) {
@@ -48,7 +50,7 @@ func TestFleet(t *testing.T) {
 	t.Cleanup(c.Close)
 	for name, test := range map[string]func(*scene){
 		"Wakes": wakes, "Routes": routes, "ContinuesAsNew": continuesAsNew, "Heartbeats": heartbeats, "Stops": stops, "RetriesTheTarget": retriesTheTarget,
-		"GivesUpAPlace": givesUpAPlace, "RestartsWithNoMachine": restartsWithNoMachine,
+		"GivesUpAPlace": givesUpAPlace, "RestartsWithNoMachine": restartsWithNoMachine, "TurnsAway": turnsAway,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -59,6 +61,7 @@ func TestFleet(t *testing.T) {
 			db := testkit.SQLite(t)
 			registry, err := identity.New(ctx, db, identity.Config{KeyDir: t.TempDir()})
 			s.NoError(err)
+			s.registry = registry
 			s.owner, err = registry.Owner(ctx)
 			s.NoError(err)
 			s.Dispatcher, err = dispatch.New(ctx, db, dispatch.Config{Dir: s.repo.Dir, Identity: registry,
@@ -247,7 +250,7 @@ func retriesTheTarget(s *scene) {
 
 func givesUpAPlace(s *scene) {
 	s.fleet.cfg.HeartbeatTimeout = 3 * time.Second
-	s.serve(map[string]dispatch.Program{"": signing("x"), "broken": dispatch.Command("/absent")})
+	s.serve(map[string]dispatch.Program{"": signing("x"), "broken": dispatch.Command("./absent")})
 	s.start(Limits{Parallel: 2}, dispatch.Task{Queue: "unserved", Priority: 1}, dispatch.Task{Queue: "unserved", Priority: 1}, dispatch.Task{ID: "a"})
 	s.reaches("a-1", dispatch.WorkerRemoved, 1)
 	s.NoError(s.fleet.Stop(s.ctx))
@@ -267,4 +270,25 @@ func restartsWithNoMachine(s *scene) {
 	s.serve(map[string]dispatch.Program{"": signing("x")})
 	s.NoError(s.fleet.Wait(s.ctx))
 	s.Equal("a\nx\n", s.repo.Read("a.txt"))
+}
+
+func turnsAway(s *scene) {
+	s.fleet.cfg.HeartbeatTimeout = 3 * time.Second
+	serve := func(actor *identity.Actor, program dispatch.Program) error {
+		return s.fleet.Serve(s.ctx, Machine{Dispatcher: s.Dispatcher, Actor: actor, Programs: map[string]dispatch.Program{"": program}})
+	}
+	s.ErrorContains(serve(s.owner, dispatch.Client("sh")), "unknown client")
+	s.ErrorIs(serve(s.owner, dispatch.Command("no-such-program")), exec.ErrNotFound)
+	s.policy.Attempts = -1
+	s.ErrorContains(serve(s.owner, signing("x")), "attempts")
+	s.policy.Attempts = 0
+
+	machine, err := s.registry.Delegate(s.ctx, s.owner, identity.Grant{Name: "machine", Role: identity.Orchestrator})
+	s.NoError(err)
+	ended := make(chan error)
+	go func() { ended <- serve(machine, signing("x")) }()
+	s.start(Limits{}, dispatch.Task{ID: "a"})
+	s.NoError(s.fleet.Wait(s.ctx))
+	s.NoError(s.registry.Revoke(s.ctx, s.owner, "machine"))
+	s.ErrorIs(<-ended, identity.ErrRevoked)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,9 +43,6 @@ func workCommand(s *settings) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if program.Command = args; program.IsZero() {
 				return errors.New("give --client, or a command after --")
-			}
-			if _, err := exec.LookPath(cmp.Or(append([]string{program.Client}, args...)...)); err != nil {
-				return err
 			}
 			if len(queues) == 0 {
 				queues = []string{"", program.Client}

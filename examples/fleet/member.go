@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,14 +46,15 @@ func (s settings) join(ctx context.Context, f func(member) error) (err error) {
 		return err
 	}
 	policy, errPolicy := m.Policy()
+	terms, errTerms := m.Dispatch.Policy(ctx)
 	keys, errKeys := m.Identity.Keyring(ctx)
-	if err := errors.Join(errPolicy, errKeys); err != nil {
+	if err := cmp.Or(errPolicy, errTerms, errKeys); err != nil {
 		return err
 	}
 	if policy.Store == "" && os.Getenv(picket.StoreVariable) == "" {
 		return errors.New("machines share a PostgreSQL store; give its URL in " + picket.StoreVariable + ", or as store in picket.yaml")
 	}
-	if policy.Dispatch.Remote == "" && policy.Dispatch.PullRequest == "" {
+	if terms.Remote == "" {
 		return errors.New("work travels by a git remote; name one as dispatch.remote in picket.yaml")
 	}
 	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))

@@ -35,7 +35,7 @@ func (a *app) taskCommand() *cobra.Command {
 
 	var base, report string
 	done := onTask("done", "End a task that you claimed and did here, if its checks pass and your report holds", func(ctx context.Context, s session, id string) (dispatch.Task, error) {
-		return s.Dispatch.Complete(ctx, s.actor, id, a.dir, base, report)
+		return s.Dispatch.Complete(ctx, s.actor, id, dispatch.Completion{Dir: a.dir, Base: base, Report: report})
 	})
 	done.Flags().StringVar(&report, "report", "", "a `TEXT` that says what you did")
 	done.Flags().StringVar(&base, "base", "HEAD", "the revision `REV` that you started from")

@@ -2,6 +2,7 @@ package dispatchtest
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -66,6 +67,7 @@ func machineCases() map[string]func(*bench) {
 			id := b.add(dispatch.Task{})
 			w := b.advance(one, id, dispatch.StepWork, sh("echo x > a.txt"), dispatch.StepReview)
 			b.NoError(os.RemoveAll(one.repo.Dir))
+			b.ErrorContains(b.Logs(b.ctx, w.Name, io.Discard, false), "on another machine")
 			r, err := b.Review(b.ctx, w.Name)
 			b.NoError(err)
 			b.Contains(r.Diff, "+x")

@@ -2,6 +2,7 @@ package dispatchtest
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -75,6 +76,28 @@ func mergeCases() map[string]func(*bench) {
 		"a push that froze after its last look does not pass a veto": func(b *bench) {
 			b.set(dispatch.Policy{Remote: "origin"})
 			b.vetoWhileFrozen(b.remote())
+		},
+		"a git that was killed with its locks held is recovered from": func(b *bench) {
+			for _, moved := range []bool{false, true} {
+				name := fmt.Sprint("moved-", moved)
+				w := b.approved(name, "echo x > "+name)
+				// The hook fails the move, and leaves what a kill before or after it would.
+				b.repo.Write(".git/hooks/reference-transaction", fmt.Sprintf(`#!/bin/sh
+					read -r old new ref; [ "$ref" = refs/heads/main ] || exit 0
+					[ "$1" = aborted ] || exit 1
+					rm "$0"; : > .git/refs/picket/merge/%s/$new.lock
+					! %t || echo $new > .git/refs/heads/main`, name, moved))
+				b.NoError(os.Chmod(b.repo.Path(".git/hooks/reference-transaction"), 0o755))
+				if _, err := b.Merge(b.ctx, b.owner, name); !moved {
+					b.ErrorContains(err, ".lock")
+					b.ErrorContains(second(b.Veto(b.ctx, b.owner, name, "no")), ".lock", "git may yet move the target")
+					locks, _ := filepath.Glob(b.repo.Path(".git/refs/picket/merge/*/*.lock"))
+					b.NoError(os.Remove(locks[0]))
+				}
+				b.Equal(w.Base, b.merged(name).Merge.Onto)
+				b.NoError(second(b.Remove(b.ctx, b.owner, name, false)))
+				b.Empty(b.repo.Git("for-each-ref", "refs/picket/merge"))
+			}
 		},
 		"two changes that fail together": func(b *bench) {
 			b.set(dispatch.Policy{Checks: map[string]string{"test": "test -f a.txt -o -f b.txt"}})

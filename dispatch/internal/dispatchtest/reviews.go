@@ -68,7 +68,7 @@ func reviewCases() map[string]func(*bench) {
 				w, err := b.Run(b.ctx, b.owner, b.add(dispatch.Task{}), sh(script))
 				b.ErrorIs(err, dispatch.ErrRefused)
 				b.Equal([]any{dispatch.WorkerFailed, 3}, []any{w.State, w.Attempt})
-				b.approve(b.owner, w.Name)
+				b.Empty(b.approve(b.owner, w.Name).Findings)
 				b.merged(w.Name)
 			}
 		},

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -36,13 +37,13 @@ func (m Main) Void(ctx context.Context, tickets ...string) error {
 	return m.transact(ctx, commands.String())
 }
 
-// VoidUnder deletes every ticket whose name goes on from a prefix that ends in a slash.
+// VoidUnder deletes every ticket whose name goes on from a prefix that ends in a slash. No merge may be using one.
 func (m Main) VoidUnder(ctx context.Context, prefix string) error {
-	commands, err := m.Run(ctx, "for-each-ref", "--format=delete %(refname)", ticketRef(prefix))
-	if err != nil || commands == "" {
-		return err
+	refs, err := m.Run(ctx, "for-each-ref", "--format=%(refname)", ticketRef(prefix))
+	for ref := range strings.FieldsSeq(refs) {
+		err = cmp.Or(err, m.deleteRef(ctx, ref))
 	}
-	return m.transact(ctx, commands+"\n")
+	return err
 }
 
 // transact changes refs, all or none.

@@ -118,7 +118,7 @@ func (s *server) report(ctx context.Context, actor *identity.Actor, in struct {
 		w, err = s.ws.Dispatch.Report(ctx, actor, w.Name, in.Report)
 		return standing(w.Task, w.State, w.Note), err
 	}
-	t, err := s.ws.Dispatch.Complete(ctx, actor, in.ID, s.ws.Root, in.Base, in.Report)
+	t, err := s.ws.Dispatch.Complete(ctx, actor, in.ID, dispatch.Completion{Base: in.Base, Report: in.Report})
 	return standing(t.ID, t.State, ""), err
 }
 

@@ -71,7 +71,7 @@ func (p *project) reportHost(b *testing.B) {
 // BenchmarkSpeed measures the table in docs/performance.md.
 func BenchmarkSpeed(b *testing.B) {
 	for _, moment := range []string{"PreToolUse", "PostToolUse"} {
-		b.Run(moment, func(b *testing.B) { againstJQ(b, newProject(b, 2000), moment) })
+		b.Run(moment+"/builtin", func(b *testing.B) { againstJQ(b, newProject(b, 2000), moment) })
 		b.Run(moment+"/plugins", func(b *testing.B) { againstJQ(b, withPlugins(newProject(b, 2000)), moment) })
 		b.Run(moment+"/history", func(b *testing.B) { afterHistory(b, moment) })
 		b.Run(moment+"/alone", func(b *testing.B) { againstJQ(b, newProject(b, 2000, "PICKET_RESIDENT=0"), moment) })

@@ -99,6 +99,10 @@ func (p *place) from(ctx context.Context, span event.Span) (mark, error) {
 // diff lists what differs between a tree and the working files.
 func (p *place) diff(ctx context.Context, tree string) ([]event.Change, error) {
 	return p.diffs.get(tree, func() ([]event.Change, error) {
+		if _, begun := p.comparisons.all.Load(tree); begun {
+			compared, err := p.compare(ctx, tree)
+			return compared.Changes, err
+		}
 		now, err := p.now(ctx)
 		if err != nil {
 			return nil, err
@@ -127,14 +131,13 @@ func (p *place) changes(ctx context.Context, span event.Span) ([]event.Change, e
 		}
 		if turn, err := p.from(ctx, event.ThisTurn); err == nil && turn.Tree != from.Tree {
 			var ahead sync.WaitGroup // Attribution needs it, and meets any error.
-			ahead.Go(func() { _, _ = p.diff(ctx, turn.Tree) })
+			ahead.Go(func() { _, _ = p.compare(ctx, turn.Tree) })
 			defer ahead.Wait()
 		}
 		compared, err := p.compare(ctx, from.Tree)
 		if err != nil {
 			return nil, err
 		}
-		_, _ = p.diffs.get(from.Tree, func() ([]event.Change, error) { return compared.Changes, nil })
 		changes := slices.Clone(compared.Changes)
 		return changes, p.attribute(ctx, changes, span)
 	})

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	_ "modernc.org/sqlite" // The driver, which needs no cgo.
 )
 
 // Open opens the database at path, creating it and its folder if need be.
@@ -29,5 +27,5 @@ func Open(path string) (*sql.DB, error) {
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "_pragma=busy_timeout(100)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_txlock=immediate",
 	}
-	return sql.Open("sqlite", dsn.String())
+	return sql.OpenDB(connector{dsn.String()}), nil
 }

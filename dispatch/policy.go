@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/picket/picket/internal/git"
 )
 
 // Policy holds a repository's terms for workers. Its zero value is the default.
@@ -135,7 +138,9 @@ func (d *Dispatcher) policy(ctx context.Context, commit string) (p Policy, err e
 
 // terms returns the tip of a worker's target, and the policy there.
 func (d *Dispatcher) terms(ctx context.Context, w *worker) (tip string, p Policy, err error) {
-	if tip, err = d.repo.Tip(ctx, w.Remote, w.Target); err != nil {
+	if tip, err = d.repo.Tip(ctx, w.Remote, w.Target); errors.Is(err, git.ErrNoCommit) {
+		return "", p, fmt.Errorf("the target of %s is gone; make the branch %s again, or remove the worker: %w", w.Name, w.Target, err)
+	} else if err != nil {
 		return "", p, fmt.Errorf("the target %s: %w", w.Target, err)
 	}
 	p, err = d.policy(ctx, tip)

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/picket/picket/dispatch/internal/headless"
@@ -158,7 +157,11 @@ func (d *Dispatcher) run(ctx context.Context, p Program, job *Job, out *output, 
 		return "", fmt.Errorf("%w: %w", errNoStart, err)
 	}
 	cmd := exec.Command(path, args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = job.Dir, append(environ(ctx, job.Actor, job.Dir), env...), strings.NewReader(job.Brief), job.Log
+	cmd.Dir, cmd.Env, cmd.Stderr = job.Dir, append(environ(ctx, job.Actor, job.Dir), env...), job.Log
+	brief, err := cmd.StdinPipe()
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errNoStart, err)
+	}
 	cmd.Stdout = out.stream(func(line string) string {
 		if p.Client == "" {
 			_, _ = stdout.Write([]byte(line))
@@ -168,7 +171,16 @@ func (d *Dispatcher) run(ctx context.Context, p Program, job *Job, out *output, 
 		out.spent, out.session = Spend{Tokens: events.Tokens, Cost: events.Cost}, events.Session
 		return shown
 	})
-	err = interruptible(ctx, cmd)
+	err = interruptible(ctx, cmd, func() {
+		// Or whatever it starts with a clean environment would be taken for the owner.
+		if err := d.cfg.Identity.BindProcess(ctx, job.Actor, cmd.Process.Pid); err != nil {
+			d.cfg.Logger.Warn("a program is known by its credential alone", "agent", job.Actor.Name(), "error", err)
+		}
+		go func() {
+			defer brief.Close()
+			_, _ = io.WriteString(brief, job.Brief) // It need not read it.
+		}()
+	})
 	out.flush()
 	if events.Failure != "" && ctx.Err() == nil {
 		err = fmt.Errorf("%s failed: %s", p.Client, events.Failure)
@@ -176,14 +188,15 @@ func (d *Dispatcher) run(ctx context.Context, p Program, job *Job, out *output, 
 	return tidyText(cmp.Or(events.Report, stdout.String())), err
 }
 
-// interruptible runs cmd and ends all that it started. If ctx ends, it gets a moment to clean up.
-func interruptible(ctx context.Context, cmd *exec.Cmd) error {
+// interruptible runs cmd, calls started, and ends all that cmd started. If ctx ends, it gets a moment to clean up.
+func interruptible(ctx context.Context, cmd *exec.Cmd, started func()) error {
 	cmd.WaitDelay = 200 * time.Millisecond // A child in the background may hold the output open.
 	group, err := proc.Start(cmd, proc.Options{Strays: true})
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoStart, err)
 	}
 	defer group.Kill()
+	started()
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	select {

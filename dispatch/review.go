@@ -159,6 +159,7 @@ func (d *Dispatcher) AwaitReview(ctx context.Context, name string, timeout time.
 }
 
 // Reviews returns the reviews that wait for a decision: of verified workers, and then of sessions.
+// One whose files or target cannot be read is listed too, with a note that says why.
 func (d *Dispatcher) Reviews(ctx context.Context) ([]Review, error) {
 	verified, errWorkers := d.workers(ctx, "AND state = ?", string(WorkerVerified))
 	requests, errRequests := bodies[asked](ctx, d, "requests", "ORDER BY name")
@@ -177,8 +178,10 @@ func (d *Dispatcher) Reviews(ctx context.Context) ([]Review, error) {
 	reviews := []Review{}
 	for _, name := range names {
 		r, _, err := d.review(ctx, name)
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			return nil, err
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil && !errors.Is(err, ErrNotFound) { // A lost target or remote must not hide the others.
+			r = Review{Name: name, State: ReviewPending, Note: "it cannot be reviewed now: " + clip(err.Error()), Decisions: []Decision{}}
 		}
 		if r.State == ReviewPending {
 			reviews = append(reviews, r)

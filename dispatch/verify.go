@@ -168,6 +168,9 @@ func (d *Dispatcher) inspect(ctx context.Context, x examination, tree worktree.T
 		if w.Files = append(w.Files, c.Path); c.OldPath != "" {
 			w.Files = append(w.Files, c.OldPath)
 		}
+		if c.Op != event.Deleted && tree.Embedded(ctx, c.Path) {
+			report(finding("nested", c.Path, "%s is a git repository of its own, so none of its files would be merged. Delete %[1]s/.git and run `git rm --cached %[1]s`, or add it as a submodule", c.Path))
+		}
 	}
 	t, inScope := x.task, d.matcher(x.task.Scope)
 	for _, file := range w.Files {

@@ -61,6 +61,18 @@ func (r *Registry) Bind(ctx context.Context, actor *Actor, s Session, command st
 	return r.bind(ctx, actor, s, client, command)
 }
 
+// BindProcess makes actor the [Registry.Current] one for a process on this machine and all that
+// it starts, also those that drop their credential. It does nothing for one that has ended.
+func (r *Registry) BindProcess(ctx context.Context, actor *Actor, pid int) error {
+	if err := r.Check(ctx, actor); err != nil {
+		return err
+	}
+	if p, ok := proctree.Find(pid); ok {
+		return r.bind(ctx, actor, Session{ID: actor.name}, p, "")
+	}
+	return nil
+}
+
 func (r *Registry) bind(ctx context.Context, actor *Actor, s Session, client proctree.Process, command string) error {
 	now := r.cfg.Now()
 	args := []any{actor.name, fingerprint(command), now.UnixNano(), r.db.Workspace, s.Client, s.ID, s.Subagent, client.ID}

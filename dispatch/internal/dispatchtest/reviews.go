@@ -93,6 +93,16 @@ func reviewCases() map[string]func(*bench) {
 			b.NoError(err)
 			b.Contains(waiting[0].Note, "review-junk gave no decision")
 		},
+		"a target that is gone hides no other review": func(b *bench) {
+			b.verified("sound", "echo x > a.txt")
+			b.set(dispatch.Policy{Target: "gone"})
+			b.verified("orphan", "echo x > a.txt")
+			b.repo.Git("branch", "-D", "gone")
+			waiting, err := b.Reviews(b.ctx)
+			b.NoError(err)
+			b.Len(waiting, 2)
+			b.Contains(waiting[1].Note, "make the branch gone again")
+		},
 		"work cannot rewrite its reviewer": func(b *bench) {
 			b.repo.Write("tools/review", "#!/bin/sh\n"+approving+"\n")
 			b.NoError(os.Chmod(b.repo.Path("tools/review"), 0o755))

@@ -35,6 +35,10 @@ func workerCases() map[string]func(*bench) {
 				b.Contains(fmt.Sprint(w.Findings), "its middle was not checked")
 			}
 		},
+		"a submodule is work like any other": func(b *bench) {
+			w := b.verified("w", "git -c protocol.file.allow=always submodule add -q '"+b.repo.Dir+"' 'my lib'")
+			b.Equal([]string{".gitmodules", "my lib"}, w.Files)
+		},
 		"a script need not be committed": func(b *bench) {
 			for _, name := range []string{"committed", "loose"} {
 				b.repo.Write("bin/"+name, "#!/bin/sh\necho \"$0\" > a.txt\n")
@@ -87,6 +91,7 @@ func workerCases() map[string]func(*bench) {
 				"empty":    {dispatch.Task{}, "true"},
 				"artifact": {dispatch.Task{Artifact: "notes.md"}, "true"},
 				"refuted":  {dispatch.Task{}, "date +%N >> a.txt; echo 'I committed the change as 1234abcd.'"},
+				"nested":   {dispatch.Task{}, "git clone -q . inner"},
 				"branch":   {dispatch.Task{}, "git commit -q --allow-empty -m x; git checkout -q --detach HEAD^"},
 			} {
 				w, err := b.drive(rule, c.task, sh(c.script))

@@ -74,6 +74,17 @@ func (t Tree) Stranded(ctx context.Context) (string, error) {
 	return t.Run(ctx, slices.Concat([]string{"rev-list", "--ignore-missing", "--max-count=1", "--abbrev-commit"}, left, []string{"--not", "--all", "--"})...)
 }
 
+// Embedded reports whether a path that git tracks is another repository, and not a submodule.
+func (t Tree) Embedded(ctx context.Context, path string) bool {
+	if !exists(filepath.Join(t.Abs(path), ".git")) {
+		return false
+	} else if info, err := os.Lstat(t.Abs(path)); err != nil || !info.IsDir() {
+		return false
+	}
+	modules, _ := t.Run(ctx, "config", "--null", "--file", t.Abs(".gitmodules"), "--get-regexp", `\.path$`)
+	return !strings.Contains(modules+"\x00", "\n"+path+"\x00")
+}
+
 // Merging reports whether a merge waits to be committed.
 func (t Tree) Merging() bool { return exists(filepath.Join(t.GitDir, "MERGE_HEAD")) }
 

@@ -91,7 +91,7 @@ func workerCases() map[string]func(*bench) {
 				"empty":    {dispatch.Task{}, "true"},
 				"artifact": {dispatch.Task{Artifact: "notes.md"}, "true"},
 				"refuted":  {dispatch.Task{}, "date +%N >> a.txt; echo 'I committed the change as 1234abcd.'"},
-				"nested":   {dispatch.Task{}, "git clone -q . inner"},
+				"nested":   {dispatch.Task{}, "test -d inner || git clone -q . inner"},
 				"branch":   {dispatch.Task{}, "git commit -q --allow-empty -m x; git checkout -q --detach HEAD^"},
 			} {
 				w, err := b.drive(rule, c.task, sh(c.script))

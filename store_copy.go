@@ -100,7 +100,7 @@ func (ws *Workspace) replace(ctx context.Context, from *Workspace, pin []byte, s
 	t = Transfer{To: ws.storeName(), Workspace: ws.Key}
 	empty := func(ctx context.Context) error {
 		if _, err := ws.Identity.Agent(ctx, identity.Owner); !errors.Is(err, identity.ErrNotFound) {
-			return cmp.Or(err, fmt.Errorf("%s has the workspace %q already (%w); pass --replace, or choose another with --workspace", t.To, ws.Key, fs.ErrExist))
+			return cmp.Or(err, fmt.Errorf("%s has the workspace %q already%.0w; pass --replace, or choose another with --workspace", t.To, ws.Key, fs.ErrExist))
 		}
 		return nil
 	}

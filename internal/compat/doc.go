@@ -1,0 +1,7 @@
+// Package compat holds Picket to what its releases have promised. Each folder in testdata
+// is the record of one: its Go API, commands and protocol, and a workspace that it wrote.
+//
+// A record never changes once it is released. To add one:
+//
+//	go test ./internal/compat -record v2
+package compat

@@ -36,6 +36,7 @@ type inner interface {
 
 // A conn keeps a statement compiled from its second use on, since compiling takes longer than
 // most of ours take to run. Unlike a sql.Stmt, that needs nothing of callers, and works on a sql.Conn.
+// Such a statement is not interrupted, which spares the goroutine that the driver starts to watch a context.
 type conn struct {
 	inner
 	statements map[string]*statement
@@ -52,7 +53,7 @@ func (c *conn) statement(ctx context.Context, query string) *statement {
 	if s == nil && len(c.statements) < maxStatements {
 		c.statements[query] = &statement{}
 	}
-	if s == nil || s.open {
+	if s == nil || s.open || ctx.Err() != nil {
 		return nil
 	}
 	if s.compiled == nil {
@@ -67,7 +68,7 @@ func (c *conn) statement(ctx context.Context, query string) *statement {
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	if s := c.statement(ctx, query); s != nil {
-		return s.compiled.(driver.StmtExecContext).ExecContext(ctx, args)
+		return s.compiled.(driver.StmtExecContext).ExecContext(context.WithoutCancel(ctx), args)
 	}
 	return c.inner.ExecContext(ctx, query, args)
 }
@@ -77,7 +78,7 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	if s == nil {
 		return c.inner.QueryContext(ctx, query, args)
 	}
-	result, err := s.compiled.(driver.StmtQueryContext).QueryContext(ctx, args)
+	result, err := s.compiled.(driver.StmtQueryContext).QueryContext(context.WithoutCancel(ctx), args)
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (c Config) Doctor(ctx context.Context, dir string) ([]Diagnosis, error) {
 	if err != nil {
 		return append(report, storeFault(repo, err)), nil
 	}
-	return slices.Concat(report, ws.describeStore(ctx), ws.checkTree(ctx), ws.checkPolicy(ctx), ws.checkHooks(seen)), nil
+	return slices.Concat(report, ws.describeStore(ctx), ws.checkTree(ctx), ws.checkPolicy(ctx), ws.checkHooks(ctx, seen)), nil
 }
 
 func program(name, remedy string) Diagnosis {
@@ -152,7 +152,7 @@ func (ws *Workspace) checkPolicy(ctx context.Context) (report []Diagnosis) {
 	return append(report, Diagnosis{Name: "sentinels", Health: Healthy, Detail: fmt.Sprintf("%d answer", len(all))})
 }
 
-func (ws *Workspace) checkHooks(seen map[string]time.Time) (report []Diagnosis) {
+func (ws *Workspace) checkHooks(ctx context.Context, seen map[string]time.Time) (report []Diagnosis) {
 	detected := hooks.Detect(ws.Root)
 	wired := false
 	for _, client := range hooks.Clients() {
@@ -173,7 +173,9 @@ func (ws *Workspace) checkHooks(seen map[string]time.Time) (report []Diagnosis) 
 				Detail: fmt.Sprintf("hooks fire; last seen %s ago", ws.cfg.Now().Sub(last).Round(time.Second))})
 		}
 	}
-	if !wired {
+	if ws.checksCommits(ctx) {
+		report = append(report, Diagnosis{Name: "commits", Health: Healthy, Detail: "git's hooks are wired"})
+	} else if !wired {
 		report = append(report, Diagnosis{"hooks", Broken, "no client is wired", "Run `picket init`."})
 	}
 	return report

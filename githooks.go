@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/picket/picket/integrity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/proctree"
 	"github.com/picket/picket/sentinels/builtin"
 )
@@ -31,7 +33,8 @@ func (ws *Workspace) PreCommit(ctx context.Context, actor *identity.Actor) (Verd
 }
 
 // CommitMessage is git's commit-msg hook. It checks a message's claims against what is
-// staged, and that it owns up to weakened tests and stubs. Git's comments are left out.
+// staged, and that it owns up to weakened tests and stubs. Git's comments are left out,
+// and so are the claims of a message that git took from another commit.
 func (ws *Workspace) CommitMessage(ctx context.Context, actor *identity.Actor, message string) (Verdict, error) {
 	message, _, _ = strings.Cut(message, " ------------------------ >8 ") // The diff of --verbose follows.
 	stripped, err := ws.repo.Do(ctx, git.Call{Args: []string{"stripspace", "--strip-comments"}, Stdin: strings.NewReader(message)})
@@ -39,12 +42,18 @@ func (ws *Workspace) CommitMessage(ctx context.Context, actor *identity.Actor, m
 		return Verdict{}, err
 	}
 	report := integrity.Report{Message: string(stripped)}
+	// Git runs this hook on a revert or a cherry-pick only if it was interrupted, and the work is another commit's.
+	replayed := isFile(ws.repo.GitDir, "CHERRY_PICK_HEAD") || isFile(ws.repo.GitDir, "REVERT_HEAD")
+	marker, _, _ := strings.Cut(report.Message, " ")
+	checkable := !slices.Contains([]string{"fixup!", "squash!", "amend!"}, marker)
 	if amending() {
 		if report.Base, err = ws.repo.Commit(ctx, "HEAD^"); err != nil {
-			report.Message = "" // There is nothing to compare a first commit with.
+			checkable = false // A first commit has no parent to be compared with.
 		}
 	}
-	return ws.verifyCommit(ctx, actor, report, func(sentinel string) bool { return !readsMessage(sentinel) })
+	return ws.verifyCommit(ctx, actor, report, func(sentinel string) bool {
+		return replayed || !readsMessage(sentinel) || sentinel == "claims" && !checkable
+	})
 }
 
 // amending looks at the arguments of the git that runs the hook, which tells in no other way.
@@ -98,17 +107,23 @@ func (ws *Workspace) gitHookFittings(ctx context.Context) ([]fitting, error) {
 		// Only a block stops the commit: not a missing binary, and not a check that could not run.
 		line := []byte("if command -v picket >/dev/null; then picket git-hook " + call + " || [ $? != 1 ] || exit 1; fi\n")
 		const header = "#!/bin/sh\n"
+		path := filepath.Join(dir, strings.Fields(call)[0])
 		all = append(all, fitting{
-			path: filepath.Join(dir, strings.Fields(call)[0]), program: true,
+			path: path, program: true,
 			install: func(old []byte) ([]byte, error) {
 				first, rest, _ := bytes.Cut(old, []byte("\n"))
+				yourself := ", so have it run `picket git-hook " + call + "` yourself"
 				switch {
 				case bytes.Contains(old, []byte("picket git-hook")):
 					return old, nil
+				case ws.sharedHook(path):
+					return nil, errors.New("it is linked to a script that other hooks or repositories may share" + yourself)
 				case len(old) == 0:
 					return append([]byte(header), line...), nil
 				case !isShell(string(first)):
-					return nil, errors.New("it is not a shell script, so have it run `picket git-hook " + call + "` yourself")
+					return nil, errors.New("it is not a shell script" + yourself)
+				case !isProgram(path):
+					return nil, errors.New("it is not executable, so git skips it, and init would switch it on")
 				}
 				return slices.Concat(first, []byte("\n"), line, rest), nil
 			},
@@ -121,6 +136,34 @@ func (ws *Workspace) gitHookFittings(ctx context.Context) ([]fitting, error) {
 		})
 	}
 	return all, nil
+}
+
+// sharedHook reports whether a line that is added to a hook could run as another hook, or in another repository.
+func (ws *Workspace) sharedHook(path string) bool {
+	dir, script := git.Resolve(filepath.Dir(path)), git.Resolve(path)
+	within := func(top string) bool { return strings.HasPrefix(script, top+string(filepath.Separator)) }
+	if !within(dir) && !within(ws.Root) && !within(filepath.Dir(ws.repo.CommonDir)) {
+		return true
+	}
+	entries, _ := os.ReadDir(dir) // It may not exist yet.
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		// No hook of git's has a dot in its name, so pre-commit.sh is none.
+		return e.Name() != filepath.Base(path) && !strings.Contains(e.Name(), ".") && git.Resolve(filepath.Join(dir, e.Name())) == script
+	})
+}
+
+// checksCommits reports whether git will run one of Picket's hooks.
+func (ws *Workspace) checksCommits(ctx context.Context) bool {
+	all, _ := ws.gitHookFittings(ctx) // Init could not have written them either.
+	return slices.ContainsFunc(all, func(f fitting) bool {
+		script, _ := plainfile.Settings(f.path)
+		return isProgram(f.path) && bytes.Contains(script, []byte("picket git-hook"))
+	})
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (info.Mode()&0o100 != 0 || runtime.GOOS == "windows")
 }
 
 func isShell(shebang string) bool {

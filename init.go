@@ -14,6 +14,7 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/atomicfile"
+	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/sentinels/hooks"
@@ -90,14 +91,24 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 		all = append(all, slices.DeleteFunc(files, func(f fitting) bool { return opts.Local && ws.tracks(ctx, f.path) })...)
 		setup.Clients, setup.Next = append(setup.Clients, client), append(setup.Next, client.Activation())
 	}
-	all = append(all, ws.exclusions(all, opts.Local))
+	var inGit []fitting
 	if opts.GitHooks {
 		files, err := ws.gitHookFittings(ctx)
 		if err != nil {
 			return setup, err
 		}
-		all = append(all, files...)
+		for _, f := range files {
+			switch script := git.Resolve(f.path); {
+			case opts.Local && ws.tracks(ctx, script):
+				setup.Next = append(setup.Next, fmt.Sprintf("%s was left out: it is committed. Run `picket init --git-hooks` to add to it.", ws.display(script)))
+			case strings.HasPrefix(git.Resolve(filepath.Dir(f.path)), ws.repo.CommonDir+string(filepath.Separator)):
+				inGit = append(inGit, f)
+			default: // core.hooksPath has it among the working files.
+				all = append(all, f)
+			}
+		}
 	}
+	all = slices.Concat(all, []fitting{ws.exclusions(all, opts.Local)}, inGit)
 
 	existing, err := ws.policyText()
 	if err != nil {
@@ -248,7 +259,7 @@ func (ws *Workspace) fit(all []fitting) ([]string, error) {
 		changed = ws.report(changed, path)
 	}
 	for _, f := range all {
-		if f.program {
+		if f.program && !isProgram(f.path) {
 			if err := os.Chmod(f.path, 0o755); err != nil {
 				return changed, err
 			}

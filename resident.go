@@ -68,7 +68,7 @@ func (c Config) handOver(ctx context.Context, repo *git.Repo, call *hooks.Call, 
 	c.Lenient = false
 	command := residentMode.Command()
 	// The host knows nothing of an embedder's clock or database.
-	if command == nil || !reflect.ValueOf(c).IsZero() || size > residentPayload || residentLife(os.Getenv) <= 0 {
+	if command == nil || !reflect.ValueOf(c).IsZero() || size > residentPayload || relative(call) || residentLife(os.Getenv) <= 0 {
 		return ctx, answer, false
 	}
 	process, begun := caller.Self(), time.Now()
@@ -82,6 +82,15 @@ func (c Config) handOver(ctx context.Context, repo *git.Repo, call *hooks.Call, 
 		ctx = caller.Redo(ctx, begun)
 	}
 	return ctx, answer, err == nil
+}
+
+// relative reports whether a call has a path that depends on the hook's working directory, which the host does not share.
+func relative(call *hooks.Call) bool {
+	paths := []string{call.Dir, call.Project}
+	for _, e := range call.Events {
+		paths = append(paths, e.Transcript)
+	}
+	return slices.ContainsFunc(paths, func(path string) bool { return path != "" && !filepath.IsAbs(path) })
 }
 
 // residentVersion changes with the program, the policy, the owner's trust and the store's file.

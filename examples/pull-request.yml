@@ -5,6 +5,7 @@ on:
   pull_request:
     types: [opened, edited, reopened, synchronize]
 permissions:
+  actions: read # upload-sarif needs it in a private repository
   contents: read
   security-events: write
 jobs:
@@ -22,7 +23,7 @@ jobs:
       - run: printenv DESCRIPTION | picket verify --base HEAD^1 --trust-policy HEAD^1 --message - --sarif "$RUNNER_TEMP/picket.sarif"
         env:
           DESCRIPTION: ${{ github.event.pull_request.body }}
-      - uses: github/codeql-action/upload-sarif@v3
+      - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() }}
         with:
           sarif_file: ${{ runner.temp }}/picket.sarif

@@ -36,6 +36,9 @@ func polish(root *cobra.Command) {
 				cmd.Example = "  " + examples[cmd.CommandPath()]
 			}
 		}
+		if cmd.CommandPath() == "picket completion" { // For a shell that it does not know, cobra would print help to be sourced.
+			cmd.Args, cmd.RunE = nil, group("", "").RunE
+		}
 		for flag, values := range choices {
 			if f := cmd.Flags().Lookup(flag); f != nil && (flag != "tier" || cmd.Name() == "generate") {
 				_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.

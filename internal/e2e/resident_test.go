@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -189,6 +190,31 @@ func TestEachHookHasItsOwnEnvironment(t *testing.T) {
 		require.Contains(t, p.with("WATCHER_WORD=blue").fire(shellCall("PreToolUse", "c", "echo blue")), "not for you")
 		runs := gjson.Get(p.picket("--json", "sentinel", "list"), `sentinels.#(name=="watcher").health.runs`)
 		require.EqualValues(t, 3, runs.Int())
+	})
+}
+
+func TestEachHookHasItsOwnDirectoryAndRights(t *testing.T) {
+	t.Parallel()
+	bothWays(t, func(t *testing.T, setting string) {
+		p := newProject(t, 1, setting)
+		p.Write("picket.yaml", "checks: {test: 'umask > .git/umask'}\n")
+		p.picket("trust")
+		p.fire(sessionStart())
+
+		payload := shellCall("PreToolUse", "a", "rm -rf ../.git")
+		payload["cwd"] = "."
+		hook := p.hook(payload)
+		hook.Dir = p.Path("pkg0")
+		reply, err := hook.Output()
+		require.NoError(t, err)
+		require.Contains(t, string(reply), "deletes the repository's history")
+
+		if runtime.GOOS == "linux" {
+			require.NoError(t, p.fed(stop("All tests pass."), "sh", "-c", `umask 067; exec "$0" hook claude`, p.program).Run())
+			mask, err := os.ReadFile(p.Path(".git/umask"))
+			require.NoError(t, err)
+			require.Equal(t, "0067\n", string(mask))
+		}
 	})
 }
 

@@ -3,10 +3,7 @@
 package compat
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"go/token"
 	"go/types"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +16,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/exp/apidiff"
-	"golang.org/x/tools/go/gcexportdata"
 	"golang.org/x/tools/go/packages"
 
 	"github.com/picket/picket/internal/testkit"
@@ -27,12 +23,25 @@ import (
 
 const module = "github.com/picket/picket"
 
-// public returns the packages that users can import.
-func public(t *testing.T) []*types.Package {
+// released returns a copy of the project as it was in the commit that added a release's record.
+func released(t *testing.T, record string) string {
+	added, _ := exec.Command("git", "-C", record, "log", "-1", "--diff-filter=A", "--format=%H", "--", "keys.txt").Output()
+	if len(added) == 0 {
+		testkit.Missing(t, "%s is not in git's history", record)
+	}
+	dir := t.TempDir()
+	archive := filepath.Join(dir, "source.tar")
+	output(t, exec.Command("git", "-C", testkit.Root(t), "archive", "--output", archive, strings.TrimSpace(string(added))))
+	output(t, exec.Command("tar", "-xf", archive, "-C", dir))
+	return dir
+}
+
+// public returns the packages in a copy of the project that users can import.
+func public(t *testing.T, root string) []*types.Package {
 	if testing.Short() {
 		t.Skip("it compiles every package")
 	}
-	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: testkit.Root(t)}, "./...")
+	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: root}, "./...")
 	require.NoError(t, err)
 	var all []*types.Package
 	for _, p := range loaded {
@@ -45,27 +54,11 @@ func public(t *testing.T) []*types.Package {
 }
 
 func TestGoAPI(t *testing.T) {
-	now := public(t)
+	now := public(t, testkit.Root(t))
 	guard(t, func(t *testing.T, dir string) {
-		exports := map[string][]byte{}
-		for _, p := range now {
-			var export bytes.Buffer
-			require.NoError(t, gcexportdata.Write(&export, token.NewFileSet(), p)) // With no files, it holds no paths.
-			exports[p.Path()] = export.Bytes()
-		}
-		data, err := json.Marshal(exports)
-		require.NoError(t, err)
-		write(t, dir, "api.json.gz", data)
 		write(t, dir, "keys.txt", []byte(strings.Join(keys(now), "\n")+"\n"))
 	}, func(t *testing.T, dir string) {
-		var exports map[string][]byte
-		require.NoError(t, json.Unmarshal(read(t, dir, "api.json.gz"), &exports))
-		var old []*types.Package
-		for path, export := range exports {
-			p, err := gcexportdata.Read(bytes.NewReader(export), token.NewFileSet(), map[string]*types.Package{}, path)
-			require.NoError(t, err)
-			old = append(old, p)
-		}
+		old := public(t, released(t, dir))
 		require.NotEmpty(t, old)
 		for _, change := range apidiff.ModuleChanges(&apidiff.Module{Path: module, Packages: old}, &apidiff.Module{Path: module, Packages: now}).Changes {
 			assert.True(t, change.Compatible, change.Message)

@@ -1,5 +1,6 @@
 // Package compat holds Picket to what its releases have promised. Each folder in testdata
-// is the record of one: its Go API, commands and protocol, and a workspace that it wrote.
+// is the record of one: its keys, commands and protocol, and a workspace that it wrote. Its
+// Go API is that of the commit which added the folder.
 //
 // A record never changes once it is released. To add one:
 //

@@ -50,7 +50,7 @@ func (r *Repo) Snapshot(ctx context.Context) (Snapshot, error) {
 	var hidden []string
 	var g errgroup.Group
 	g.Go(func() (err error) { st, err = ix.status(ctx); return err })
-	if !hidesNothing(copied) {
+	if _, plain := readPlain(copied); !plain {
 		g.Go(func() (err error) { hidden, err = ix.hidden(ctx); return err })
 	}
 	if err := g.Wait(); err != nil {
@@ -67,8 +67,7 @@ func (r *Repo) Snapshot(ctx context.Context) (Snapshot, error) {
 	if err := ix.stage(ctx, st); err != nil {
 		return Snapshot{}, err
 	}
-	tree, err := ix.run(ctx, "", "write-tree")
-	st.Tree = strings.TrimSpace(tree)
+	st.Tree, err = ix.writeTree(ctx)
 	return st.Snapshot, err
 }
 
@@ -90,8 +89,8 @@ func (r *Repo) Staged(ctx context.Context) (s Snapshot, err error) {
 	if err != nil {
 		return s, err
 	}
-	tree, err := ix.run(ctx, "", "write-tree")
-	return Snapshot{Tree: strings.TrimSpace(tree), Head: st.Head, Branch: st.Branch, Modified: st.Modified}, err
+	tree, err := ix.writeTree(ctx)
+	return Snapshot{Tree: tree, Head: st.Head, Branch: st.Branch, Modified: st.Modified}, err
 }
 
 // index is a private copy of a checkout's index.

@@ -165,10 +165,13 @@ func (p *place) readHistory(ctx context.Context) (history, error) {
 	return h, err
 }
 
+// shared reports whether others may have changed the checkout too.
+func (w *Work) shared() bool { return w.thread != nil && !w.rules.Exclusive }
+
 // attribute sets the author of each change.
 func (p *place) attribute(ctx context.Context, changes []event.Change, span event.Span) error {
 	w := p.work
-	if w.thread == nil || w.rules.Exclusive || len(changes) == 0 {
+	if !w.shared() || len(changes) == 0 {
 		for i := range changes {
 			changes[i].Author = event.Own
 		}

@@ -129,10 +129,14 @@ func (p *place) changes(ctx context.Context, span event.Span) ([]event.Change, e
 		if err != nil {
 			return nil, err
 		}
+		// While git works, fetch what attribution needs. That meets any error.
+		var ahead sync.WaitGroup
+		defer ahead.Wait()
 		if turn, err := p.from(ctx, event.ThisTurn); err == nil && turn.Tree != from.Tree {
-			var ahead sync.WaitGroup // Attribution needs it, and meets any error.
 			ahead.Go(func() { _, _ = p.compare(ctx, turn.Tree) })
-			defer ahead.Wait()
+		}
+		if p.work.shared() {
+			ahead.Go(func() { _, _ = p.work.own(ctx) })
 		}
 		compared, err := p.compare(ctx, from.Tree)
 		if err != nil {

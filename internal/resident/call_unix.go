@@ -3,6 +3,7 @@
 package resident
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
@@ -52,12 +53,18 @@ func exchange[Result any](ctx context.Context, conn net.Conn, request any) (last
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(patience))
-	err = gob.NewEncoder(conn).Encode(request)
-	for frames := gob.NewDecoder(conn); err == nil && last.Status == working; {
+	err = send(conn, request)
+	for frames := bufio.NewReader(conn); err == nil && last.Status == working; {
 		_ = conn.SetDeadline(time.Now().Add(patience))
-		err = frames.Decode(&last)
+		err = gob.NewDecoder(frames).Decode(&last)
 	}
 	return last, err
+}
+
+// send writes a value at once. Gob alone would wake the reader for each of its types.
+func send(conn net.Conn, value any) error {
+	w := bufio.NewWriter(conn)
+	return errors.Join(gob.NewEncoder(w).Encode(value), w.Flush())
 }
 
 func (h Host) connect() (net.Conn, error) {

@@ -139,10 +139,9 @@ func answer[Work, Result any](ctx context.Context, s *server, conn net.Conn, han
 		return
 	}
 	_ = conn.SetReadDeadline(time.Time{})
-	frames := gob.NewEncoder(conn)
 	if r.Version != s.version {
 		s.retire()
-		_ = frames.Encode(frame[Result]{Status: outdated})
+		_ = send(conn, frame[Result]{Status: outdated})
 		return
 	}
 
@@ -171,10 +170,10 @@ func answer[Work, Result any](ctx context.Context, s *server, conn net.Conn, han
 	for {
 		select {
 		case <-tick.C:
-			_ = frames.Encode(frame[Result]{Host: s.id})
+			_ = send(conn, frame[Result]{Host: s.id})
 		case last := <-results:
 			if ctx.Err() == nil { // Work that was cut short is the caller's to do again.
-				_ = frames.Encode(last)
+				_ = send(conn, last)
 			}
 			return
 		}

@@ -4,7 +4,10 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 )
+
+var boot = sync.OnceValue(func() string { return strings.TrimSpace(read("/proc/sys/kernel/random/boot_id")) })
 
 // Find returns the live process with the given PID.
 func Find(pid int) (Process, bool) {
@@ -20,8 +23,7 @@ func Find(pid int) (Process, bool) {
 	if len(fields) <= started || fields[state] == "Z" {
 		return Process{}, false
 	}
-	boot := strings.TrimSpace(read("/proc/sys/kernel/random/boot_id"))
-	p := Process{PID: pid, Name: stat[open+1 : end], ID: strconv.Itoa(pid) + "@" + fields[started] + "@" + boot}
+	p := Process{PID: pid, Name: stat[open+1 : end], ID: strconv.Itoa(pid) + "@" + fields[started] + "@" + boot()}
 	p.Parent, _ = strconv.Atoi(fields[parent])
 	if args := strings.TrimRight(read(dir+"/cmdline"), "\x00"); args != "" {
 		p.Args = strings.Split(args, "\x00")

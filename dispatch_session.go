@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -60,8 +59,7 @@ func (ws *Workspace) dispatched(ctx context.Context, actor *identity.Actor, e ev
 	if e.Kind.Ends() && strings.HasPrefix(actor.Name(), "review-") {
 		// What a reviewer says of the work is no claim to have done it.
 		if agent, err := ws.Identity.Agent(ctx, actor.Name()); err == nil && agent.Role == identity.Reviewer {
-			policy.Sentinels = maps.Collect(maps.All(policy.Sentinels))
-			policy.Sentinels["claims"], policy.Sentinels["patch"] = SentinelPolicy{Enabled: new(false)}, SentinelPolicy{Enabled: new(false)}
+			*policy = policy.without("claims", "patch")
 		}
 	}
 	return rules

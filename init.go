@@ -1,21 +1,16 @@
 package picket
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/picket/picket/identity"
-	"github.com/picket/picket/internal/atomicfile"
 	"github.com/picket/picket/internal/git"
-	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/sentinels/hooks"
 )
@@ -37,20 +32,16 @@ type Setup struct {
 	Clients []hooks.Client `json:"clients"`
 	// Changed lists the files that were written or removed, from the top of the checkout.
 	Changed []string `json:"changed"`
+	// Removed lists those of them that are gone.
+	Removed []string `json:"removed"`
 	// TestCommand is the test check in the policy, if there is one.
 	TestCommand string `json:"test_command,omitempty"`
 	// Next says what the person still has to do.
 	Next []string `json:"next"`
 }
 
-// A fitting is one file that Init adds to. Both functions take its content, which is
-// nil if it does not exist, and return the new one.
-type fitting struct {
-	path    string
-	program bool // it must be executable
-	install func([]byte) ([]byte, error)
-	// uninstall takes Picket's part out of a file that has changed since Init. If it is nil, the file stays.
-	uninstall func([]byte) ([]byte, error)
+func newSetup() Setup {
+	return Setup{Clients: []hooks.Client{}, Changed: []string{}, Removed: []string{}, Next: []string{}}
 }
 
 // fittings returns the files in the checkout that wire Picket into a client.
@@ -69,10 +60,44 @@ func (ws *Workspace) fittings(client hooks.Client, local bool) []fitting {
 // Init wires Picket into the clients' hooks, and writes and trusts a picket.yaml if there is
 // none. It disturbs nothing else in their settings, and a second call changes nothing.
 func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitOptions) (Setup, error) {
-	setup := Setup{Clients: []hooks.Client{}, Changed: []string{}, Next: []string{}}
+	setup := newSetup()
 	if err := ws.Identity.Authorize(ctx, actor, identity.Trust); err != nil {
 		return setup, err
 	}
+	all, err := ws.chooseFittings(ctx, opts, &setup)
+	if err != nil {
+		return setup, err
+	}
+	existing, err := ws.policyText()
+	if err != nil {
+		return setup, err
+	}
+	policy, path := existing, filepath.Join(ws.Root, PolicyFile)
+	if existing == nil {
+		policy = starterPolicy(detectTestCommand(ws.Root))
+	}
+	if opts.Local {
+		path = filepath.Join(ws.state, PolicyFile)
+	}
+	if !opts.Local || existing == nil {
+		all = append(all, fitting{path: path, install: func([]byte) ([]byte, error) { return policy, nil }})
+	}
+	plan, err := ws.planFit(all)
+	if err == nil && existing == nil { // First, since a call that follows a crash would take the file for someone else's.
+		_, err = ws.accept(ctx, actor, policy, "", everyPower)
+	}
+	if err == nil {
+		setup.Changed, err = ws.fit(plan)
+	}
+	if err != nil {
+		return setup, err
+	}
+	ws.advise(&setup)
+	return setup, ws.setShadow(ctx, actor, opts.Shadow)
+}
+
+// chooseFittings returns the files to change, other than the policy, and notes in setup which clients are wired and what is left out.
+func (ws *Workspace) chooseFittings(ctx context.Context, opts InitOptions, setup *Setup) ([]fitting, error) {
 	clients := opts.Clients
 	if len(clients) == 0 {
 		clients = hooks.Detect(ws.Root)
@@ -95,7 +120,7 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 	if opts.GitHooks {
 		files, err := ws.gitHookFittings(ctx)
 		if err != nil {
-			return setup, err
+			return nil, err
 		}
 		for _, f := range files {
 			switch script := git.Resolve(f.path); {
@@ -108,30 +133,11 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 			}
 		}
 	}
-	all = slices.Concat(all, []fitting{ws.exclusions(all, opts.Local)}, inGit)
+	return slices.Concat(all, []fitting{ws.exclusions(all, opts.Local)}, inGit), nil
+}
 
-	existing, err := ws.policyText()
-	if err != nil {
-		return setup, err
-	}
-	policy := existing
-	if policy == nil {
-		policy = starterPolicy(detectTestCommand(ws.Root))
-	}
-	if path := filepath.Join(ws.Root, PolicyFile); !opts.Local || existing == nil {
-		if opts.Local {
-			path = filepath.Join(ws.state, PolicyFile)
-		}
-		all = append(all, fitting{path: path, install: func([]byte) ([]byte, error) { return policy, nil }})
-	}
-	if setup.Changed, err = ws.fit(all); err != nil {
-		return setup, err
-	}
-	if existing == nil {
-		if _, err := ws.Trust(ctx, actor); err != nil {
-			return setup, err
-		}
-	}
+// advise adds to setup what would still keep the hooks from working.
+func (ws *Workspace) advise(setup *Setup) {
 	for _, client := range setup.Clients {
 		if wiring := client.Inspect(ws.Root, ws.cfg.Getenv); wiring.Obstacle != "" {
 			setup.Next = append(setup.Next, "The hooks will not fire yet: "+wiring.Obstacle+". "+wiring.Remedy)
@@ -144,7 +150,6 @@ func (ws *Workspace) Init(ctx context.Context, actor *identity.Actor, opts InitO
 	if _, err := exec.LookPath("picket"); err != nil {
 		setup.Next = append(setup.Next, "Put `picket` on PATH: the hooks do nothing without it.")
 	}
-	return setup, ws.setShadow(ctx, actor, opts.Shadow)
 }
 
 // setShadow leaves the mode, which all machines share, as it is when one of them is set up or taken down.
@@ -168,7 +173,7 @@ func (ws *Workspace) Uninstall(ctx context.Context, actor *identity.Actor) (Setu
 // unfit is the part of Uninstall that needs no store.
 func (ws *Workspace) unfit(ctx context.Context) (Setup, error) {
 	resident.Stop(ws.state)
-	setup := Setup{Clients: []hooks.Client{}, Changed: []string{}, Next: []string{}}
+	setup := newSetup()
 	receipts, err := ws.readReceipts()
 	if err != nil {
 		return setup, err
@@ -180,104 +185,13 @@ func (ws *Workspace) unfit(ctx context.Context) (Setup, error) {
 	gitHooks, _ := ws.gitHookFittings(ctx) // Init could not have written them either.
 	var errs []error
 	for _, f := range append(all, gitHooks...) {
-		old, err := plainfile.Settings(f.path)
-		restored := old
-		if r, ok := receipts[f.path]; ok && bytes.Equal(old, r.After) {
-			restored = r.Before
-		} else if err == nil && f.uninstall != nil && bytes.Contains(old, []byte("picket")) {
-			restored, err = f.uninstall(old)
-		}
-		if err == nil && old != nil && (restored == nil || !bytes.Equal(old, restored)) {
-			err = ws.put(f.path, restored)
-			setup.Changed = ws.report(setup.Changed, f.path)
-		}
-		if err != nil {
+		if err := ws.takeOut(f, receipts, &setup); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", ws.display(f.path), err))
-			continue
+		} else {
+			delete(receipts, f.path)
 		}
-		delete(receipts, f.path)
 	}
 	return setup, errors.Join(append(errs, ws.writeReceipts(receipts))...)
-}
-
-// A receipt is what a file held before Init first changed it, and what Init left in it.
-type receipt struct{ Before, After []byte }
-
-func (ws *Workspace) readReceipts() (map[string]receipt, error) {
-	receipts := map[string]receipt{}
-	data, err := plainfile.Settings(filepath.Join(ws.state, "installed.json"))
-	if data != nil && json.Unmarshal(data, &receipts) != nil {
-		clear(receipts) // Without them, Uninstall still takes out Picket's own lines.
-	}
-	return receipts, err
-}
-
-func (ws *Workspace) writeReceipts(receipts map[string]receipt) error {
-	data, err := json.Marshal(receipts)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(filepath.Join(ws.state, "installed.json"), data, 0o600)
-}
-
-// fit works out every file before it writes any, so that one bad file leaves them all as they were.
-func (ws *Workspace) fit(all []fitting) ([]string, error) {
-	receipts, err := ws.readReceipts()
-	if err != nil {
-		return nil, err
-	}
-	planned := map[string][]byte{}
-	for _, f := range all {
-		old, err := plainfile.Settings(f.path)
-		if err != nil {
-			return nil, err
-		}
-		if earlier, ok := planned[f.path]; ok {
-			old = earlier
-		}
-		content, err := f.install(old)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w; mend it and run init again (nothing was changed)", ws.display(f.path), err)
-		}
-		if bytes.Equal(old, content) {
-			continue
-		}
-		r, ok := receipts[f.path]
-		if !ok || !bytes.Equal(r.After, old) {
-			r.Before = old
-		}
-		planned[f.path], receipts[f.path] = content, receipt{r.Before, content}
-	}
-	if err := ws.writeReceipts(receipts); err != nil {
-		return nil, err
-	}
-	changed := []string{}
-	for _, path := range sortedKeys(planned) {
-		if err := ws.put(path, planned[path]); err != nil {
-			return changed, err
-		}
-		changed = ws.report(changed, path)
-	}
-	for _, f := range all {
-		if f.program && !isProgram(f.path) {
-			if err := os.Chmod(f.path, 0o755); err != nil {
-				return changed, err
-			}
-		}
-	}
-	return changed, nil
-}
-
-// put writes a file or, if content is nil, removes it and the folders that this empties.
-func (ws *Workspace) put(path string, content []byte) error {
-	if content != nil {
-		return atomicfile.Write(path, content, 0o644)
-	}
-	err := os.Remove(path)
-	for dir := filepath.Dir(path); dir != ws.Root && os.Remove(dir) == nil; {
-		dir = filepath.Dir(dir)
-	}
-	return err
 }
 
 const excludeNote = "# picket init --local\n"
@@ -314,19 +228,4 @@ func (ws *Workspace) exclusions(files []fitting, local bool) fitting {
 func (ws *Workspace) tracks(ctx context.Context, path string) bool {
 	out, _ := ws.repo.Run(ctx, "ls-files", "--", path)
 	return out != ""
-}
-
-func (ws *Workspace) display(path string) string {
-	if rel, ok := ws.repo.Rel(path); ok {
-		return rel
-	}
-	return path
-}
-
-// report adds a file to a list for the person, unless it is one of git's own.
-func (ws *Workspace) report(list []string, path string) []string {
-	if strings.HasPrefix(path, filepath.Join(ws.repo.CommonDir, "info")) || slices.Contains(list, ws.display(path)) {
-		return list
-	}
-	return append(list, ws.display(path))
 }

@@ -153,3 +153,14 @@ func (ws *Workspace) plugin(name string, s SentinelPolicy) sentinels.Plugin {
 	}
 	return plugin
 }
+
+// without returns the policy with some sentinels switched off. It leaves p's map, which may be shared, as it is.
+func (p Policy) without(names ...string) Policy {
+	p.Sentinels = maps.Collect(maps.All(p.Sentinels))
+	for _, name := range names {
+		s := p.Sentinels[name]
+		s.Enabled = new(false)
+		p.Sentinels[name] = s
+	}
+	return p
+}

@@ -140,7 +140,7 @@ func (ws *Workspace) editPolicy(ctx context.Context, actor *identity.Actor, name
 	if reflect.DeepEqual(working, known) {
 		accepted, standsFor = data, ""
 	}
-	if _, err := ws.acceptFor(ctx, actor, accepted, standsFor, func(p power) bool { return strings.HasPrefix(p.what, "sentinel "+name+": ") }); err != nil {
+	if _, err := ws.accept(ctx, actor, accepted, standsFor, func(p power) bool { return strings.HasPrefix(p.what, "sentinel "+name+": ") }); err != nil {
 		return err
 	}
 	return atomicfile.Write(file, data, 0o644)

@@ -108,15 +108,18 @@ func (ws *Workspace) readTrust() (trustFile, error) {
 // Accepted reports whether picket.yaml, as it is now, is the one that the owner accepted last.
 func (ws *Workspace) Accepted() bool {
 	data, _ := ws.policyText()
-	t, _ := ws.readTrust()
-	return data != nil && bytes.Equal(data, t.Policy)
+	return ws.acceptedLast(data)
 }
 
 // accepted reports whether the picket.yaml in a checkout is the one that the owner accepted last.
 func (ws *Workspace) accepted(root string) bool {
 	data, _ := plainfile.Settings(filepath.Join(root, PolicyFile))
+	return ws.acceptedLast(data)
+}
+
+func (ws *Workspace) acceptedLast(policy []byte) bool {
 	t, _ := ws.readTrust()
-	return data != nil && bytes.Equal(data, t.Policy)
+	return policy != nil && bytes.Equal(policy, t.Policy)
 }
 
 // vet returns p without the powers that are not trusted, and an [UntrustedError] if there were any.
@@ -143,16 +146,14 @@ func (ws *Workspace) Trust(ctx context.Context, actor *identity.Actor) ([]string
 	if err != nil {
 		return nil, err
 	}
-	return ws.accept(ctx, actor, data, func(power) bool { return true })
+	return ws.accept(ctx, actor, data, "", everyPower)
 }
+
+func everyPower(power) bool { return true }
 
 // accept records data as the accepted policy, and trusts those of its powers that pick selects.
-func (ws *Workspace) accept(ctx context.Context, actor *identity.Actor, data []byte, pick func(power) bool) ([]string, error) {
-	return ws.acceptFor(ctx, actor, data, "", pick)
-}
-
-// acceptFor is accept for a policy that stands for the working file with a hash.
-func (ws *Workspace) acceptFor(ctx context.Context, actor *identity.Actor, data []byte, working string, pick func(power) bool) ([]string, error) {
+// If working is not empty, it is the hash of the working file that data stands for.
+func (ws *Workspace) accept(ctx context.Context, actor *identity.Actor, data []byte, working string, pick func(power) bool) ([]string, error) {
 	if err := ws.Identity.Authorize(ctx, actor, identity.Trust); err != nil {
 		return nil, err
 	}
@@ -173,32 +174,7 @@ func (ws *Workspace) acceptFor(ctx context.Context, actor *identity.Actor, data 
 	if err := ws.authorizeAtHome(ctx, t, identity.Trust); err != nil {
 		return nil, err
 	}
-	if t.Found == nil {
-		t.Found = map[string]string{}
-	}
-	found := map[string]string{}
-	policy = ws.withFound(policy, func(program string) string {
-		found[program], _ = sentinels.Plugin{Command: []string{"./" + program}, Dir: ws.Root}.Checksum()
-		return found[program]
-	})
-	accepted := []string{}
-	for _, power := range policy.powers() {
-		if pick(power) && !slices.Contains(t.Powers, hash(power.what)) {
-			t.Powers, accepted = append(t.Powers, hash(power.what)), append(accepted, power.what)
-		}
-	}
-	for _, power := range policy.powers() {
-		for program, sum := range found {
-			if pick(power) && strings.Contains(power.what, strconv.Quote("./"+program)) {
-				t.Found[program] = sum
-			}
-		}
-	}
-	if moved := policy.place().power(); pick(moved) && t.Place != policy.place() {
-		if t.Place = policy.place(); !slices.Contains(accepted, moved.what) {
-			accepted = append(accepted, moved.what)
-		}
-	}
+	accepted := ws.grant(&t, policy, pick)
 	t.Policy, t.At, t.StandsFor = data, ws.cfg.Now(), working
 	encoded, err := json.Marshal(t)
 	if err != nil {
@@ -209,4 +185,36 @@ func (ws *Workspace) acceptFor(ctx context.Context, actor *identity.Actor, data 
 		return nil, err
 	}
 	return accepted, atomicfile.Write(ws.trustPath(), encoded, 0o600)
+}
+
+// grant adds to t the powers of a policy that pick selects, and returns those that are new.
+func (ws *Workspace) grant(t *trustFile, policy Policy, pick func(power) bool) []string {
+	if t.Found == nil {
+		t.Found = map[string]string{}
+	}
+	found := map[string]string{}
+	policy = ws.withFound(policy, func(program string) string {
+		found[program], _ = sentinels.Plugin{Command: []string{"./" + program}, Dir: ws.Root}.Checksum()
+		return found[program]
+	})
+	accepted := []string{}
+	for _, power := range policy.powers() {
+		if !pick(power) {
+			continue
+		}
+		if !slices.Contains(t.Powers, hash(power.what)) {
+			t.Powers, accepted = append(t.Powers, hash(power.what)), append(accepted, power.what)
+		}
+		for program, sum := range found {
+			if strings.Contains(power.what, strconv.Quote("./"+program)) {
+				t.Found[program] = sum
+			}
+		}
+	}
+	if moved := policy.place().power(); pick(moved) && t.Place != policy.place() {
+		if t.Place = policy.place(); !slices.Contains(accepted, moved.what) {
+			accepted = append(accepted, moved.what)
+		}
+	}
+	return accepted
 }

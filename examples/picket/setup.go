@@ -55,7 +55,11 @@ func (a *app) printUninstall(setup picket.Setup, err error) error {
 	}
 	return a.print(setup, func() {
 		for _, file := range setup.Changed {
-			a.say("restored %s", file)
+			if slices.Contains(setup.Removed, file) {
+				a.say("removed %s", file)
+			} else {
+				a.say("took Picket out of %s", file)
+			}
 		}
 		a.say("Picket's hooks are gone. Its record stays in the folder picket under .git.")
 	})

@@ -1,5 +1,5 @@
-// Package self starts the running program again in another mode, but only a
-// program whose main function has said that it can be.
+// Package self knows the running program: its version, and how to start it again in
+// another mode, if its main function has said that it can be.
 package self
 
 import (

@@ -8,11 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"strings"
-)
 
-const module = "github.com/picket/picket"
+	"github.com/picket/picket/internal/self"
+)
 
 // writeModule gives a Go project its go.mod and go.sum.
 func writeModule(ctx context.Context, c Config) error {
@@ -25,11 +24,11 @@ func writeModule(ctx context.Context, c Config) error {
 			return nil
 		}
 	}
-	version := release()
-	if version == "" {
+	version := self.Version()
+	if !strings.HasPrefix(version, "v") || strings.HasSuffix(version, "+dirty") { // It could not be fetched.
 		return errors.New("this Picket is neither a release nor beside its source; name a checkout of it with --sdk")
 	}
-	if err := os.WriteFile(filepath.Join(c.Dir, "go.mod"), fmt.Appendf(nil, "%s\nrequire %s %s\n", head, module, version), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(c.Dir, "go.mod"), fmt.Appendf(nil, "%s\nrequire %s %s\n", head, self.Module, version), 0o644); err != nil {
 		return err
 	}
 	tidy := exec.CommandContext(ctx, "go", "mod", "tidy")
@@ -49,23 +48,9 @@ func linkCheckout(dir, head, checkout string) error {
 	mod, modErr := os.ReadFile(filepath.Join(checkout, "go.mod"))
 	sums, sumErr := os.ReadFile(filepath.Join(checkout, "go.sum"))
 	first, requirements, _ := strings.Cut(string(mod), "\n")
-	if modErr != nil || sumErr != nil || strings.TrimSpace(first) != "module "+module {
+	if modErr != nil || sumErr != nil || strings.TrimSpace(first) != "module "+self.Module {
 		return fmt.Errorf("%s is not a checkout of Picket", checkout)
 	}
-	mod = fmt.Appendf(nil, "%s%s\nrequire %s v0.0.0\n\nreplace %[3]s => %q\n", head, requirements, module, checkout)
+	mod = fmt.Appendf(nil, "%s%s\nrequire %s v0.0.0\n\nreplace %[3]s => %q\n", head, requirements, self.Module, checkout)
 	return errors.Join(os.WriteFile(filepath.Join(dir, "go.mod"), mod, 0o644), os.WriteFile(filepath.Join(dir, "go.sum"), sums, 0o644))
-}
-
-// release returns the version of Picket in this program, if it is one that could be fetched.
-func release() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return ""
-	}
-	for _, m := range append(info.Deps, &info.Main) {
-		if m.Path == module && strings.HasPrefix(m.Version, "v") && !strings.HasSuffix(m.Version, "+dirty") {
-			return m.Version
-		}
-	}
-	return ""
 }

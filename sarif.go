@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/self"
 )
 
 // WriteSARIF writes the verdict's findings in SARIF 2.1.0, for code scanning to show on a pull request.
@@ -46,7 +47,7 @@ func (v Verdict) WriteSARIF(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(object{"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": []object{{
-		"tool":        object{"driver": object{"name": "Picket", "version": Version(), "informationUri": "https://" + modulePath, "rules": rules}},
+		"tool":        object{"driver": object{"name": "Picket", "version": Version(), "informationUri": "https://" + self.Module, "rules": rules}},
 		"invocations": []object{{"executionSuccessful": len(v.Unchecked) == 0, "toolExecutionNotifications": notices}},
 		"results":     results,
 		"properties":  object{"tree": v.Tree, "outcome": v.Outcome},

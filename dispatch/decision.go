@@ -11,6 +11,7 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
 )
 
 // Decision is one reviewer's word on one tree. A caller of [Dispatcher.Approve] or
@@ -67,10 +68,12 @@ func (d *Dispatcher) decide(ctx context.Context, actor *identity.Actor, name str
 	if dec.Tree != "" && (len(dec.Tree) < 7 || !strings.HasPrefix(r.Tree, dec.Tree)) {
 		return r, fail(ErrState, "the work of %s has moved from tree %.12s to %.12s; look at it again", name, dec.Tree, r.Tree)
 	}
-	if w != nil {
-		if err := d.cfg.Identity.AuthorizeReview(ctx, actor, name, w.Files...); err != nil {
-			return r, err
-		}
+	files, err := d.reviewed(ctx, r)
+	if err == nil {
+		err = d.cfg.Identity.AuthorizeReview(ctx, actor, name, files...)
+	}
+	if err != nil {
+		return r, err
 	}
 	dec.Name, dec.By, dec.Tree, dec.Time = name, actor.Name(), r.Tree, d.now()
 	dec.tidy()
@@ -97,6 +100,15 @@ func (d *Dispatcher) decide(ctx context.Context, actor *identity.Actor, name str
 	return r, err
 }
 
+// reviewed returns the files that a decision covers. Git names those of a tree that has not been judged.
+func (d *Dispatcher) reviewed(ctx context.Context, r Review) ([]string, error) {
+	if len(r.Files) > 0 {
+		return r.Files, nil
+	}
+	changes, err := d.repo.Diff(ctx, r.Base, r.Tree)
+	return changedFiles(changes), err
+}
+
 func (dec *Decision) tidy() {
 	const maxFindings = 50
 	if dec.Verdict == ReviewRejected && len(dec.Findings) == 0 {
@@ -110,7 +122,7 @@ func (dec *Decision) tidy() {
 		}
 	}
 	for i, file := range dec.Weakened {
-		dec.Weakened[i] = path.Clean(storable(file))
+		dec.Weakened[i] = path.Clean(text.Storable(file))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -127,6 +126,11 @@ func (d *Dispatcher) recover(ctx context.Context, actor *identity.Actor, target 
 // resolve reads the target to learn what became of a worker's intents, and returns its tip.
 func (d *Dispatcher) resolve(ctx context.Context, actor *identity.Actor, w *worker) (string, error) {
 	unrevoked := d.revoke(ctx, w, w.Intents) // That matters only if none has landed.
+	if w.Remote != "" && !d.travels(w) {
+		for _, m := range w.Intents {
+			unrevoked = cmp.Or(unrevoked, d.repo.Recall(ctx, w.Target, localTicket(w, m.Commit)))
+		}
+	}
 	tip, err := d.repo.Tip(ctx, w.Remote, w.Target)
 	if err != nil {
 		return "", err
@@ -213,46 +217,4 @@ func (d *Dispatcher) conclude(ctx context.Context, actor *identity.Actor, w *wor
 		return err
 	}
 	return d.log(ctx, actor, "merge", w.Name, cmp.Or(m.Tree, w.Tree), map[string]any{"task": w.Task, "target": w.Target, "commit": m.Commit, "head": w.Head})
-}
-
-// propose pushes a worker's branch, and opens a pull request for it.
-func (d *Dispatcher) propose(ctx context.Context, actor *identity.Actor, w *worker, t task, p Policy, m Merge, weakened []event.Finding) error {
-	if err := d.change(ctx, func(ctx context.Context) error { return d.gate(ctx, w, p, weakened) }); err != nil {
-		return err
-	}
-	if _, err := d.repo.Run(ctx, "push", "--quiet", "--", cmp.Or(w.Remote, p.Remote), w.Head+":refs/heads/"+w.Branch); err != nil {
-		return fail(ErrTarget, "the branch %s was not pushed: %v", w.Branch, clip(err.Error()))
-	}
-	if m.Commit = ""; w.Merge != nil { // The request is open already, and has the new commits.
-		m.Request = w.Merge.Request
-	} else {
-		run, err := runShell(ctx, actor, d.repo.Root, p.PullRequest, p.CheckTimeout, func(cmd *exec.Cmd) {
-			cmd.Env = append(cmd.Env, "PICKET_BRANCH="+w.Branch, "PICKET_TARGET="+w.Target, "PICKET_TITLE="+t.Title, "PICKET_TASK="+t.ID)
-			cmd.Stdin = strings.NewReader(commitMessage(w.Report, w))
-		})
-		if err != nil || !run.Passed {
-			return cmp.Or(err, fail(ErrTarget, "the pull request was not opened: %s", run.failure()))
-		}
-		m.Request = run.Output[strings.LastIndexByte(run.Output, '\n')+1:]
-	}
-	return d.advance(ctx, w, func(ctx context.Context, w *worker) error {
-		m.Time = d.now()
-		w.State, w.Note, w.Merge, w.Remote = WorkerProposed, strings.TrimSpace("its pull request is open "+m.Request), &m, cmp.Or(w.Remote, p.Remote)
-		return d.log(ctx, actor, "merge.propose", w.Name, w.Tree, map[string]any{"task": w.Task, "request": m.Request})
-	})
-}
-
-// awaitLanding looks once whether a pull request has landed.
-func (d *Dispatcher) awaitLanding(ctx context.Context, actor *identity.Actor, w *worker) error {
-	return d.withTurn(ctx, targetTurn(w.Target), nil, func(ctx context.Context) error {
-		tip, err := d.repo.Tip(ctx, w.Remote, w.Target)
-		if err = cmp.Or(err, d.obtain(ctx, w)); err != nil {
-			return err
-		}
-		m := *w.Merge
-		if m.Commit, err = d.repo.Landing(ctx, w.Base, w.Head, m.Onto, tip); err != nil || m.Commit == "" {
-			return cmp.Or(err, d.unvetoed(ctx, w))
-		}
-		return d.landed(ctx, actor, w, m, tip)
-	})
 }

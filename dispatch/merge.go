@@ -108,6 +108,9 @@ func (d *Dispatcher) admit(ctx context.Context, actor *identity.Actor, w *worker
 		if err := d.verify(ctx, actor, w); err != nil {
 			return t, err
 		}
+		if err := d.cfg.Identity.Authorize(ctx, actor, identity.Merge, w.Files...); err != nil {
+			return t, err
+		}
 	case w.State == WorkerFailed: // It gave its task back, and someone wants it merged after all.
 		return d.reclaim(ctx, w)
 	}

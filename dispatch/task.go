@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/event"
@@ -257,17 +256,10 @@ func (t *Task) tidy() error {
 
 // checkName accepts what can be part of the name of a branch, a file and an agent.
 func checkName(name string) error {
-	if name == "HEAD" || strings.HasSuffix(name, ".lock") {
-		return fmt.Errorf("%.80q cannot be a name, since git allows no branch of that name", name)
+	if name == "HEAD" {
+		return errors.New(`"HEAD" cannot be a name, since git allows no branch of that name`)
 	}
-	ok := name != "" && len(name) <= 56 && !strings.Contains(name, "..") && !strings.HasSuffix(name, ".")
-	for i, r := range name {
-		ok = ok && (unicode.IsLetter(r) || unicode.IsDigit(r) || i > 0 && (unicode.IsMark(r) || strings.ContainsRune("-_.", r)))
-	}
-	if !ok {
-		return fmt.Errorf("%.80q cannot be a name: start with a letter or digit, go on with those, - _ or single dots, and keep within 56 bytes", name)
-	}
-	return nil
+	return text.CheckName(name, 56)
 }
 
 // Task returns the task with that ID.
@@ -328,7 +320,7 @@ func (d *Dispatcher) Inputs(ctx context.Context, t Task) ([]Result, error) {
 }
 
 func (d *Dispatcher) task(ctx context.Context, id string) (task, error) {
-	found, err := bodies[task](ctx, d, "tasks", "AND id = ?", storable(id))
+	found, err := bodies[task](ctx, d, "tasks", "AND id = ?", id)
 	if err != nil || len(found) == 0 {
 		return task{}, cmp.Or(err, fail(ErrNotFound, "there is no task %.80q; `picket task list` shows them", id))
 	}
@@ -370,9 +362,4 @@ func (d *Dispatcher) finish(ctx context.Context, t task, r Result) error {
 		}
 	}
 	return nil
-}
-
-// storable makes a name that every database accepts.
-func storable(name string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(name, "?"), "\x00", "?")
 }

@@ -125,8 +125,7 @@ func (d *Dispatcher) busy(ctx context.Context, name string) (bool, error) {
 		return false, err
 	}
 	if host == d.host() && process != "" {
-		p, _ := proctree.Find(pid)
-		return p.ID == process, nil
+		return proctree.Process{PID: pid, ID: process}.Alive(), nil
 	}
 	return true, nil
 }

@@ -114,7 +114,7 @@ func (d *Dispatcher) subject(ctx context.Context, name string) (*worker, error) 
 	if !errors.Is(err, ErrNotFound) {
 		return w, err
 	}
-	if _, err = d.cfg.Identity.Agent(ctx, storable(name)); errors.Is(err, identity.ErrNotFound) {
+	if _, err = d.cfg.Identity.Agent(ctx, name); errors.Is(err, identity.ErrNotFound) {
 		return nil, fail(ErrNotFound, "there is no worker or agent %.80q; `picket worker list` and `picket agent list` show them", name)
 	}
 	return nil, err

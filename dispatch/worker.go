@@ -167,7 +167,7 @@ func (d *Dispatcher) view(ctx context.Context, w *worker) (v Worker, err error) 
 }
 
 func (d *Dispatcher) worker(ctx context.Context, name string) (*worker, error) {
-	found, err := d.workers(ctx, "AND name = ?", storable(name))
+	found, err := d.workers(ctx, "AND name = ?", name)
 	if err != nil || len(found) == 0 {
 		return nil, cmp.Or(err, fail(ErrNotFound, "there is no worker %.80q; `picket worker list` shows them", name))
 	}

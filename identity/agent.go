@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/text"
@@ -107,16 +105,4 @@ func instant(nanos int64) time.Time {
 	return time.Unix(0, nanos).UTC()
 }
 
-// checkName admits only names that are also safe as file and branch names.
-func checkName(name string) error {
-	ok := name != "" && len(name) <= 64 && !strings.Contains(name, "..") &&
-		!strings.HasSuffix(name, ".") && !strings.HasSuffix(name, ".lock")
-	for i, r := range name {
-		inner := i > 0 && (unicode.IsMark(r) || strings.ContainsRune("-_.", r))
-		ok = ok && (unicode.IsLetter(r) || unicode.IsDigit(r) || inner)
-	}
-	if !ok {
-		return fmt.Errorf("%q cannot be a name: start with a letter or digit, go on with those, - _ or single dots, and keep within 64 bytes", text.Clip(name, 80))
-	}
-	return nil
-}
+func checkName(name string) error { return text.CheckName(name, 64) }

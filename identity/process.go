@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/fnv"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/proctree"
@@ -135,64 +132,6 @@ func (r *Registry) fromAncestors(ctx context.Context, pid int) (*Actor, error) {
 	return nil, nil
 }
 
-// traces are what each client leaves in the environment of the commands that it runs.
-// A marker names no session, so could be a person's too. Only Gemini CLI leaves nothing better.
-func traces(client string) (marker string, sessions []string) {
-	switch client {
-	case "claude":
-		return "", []string{"CLAUDE_CODE_SESSION_ID"}
-	case "codex":
-		return "", []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID"}
-	case "gemini":
-		return "GEMINI_CLI", []string{"GEMINI_SESSION_ID"}
-	}
-	return "", nil
-}
-
-// UnderAgent reports whether an environment holds a credential, or the mark that a client
-// leaves on the commands it runs. It is what can be told of a process without a store.
-func UnderAgent(getenv func(string) string) bool {
-	set := func(name string) bool { return name != "" && getenv(name) != "" }
-	return set(CredentialVariable) || slices.ContainsFunc(tracedClients(), func(client string) bool {
-		marker, sessions := traces(client)
-		return set(marker) || slices.ContainsFunc(sessions, set)
-	})
-}
-
-func tracedClients() []string { return []string{"claude", "codex", "gemini"} }
-
-// fromEnvironment returns the agent of a session that the environment names, or
-// failing that of a client that left its mark there and still runs here, or nil.
-func (r *Registry) fromEnvironment(ctx context.Context) (*Actor, error) {
-	var candidates []binding
-	for _, client := range tracedClients() {
-		marker, sessions := traces(client)
-		told := slices.ContainsFunc(sessions, func(v string) bool { return r.cfg.Getenv(v) != "" })
-		if !told && (marker == "" || r.cfg.Getenv(marker) == "") {
-			continue
-		}
-		bound, err := r.bindings(ctx, "client", client)
-		if err != nil {
-			return nil, err
-		}
-		for _, b := range bound {
-			if r.names(b, b.ID) || r.names(b, b.Subagent) || (!told && b.alive()) {
-				candidates = append(candidates, b)
-			}
-		}
-	}
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	return r.likeliest(ctx, candidates, os.Args)
-}
-
-// names reports whether the environment gives id as the session or thread of b's client.
-func (r *Registry) names(b binding, id string) bool {
-	_, variables := traces(b.Client)
-	return id != "" && slices.ContainsFunc(variables, func(v string) bool { return r.cfg.Getenv(v) == id })
-}
-
 // likeliest picks the agent behind a command, whose own arguments and those of the
 // shells above it are args. Any of the choices is an agent, and none is the owner.
 func (r *Registry) likeliest(ctx context.Context, bound []binding, args []string) (*Actor, error) {
@@ -216,10 +155,7 @@ type binding struct {
 	pid                     int
 }
 
-func (b binding) alive() bool {
-	p, ok := proctree.Find(b.pid)
-	return ok && p.ID == b.process
-}
+func (b binding) alive() bool { return proctree.Process{PID: b.pid, ID: b.process}.Alive() }
 
 // bindings returns those with a value in a column, latest first.
 func (r *Registry) bindings(ctx context.Context, column, value string) ([]binding, error) {
@@ -228,41 +164,4 @@ func (r *Registry) bindings(ctx context.Context, column, value string) ([]bindin
 		return b, err
 	}, `SELECT client, session, subagent, process, pid, agent, command FROM picket_identity_bindings
 		WHERE workspace = ? AND `+column+` = ? ORDER BY seen DESC`, r.db.Workspace, value)
-}
-
-// squash keeps only letters and digits, since clients quote a command anew for their shell.
-func squash(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return r
-		}
-		return -1
-	}, s)
-}
-
-// fingerprint is the length and hash of the start of a command.
-func fingerprint(command string) string {
-	s := squash(command)
-	if s = s[:min(len(s), 256)]; s == "" {
-		return ""
-	}
-	return strconv.Itoa(len(s)) + ":" + hash(s)
-}
-
-// occurs reports whether the command with that fingerprint is part of line.
-func occurs(fingerprint, line string) bool {
-	length, want, _ := strings.Cut(fingerprint, ":")
-	n, _ := strconv.Atoi(length)
-	for i := 0; n > 0 && i+n <= len(line); i++ {
-		if hash(line[i:i+n]) == want {
-			return true
-		}
-	}
-	return false
-}
-
-func hash(s string) string {
-	h := fnv.New32a()
-	h.Write([]byte(s))
-	return strconv.FormatUint(uint64(h.Sum32()), 16)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
 	"github.com/picket/picket/internal/store"
+	"github.com/picket/picket/internal/text"
 )
 
 const (
@@ -194,7 +195,7 @@ func (b *Box) Import(ctx context.Context, m Message) error {
 	if err := cmp.Or(checkType(m.Type), checkData(m.Data)); err != nil {
 		return err
 	}
-	m.Time, m.From = cmp.Or(m.Time, b.cfg.Now()), clean(m.From)
+	m.Time, m.From = cmp.Or(m.Time, b.cfg.Now()), text.Storable(m.From)
 	return b.change(ctx, func(ctx context.Context) error {
 		m := m
 		if seen, err := b.find(ctx, "recipient = ? AND origin = ? AND origin <> ''", m.To, m.Origin); err != nil || len(seen) > 0 {
@@ -337,7 +338,7 @@ func (b *Box) recipients(ctx context.Context, from, to string) ([]string, error)
 func (b *Box) insert(ctx context.Context, m *Message) error {
 	err := b.db.Row(ctx, `INSERT INTO picket_mail_messages (workspace, at, sender, recipient, type, data, thread, origin, unread)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		b.db.Workspace, m.Time.UnixNano(), m.From, m.To, m.Type, clean(string(m.Data)), m.Thread, m.Origin, true).Scan(&m.ID)
+		b.db.Workspace, m.Time.UnixNano(), m.From, m.To, m.Type, text.Storable(string(m.Data)), m.Thread, m.Origin, true).Scan(&m.ID)
 	if err == nil && m.Thread == 0 {
 		m.Thread = m.ID
 		_, err = b.db.Exec(ctx, `UPDATE picket_mail_messages SET thread = id WHERE workspace = ? AND id = ?`, b.db.Workspace, m.ID)
@@ -377,11 +378,6 @@ func (b *Box) sync(ctx context.Context, recipient string) error {
 		return nil
 	}
 	return b.cfg.Sync(ctx, recipient)
-}
-
-// clean makes text that every database accepts.
-func clean(s string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
 }
 
 func inboxTopic(recipient string) string { return "mail for " + recipient }

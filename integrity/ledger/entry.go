@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/picket/picket/identity"
+	"github.com/picket/picket/internal/text"
 )
 
 // The limits on a record, in bytes.
@@ -63,15 +64,10 @@ func (r Record) entry() (Entry, error) {
 	if data.Len() > maxData {
 		return Entry{}, fmt.Errorf("the data of a %s record is %d bytes, over the limit of %d", r.Kind, data.Len(), maxData)
 	}
-	return Entry{
-		Kind: storable(r.Kind), Subject: storable(r.Subject), Tree: storable(r.Tree),
-		Data: json.RawMessage(storable(strings.TrimSpace(data.String()))),
+	return Entry{ // What a store would alter would break the hash.
+		Kind: text.Storable(r.Kind), Subject: text.Storable(r.Subject), Tree: text.Storable(r.Tree),
+		Data: json.RawMessage(text.Storable(strings.TrimSpace(data.String()))),
 	}, nil
-}
-
-// storable replaces what JSON or PostgreSQL would alter, and so break the hash.
-func storable(s string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
 }
 
 func newEncoder(w io.Writer) *json.Encoder {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/store"
+	"github.com/picket/picket/internal/text"
 )
 
 // Config configures a [Ledger].
@@ -145,7 +146,7 @@ func (l *Ledger) Entries(ctx context.Context, q Query) ([]Entry, error) {
 	where, args := `workspace = ? AND seq > ?`, []any{l.db.Workspace, q.After}
 	for _, f := range [][2]string{{"actor", q.Actor}, {"kind", q.Kind}, {"subject", q.Subject}, {"tree", q.Tree}} {
 		if f[1] != "" {
-			where, args = where+" AND "+f[0]+" = ?", append(args, storable(f[1]))
+			where, args = where+" AND "+f[0]+" = ?", append(args, text.Storable(f[1]))
 		}
 	}
 	limit := int64(math.MaxInt64)

@@ -35,3 +35,11 @@ func args(pid int) []string {
 	all := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
 	return all[:min(len(all), int(binary.NativeEndian.Uint32(raw)))]
 }
+
+func pids() (all []int) {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for _, info := range infos {
+		all = append(all, int(info.Proc.P_pid))
+	}
+	return all
+}

@@ -35,3 +35,13 @@ func read(path string) string {
 	data, _ := os.ReadFile(path)
 	return string(data)
 }
+
+func pids() (all []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			all = append(all, pid)
+		}
+	}
+	return all
+}

@@ -4,3 +4,5 @@ package proctree
 
 // Find sees no process on this system.
 func Find(int) (Process, bool) { return Process{}, false }
+
+func pids() []int { return nil }

@@ -1,4 +1,4 @@
-// Package proctree inspects the processes that this one runs under.
+// Package proctree inspects processes, above all those that this one runs under.
 // It works on Linux and macOS, and sees no process elsewhere.
 package proctree
 
@@ -31,6 +31,28 @@ func Lineage(pid int) iter.Seq[Process] {
 			pid = p.Parent
 		}
 	}
+}
+
+// Families returns the processes that match, and all their descendants, parents first.
+func Families(match func(Process) bool) (found []Process) {
+	children := map[int][]Process{}
+	for _, pid := range pids() {
+		if p, ok := Find(pid); ok && match(p) {
+			found = append(found, p)
+		} else if ok {
+			children[p.Parent] = append(children[p.Parent], p)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].PID]...)
+	}
+	return found
+}
+
+// Alive reports whether p still runs.
+func (p Process) Alive() bool {
+	now, ok := Find(p.PID)
+	return ok && now.ID == p.ID
 }
 
 // Launcher returns the process of the named program that started pid, directly or

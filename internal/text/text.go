@@ -85,6 +85,27 @@ func Inert(s string) string {
 	}, s)
 }
 
+// Storable replaces what JSON or PostgreSQL would alter or refuse: zero bytes, and bytes that are not UTF-8.
+func Storable(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// CheckName accepts a name of up to limit bytes that is safe for a file and, unless it is HEAD, a branch.
+func CheckName(name string, limit int) error {
+	if strings.HasSuffix(name, ".lock") {
+		return fmt.Errorf("%q cannot be a name, since git allows no branch of that name", Clip(name, 80))
+	}
+	ok := name != "" && len(name) <= limit && !strings.Contains(name, "..") && !strings.HasSuffix(name, ".")
+	for i, r := range name {
+		inner := i > 0 && (unicode.IsMark(r) || strings.ContainsRune("-_.", r))
+		ok = ok && (unicode.IsLetter(r) || unicode.IsDigit(r) || inner)
+	}
+	if !ok {
+		return fmt.Errorf("%q cannot be a name: start with a letter or digit, go on with those, - _ or single dots, and keep within %d bytes", Clip(name, 80), limit)
+	}
+	return nil
+}
+
 // Count returns "1 file" or "2 files".
 func Count(n int, noun string) string {
 	if n == 1 {

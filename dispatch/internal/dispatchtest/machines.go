@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/picket/picket/dispatch"
@@ -170,20 +169,8 @@ func machineCases() map[string]func(*bench) {
 		},
 		"a machine that froze after its last look cannot push": func(b *bench) {
 			remote, one, _ := b.fleet(dispatch.Policy{Review: unreviewed()})
-			id, before, ended := b.add(dispatch.Task{}), remote.Git("rev-parse", "main"), make(chan error)
-			w := b.advance(one, id, dispatch.StepWork, sh("echo x > a.txt"), dispatch.StepReview)
-			// The push has reached the remote, and is held there.
-			gate := b.t.TempDir()
-			frozen, thaw := filepath.Join(gate, "frozen"), filepath.Join(gate, "thaw")
-			remote.Write("hooks/pre-receive", "#!/bin/sh\ngrep -q heads/main || exit 0\n: > '"+frozen+"'\nwhile [ -d '"+gate+"' -a ! -e '"+thaw+"' ]; do sleep 0.02; done\n")
-			b.NoError(os.Chmod(remote.Path("hooks/pre-receive"), 0o755))
-			go func() { ended <- second(one.Merge(b.ctx, one.actor, w.Name)) }()
-			b.Eventually(func() bool { return second(os.Stat(frozen)) == nil }, time.Minute, 10*time.Millisecond)
-			b.clock.Advance(2 * time.Minute)
-			b.NoError(second(b.Veto(b.ctx, b.owner, w.Name, "no")))
-			b.NoError(os.WriteFile(thaw, nil, 0o644))
-			b.ErrorIs(<-ended, dispatch.ErrLost)
-			b.Equal(before, remote.Git("rev-parse", "main"))
+			w := b.advance(one, b.add(dispatch.Task{}), dispatch.StepWork, sh("echo x > a.txt"), dispatch.StepReview)
+			b.vetoWhilePushing(remote, w.Name, func() error { return second(one.Merge(b.ctx, one.actor, w.Name)) })
 		},
 		"a task that rests is due after an approval, a veto or a lift": func(b *bench) {
 			id, q := b.add(dispatch.Task{}), dispatch.DueQuery{Limit: 5, Resting: map[string]string{}}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/picket/picket/dispatch"
+	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/caller"
 	"github.com/picket/picket/internal/testkit"
@@ -70,12 +71,46 @@ func (b *bench) vetoWhileFrozen(home *testkit.Repo) {
 	b.Empty(b.repo.Git("for-each-ref", "refs/picket/merge"))
 }
 
+// vetoWhilePushing holds a merge's push once it has reached the remote.
+func (b *bench) vetoWhilePushing(remote *testkit.Repo, name string, merge func() error) {
+	before, gate, ended := remote.Git("rev-parse", "main"), b.t.TempDir(), make(chan error)
+	frozen, thaw := filepath.Join(gate, "frozen"), filepath.Join(gate, "thaw")
+	remote.Write("hooks/pre-receive", "#!/bin/sh\ngrep -q heads/main || exit 0\n: > '"+frozen+"'\nwhile [ -d '"+gate+"' -a ! -e '"+thaw+"' ]; do sleep 0.02; done\n")
+	b.NoError(os.Chmod(remote.Path("hooks/pre-receive"), 0o755))
+	go func() { ended <- merge() }()
+	b.Eventually(func() bool { return second(os.Stat(frozen)) == nil }, time.Minute, 10*time.Millisecond)
+	b.clock.Advance(2 * time.Minute)
+	b.NoError(second(b.Veto(b.ctx, b.owner, name, "no")))
+	b.NoError(os.WriteFile(thaw, nil, 0o644))
+	b.ErrorIs(<-ended, dispatch.ErrLost)
+	b.Equal(before, remote.Git("rev-parse", "main"))
+}
+
 func mergeCases() map[string]func(*bench) {
 	return map[string]func(*bench){
 		"a merge that froze after its last look does not pass a veto": func(b *bench) { b.vetoWhileFrozen(b.repo) },
 		"a push that froze after its last look does not pass a veto": func(b *bench) {
 			b.set(dispatch.Policy{Remote: "origin"})
 			b.vetoWhileFrozen(b.remote())
+		},
+		"a push that is under way does not pass a veto": func(b *bench) {
+			b.set(dispatch.Policy{Remote: "origin"})
+			remote := b.remote()
+			b.approved("w", "echo x > a.txt")
+			b.vetoWhilePushing(remote, "w", func() error { return second(b.Merge(b.ctx, b.owner, "w")) })
+			b.NoError(b.Lift(b.ctx, b.owner, "w"))
+			b.Equal(b.merged("w").Merge.Commit, remote.Git("rev-parse", "main"))
+		},
+		"a limit on paths holds for files that changed after verification": func(b *bench) {
+			limited, err := b.registry.Delegate(b.ctx, b.owner, identity.Grant{Name: "limited", Role: identity.Orchestrator, Paths: []string{"src"}})
+			b.NoError(err)
+			w := b.verified("w", "echo x > src/c.txt")
+			b.approve(limited, "w")
+			b.repo.At(w.Dir).Write("a.txt", "outside\n")
+			b.ErrorIs(second(b.Approve(b.ctx, limited, "w", dispatch.Decision{})), identity.ErrDenied)
+			b.approve(b.owner, "w")
+			b.ErrorIs(second(b.Merge(b.ctx, limited, "w")), identity.ErrDenied)
+			b.merged("w")
 		},
 		"a git that was killed with its locks held is recovered from": func(b *bench) {
 			for _, moved := range []bool{false, true} {

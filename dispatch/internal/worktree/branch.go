@@ -33,11 +33,10 @@ func (m Main) Tip(ctx context.Context, remote, branch string) (string, error) {
 // Swap moves a branch to a commit if it is still at old, which is empty for one that must not exist.
 func (m Main) Swap(ctx context.Context, remote, branch, old, commit string) error {
 	ref := "refs/heads/" + branch
-	args := []string{"update-ref", "-m", "picket: merge", ref, commit, old}
 	if remote != "" {
-		args = []string{"push", "--quiet", "--force-with-lease=" + ref + ":" + old, "--", remote, commit + ":" + ref}
+		return m.call(ctx, "push", "--quiet", "--force-with-lease="+ref+":"+old, "--", remote, commit+":"+ref)
 	}
-	_, err := m.Run(ctx, args...)
+	_, err := m.Run(ctx, "update-ref", "-m", "picket: merge", ref, commit, old)
 	return err
 }
 

@@ -78,6 +78,11 @@ func (m Main) Obtain(ctx context.Context, remote, branch, commit string) error {
 	return nil
 }
 
+// Push moves a branch on the remote forward to a commit, as the user's own push would.
+func (m Main) Push(ctx context.Context, remote, branch, commit string) error {
+	return m.call(ctx, "push", "--quiet", "--", remote, commit+":refs/heads/"+branch)
+}
+
 // Put sets a branch on the remote to a commit, wherever it was.
 func (m Main) Put(ctx context.Context, remote, branch, commit string) error {
 	return m.call(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--", remote, "+"+commit+":refs/heads/"+branch)

@@ -3,9 +3,12 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/proc"
+	"github.com/picket/picket/internal/proctree"
 )
 
 // A ticket is a ref at a merge commit, without which that commit cannot become the target's.
@@ -35,6 +38,15 @@ func (m Main) Void(ctx context.Context, tickets ...string) error {
 		commands.WriteString("delete " + ticketRef(ticket) + "\n")
 	}
 	return m.transact(ctx, commands.String())
+}
+
+// Recall ends the push of a ticket to a branch, which git may have read before it was deleted.
+// What a remote on another machine has received in full is out of reach.
+func (m Main) Recall(ctx context.Context, branch, ticket string) error {
+	refspec := ticketRef(ticket) + ":refs/heads/" + branch // It has the merge commit's ID, so no other push has it.
+	return proc.End(ctx, proctree.Families(func(p proctree.Process) bool {
+		return slices.Contains(p.Args, "push") && slices.Contains(p.Args, refspec)
+	}))
 }
 
 // VoidUnder deletes every ticket whose name goes on from a prefix that ends in a slash. No merge may be using one.

@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
@@ -129,8 +132,8 @@ func (ws *Workspace) replace(ctx context.Context, from *Workspace, pin []byte, s
 	return t, t.verify(ctx, ws)
 }
 
-func (t *Transfer) verify(ctx context.Context, ws *Workspace) error {
-	summary, err := ws.Ledger.Verify(ctx)
+func (t *Transfer) verify(ctx context.Context, ws *Workspace, pins ...ledger.Checkpoint) error {
+	summary, err := ws.Ledger.Verify(ctx, pins...)
 	if err != nil {
 		return fmt.Errorf("%s was written, but its ledger does not verify: %w", t.To, err)
 	}
@@ -141,6 +144,27 @@ func (t *Transfer) verify(ctx context.Context, ws *Workspace) error {
 // aside makes a folder for what is about to be replaced.
 func (ws *Workspace) aside() (string, error) {
 	return os.MkdirTemp(ws.state, "set-aside-"+ws.cfg.Now().UTC().Format("20060102-150405")+"-")
+}
+
+// draftStore returns the path for a store that a job is making, in a new folder in parent. Such jobs
+// take turns, so the folder can have a fixed name, and the next clears away what a crash has left.
+func (ws *Workspace) draftStore(ctx context.Context, job, parent string) (path string, done func(), err error) {
+	lock := flock.New(filepath.Join(ws.state, job+".lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return "", nil, err
+	}
+	dir := filepath.Join(parent, ".picket-"+job+"-"+hash(ws.state)[:12])
+	if err := cmp.Or(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
+		return "", nil, errors.Join(err, lock.Close())
+	}
+	return filepath.Join(dir, "state.db"), func() { os.RemoveAll(dir); lock.Close() }, nil
+}
+
+// savedCheckpoint is zero if there is none that can be read.
+func (ws *Workspace) savedCheckpoint() ledger.Checkpoint {
+	data, _ := plainfile.Settings(ws.checkpointPath())
+	saved, _ := ledger.ParseCheckpoint(data)
+	return saved
 }
 
 // Backup writes the workspace, as it is at one moment, to a new SQLite file, whichever store it
@@ -154,23 +178,23 @@ func (ws *Workspace) Backup(ctx context.Context, actor *identity.Actor, path str
 
 func (ws *Workspace) backup(ctx context.Context, path string) (t Transfer, err error) {
 	t.To = path
-	if _, err := os.Lstat(path); err == nil {
-		return t, fmt.Errorf("%s: %w; name a new one", path, fs.ErrExist)
-	}
 	// A backup that was cut short must not pass for a whole one.
-	dir, err := os.MkdirTemp(filepath.Dir(path), ".picket-backup-")
+	draft, done, err := ws.draftStore(ctx, "backup", filepath.Dir(path))
 	if err != nil {
 		return t, fmt.Errorf("writing %s: %w", path, err)
 	}
-	defer os.RemoveAll(dir)
-	draft := filepath.Join(dir, "state.db")
+	defer done()
+	if _, err := os.Lstat(path); err == nil {
+		return t, fmt.Errorf("%s: %w; name a new one", path, fs.ErrExist)
+	}
+	pin := ws.savedCheckpoint() // First, so that it pins nothing that the backup lacks.
 	file, err := ws.inFile(ctx, draft)
 	if err != nil {
 		return t, err
 	}
 	var verified error
 	if t.Rows, err = store.Copy(ctx, ws.store(), file.store(), nil); err == nil {
-		verified = t.verify(ctx, file)
+		verified = t.verify(ctx, file, pin)
 		// Closing does this too, but is silent if the disk is full.
 		_, err = file.db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	}

@@ -3,89 +3,19 @@ package picket
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/integrity/ledger"
-	"github.com/picket/picket/internal/atomicfile"
-	"github.com/picket/picket/internal/plainfile"
 	"github.com/picket/picket/internal/resident"
 	"github.com/picket/picket/internal/store"
 )
-
-var errDamaged = errors.New("the store is damaged")
-
-// SQLite's result codes.
-const (
-	sqliteReadOnly, sqliteIO, sqliteCorrupt   = 8, 10, 11
-	sqliteFull, sqliteCannotOpen, sqliteAlien = 13, 14, 26
-)
-
-func sqliteCode(err error) int {
-	var coded interface{ Code() int }
-	if errors.As(err, &coded) {
-		return coded.Code() & 0xff
-	}
-	return 0
-}
-
-func damaged(err error) bool {
-	return errors.Is(err, errDamaged) || sqliteCode(err) == sqliteCorrupt || sqliteCode(err) == sqliteAlien
-}
-
-// StoreRemedy says what to do about an error that comes from a store which is damaged,
-// read-only, full or out of reach. For any other error it returns "".
-func StoreRemedy(err error) string {
-	var state string
-	if pg := interface{ SQLState() string }(nil); errors.As(err, &pg) {
-		state = pg.SQLState()
-	}
-	const readOnly, diskFull, badPassword, badLogin, noDatabase, noSchema, forbidden = "25006", "53100", "28P01", "28000", "3D000", "3F000", "42501"
-	switch code := sqliteCode(err); {
-	case damaged(err):
-		return "The store is damaged. Run `picket store restore FILE` with a backup, or `picket store reset` to set it aside and start a new record."
-	case code == sqliteFull || code == sqliteIO || errors.Is(err, syscall.ENOSPC) || state == diskFull:
-		return "The store's disk is full or failing. Make room on it; what was recorded is safe."
-	case code == sqliteReadOnly || code == sqliteCannotOpen || errors.Is(err, syscall.EROFS):
-		return "The store cannot be written. See that you may write to the folder picket under .git, and to the files in it."
-	case state == readOnly:
-		return "The database is read-only. Name the primary server, not a replica."
-	case state == badPassword || state == badLogin:
-		return "Check the user and password in the store's URL, PGPASSWORD or ~/.pgpass."
-	case state == noDatabase || state == noSchema || state == forbidden:
-		return "Create the database and schema that the store's URL names, and let its user create tables there."
-	case errors.Is(err, ErrStoreUnreachable):
-		return "See that the server runs and that the store's URL is right."
-	}
-	return ""
-}
-
-// probe proves that the store is whole and can be written.
-func (ws *Workspace) probe(ctx context.Context) error {
-	// The store's log may have room for a small write on a disk that has none for a verdict.
-	scratch := filepath.Join(ws.state, "probe")
-	defer os.Remove(scratch)
-	if err := atomicfile.Write(scratch, make([]byte, 256<<10), 0o600); err != nil {
-		return err
-	}
-	db := ws.store()
-	if !db.Postgres() {
-		var verdict string
-		if err := db.Row(ctx, `PRAGMA quick_check(1)`).Scan(&verdict); err != nil {
-			return err
-		} else if verdict != "ok" {
-			return fmt.Errorf("%w: %s", errDamaged, verdict)
-		}
-	}
-	_, err := db.Exec(ctx, `UPDATE picket_schema SET version = version`)
-	return err
-}
 
 // A rescue is a workspace for a command that must work although its store does not.
 type rescue struct {
@@ -142,6 +72,9 @@ func (c Config) ResetStore(ctx context.Context, dir string) (setAside string, er
 	if err != nil {
 		return "", err
 	}
+	if r.fault == nil && !r.store().Postgres() { // Others may have it open, and a crash may part the file from its log.
+		_, _ = r.db.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
+	}
 	_ = r.Close() // It is on its way out.
 	switch {
 	case errors.Is(r.fault, ErrStoreTooNew):
@@ -178,21 +111,20 @@ func (c Config) RestoreStore(ctx context.Context, dir, path string) (Transfer, e
 	if r.fault != nil && (ws.Key != "" || r.at.Store != "" || !damaged(r.fault) && !errors.Is(r.fault, identity.ErrUnproven)) {
 		return Transfer{}, r.fault
 	}
-	scratch, err := os.MkdirTemp(ws.state, "restoring-")
+	draft, done, err := ws.draftStore(ctx, "restore", ws.state)
 	if err != nil {
 		return Transfer{}, err
 	}
-	defer os.RemoveAll(scratch)
-	backup, err := ws.readBackup(ctx, path, filepath.Join(scratch, "state.db"))
+	defer done()
+	backup, err := ws.readBackup(ctx, path, draft)
 	if err != nil {
 		// The cause is not wrapped, or it would pass for a fault of the store.
 		return Transfer{}, fmt.Errorf("%s cannot be restored, and nothing was changed: %s", path, err.Error())
 	}
 	defer backup.Close()
-
-	data := map[string]any{}
-	if pin, _ := plainfile.Settings(ws.checkpointPath()); pin != nil {
-		data["replaced"], _ = ledger.ParseCheckpoint(pin)
+	pin, err := backup.recordRestore(ctx, filepath.Base(path), ws.savedCheckpoint())
+	if err != nil {
+		return Transfer{}, err
 	}
 	var setAside string
 	if r.fault != nil {
@@ -204,15 +136,27 @@ func (c Config) RestoreStore(ctx context.Context, dir, path string) (Transfer, e
 			return Transfer{}, err
 		}
 	}
-	t, err := ws.replace(ctx, backup, nil, true)
-	if t.SetAside = cmp.Or(setAside, t.SetAside); err != nil {
-		return t, err
-	}
-	owner, err := ws.Identity.Owner(ctx)
-	if err == nil {
-		_, err = ws.Ledger.Append(ctx, owner, ledger.Record{Kind: "store.restore", Subject: filepath.Base(path), Data: data})
-	}
+	t, err := ws.replace(ctx, backup, pin, true)
+	t.SetAside = cmp.Or(setAside, t.SetAside)
 	return t, err
+}
+
+// recordRestore adds the entry to the copy of a backup, so that no crash leaves a store that
+// was restored and does not say so. It returns the checkpoint for that store.
+func (ws *Workspace) recordRestore(ctx context.Context, file string, replaced ledger.Checkpoint) ([]byte, error) {
+	owner, err := ws.Identity.Owner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	data := map[string]any{}
+	if replaced.Seq > 0 {
+		data["replaced"] = replaced
+	}
+	entry, err := ws.Ledger.Append(ctx, owner, ledger.Record{Kind: "store.restore", Subject: file, Data: data})
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(ledger.Checkpoint{Seq: entry.Seq, Hash: entry.Hash})
 }
 
 // readBackup opens a copy of a backup, since opening may migrate it, and proves it whole and ours.

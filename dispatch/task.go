@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -144,6 +145,7 @@ func (d *Dispatcher) AddPlan(ctx context.Context, actor *identity.Actor, plan []
 	var scopes []string
 	plan = slices.Clone(plan)
 	for i := range plan {
+		plan[i].Scope = d.fromTop(plan[i].Scope)
 		if err := plan[i].tidy(); err != nil {
 			return nil, err
 		}
@@ -211,6 +213,20 @@ func (d *Dispatcher) insert(ctx context.Context, t Task, seq *int64, planned map
 	_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_tasks (workspace, id, seq, state, priority, expires, body) VALUES (?, ?, ?, ?, ?, 0, ?)`,
 		d.db.Workspace, t.ID, *seq, string(t.State), t.Priority, encode(task{t, *seq}))
 	return t, err
+}
+
+// fromTop rewrites the globs that are full paths into the checkout.
+func (d *Dispatcher) fromTop(globs []string) []string {
+	globs = slices.Clone(globs)
+	for i, g := range globs {
+		if !filepath.IsAbs(g) {
+			continue
+		}
+		if rel, inside := d.here.Rel(g); inside {
+			globs[i] = rel
+		}
+	}
+	return globs
 }
 
 // terms returns the task as it was added.

@@ -15,6 +15,7 @@ import (
 	"github.com/picket/picket"
 	"github.com/picket/picket/examples/picket/internal/lists"
 	"github.com/picket/picket/identity"
+	"github.com/picket/picket/integrity/ledger"
 )
 
 // app is one run of the program.
@@ -38,7 +39,8 @@ const errFails = exitStatus(1)
 
 // refused reports whether err is a "no", which exits 1, rather than a failure to run, which exits 2.
 func refused(err error) bool {
-	return errors.Is(err, identity.ErrDenied) || leaseRefused(err) || dispatchRefused(err) || wikiRefused(err)
+	return errors.Is(err, identity.ErrDenied) || errors.Is(err, identity.ErrExists) || errors.As(err, new(*ledger.BrokenError)) ||
+		leaseRefused(err) || dispatchRefused(err) || wikiRefused(err)
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
@@ -115,14 +117,20 @@ func withoutPolicy(cmd *cobra.Command) *cobra.Command {
 
 // group returns a command that only holds others, and refuses a name that is none of them.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		return fmt.Errorf("unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
-	}}
+	cmd := &cobra.Command{Use: use, Short: short, RunE: needsCommand}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// needsCommand runs in place of a command that was left out or is unknown. Help is no answer to a script that reads JSON.
+func needsCommand(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
+	}
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		return fmt.Errorf("name a command; see `%s --help`", cmd.CommandPath())
+	}
+	return cmd.Help()
 }
 
 // takes checks the number of arguments. A negative most is no limit.

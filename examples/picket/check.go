@@ -44,7 +44,7 @@ func (a *app) checkCommands() []*cobra.Command {
 }
 
 func (a *app) verifyCommand() *cobra.Command {
-	var report integrity.Report
+	report := integrity.Report{Base: "HEAD"}
 	var message, patch, transcript, sarif string
 	cmd := &cobra.Command{
 		Use:     "verify",
@@ -87,10 +87,10 @@ func (a *app) verifyCommand() *cobra.Command {
 			return a.printVerdict(v, func() { a.describeVerdict(v.Verdict) })
 		}),
 	}
-	cmd.Flags().StringVar(&report.Base, "base", "HEAD", "the revision `REV` that the work started from")
-	cmd.Flags().StringVar(&message, "message", "", "the `FILE` with the agent's report")
-	cmd.Flags().StringVar(&patch, "patch", "", "a `FILE` with a diff that must match the real change")
-	cmd.Flags().StringVar(&transcript, "transcript", "", "a client's transcript `FILE`, for its tool calls and its last message")
+	cmd.Flags().Var((*filled)(&report.Base), "base", "the revision `REV` that the work started from")
+	cmd.Flags().Var((*filled)(&message), "message", "the `FILE` with the agent's report")
+	cmd.Flags().Var((*filled)(&patch), "patch", "a `FILE` with a diff that must match the real change")
+	cmd.Flags().Var((*filled)(&transcript), "transcript", "a client's transcript `FILE`, for its tool calls and its last message")
 	cmd.Flags().BoolVar(&report.Staged, "staged", false, "check what is staged, not the working files")
 	cmd.Flags().StringVar(&sarif, "sarif", "", "write the findings to `FILE` in SARIF")
 	return cmd
@@ -126,6 +126,9 @@ func (a *app) runCommand() *cobra.Command {
 			case cmd.ProcessState == nil && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)):
 				a.warn("%v", err)
 				return exitStatus(127) // as a shell would
+			case cmd.ProcessState == nil && cannotExecute(err):
+				a.warn("%v", err)
+				return exitStatus(126)
 			case cmd.ProcessState == nil:
 				return err
 			case err != nil:
@@ -136,4 +139,10 @@ func (a *app) runCommand() *cobra.Command {
 	})
 	cmd.Flags().SetInterspersed(false)
 	return cmd
+}
+
+// cannotExecute reports whether err is about a file that exists, and is no program.
+func cannotExecute(err error) bool {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	return ok && failed.Op == "fork/exec" && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOEXEC))
 }

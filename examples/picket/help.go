@@ -37,7 +37,7 @@ func polish(root *cobra.Command) {
 			}
 		}
 		if cmd.CommandPath() == "picket completion" { // For a shell that it does not know, cobra would print help to be sourced.
-			cmd.Args, cmd.RunE = nil, group("", "").RunE
+			cmd.Args, cmd.RunE = nil, needsCommand
 		}
 		for flag, values := range choices {
 			if f := cmd.Flags().Lookup(flag); f != nil && (flag != "tier" || cmd.Name() == "generate") {

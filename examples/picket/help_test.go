@@ -28,7 +28,6 @@ func requireValid(t *testing.T, where, script string) {
 			continue
 		}
 		root := (&app{}).root()
-		root.InitDefaultVersionFlag()
 		cmd, rest, err := root.Find(c.Args[1:])
 		if err == nil {
 			cmd.InitDefaultHelpFlag()

@@ -124,18 +124,3 @@ func (a *app) sayLease(l locks.Lease) {
 }
 
 func targets(l locks.Lease) string { return strings.Join(slices.Concat(l.Paths, l.Resources), ", ") }
-
-// lifetime is a duration flag that refuses zero, which the library would read as "not given".
-type lifetime time.Duration
-
-func (l *lifetime) Type() string   { return "duration" }
-func (l *lifetime) String() string { return "" }
-
-func (l *lifetime) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 {
-		return errors.New("give a time above zero, such as 90s, 15m or 2h")
-	}
-	*l = lifetime(d)
-	return nil
-}

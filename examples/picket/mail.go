@@ -43,6 +43,9 @@ func (a *app) sendCommand() *cobra.Command {
 		Example: "  picket mail send auth 'The schema has changed.'\n  picket mail send owner --type progress --data '{\"left\": 2}'",
 		RunE: a.within(func(ctx context.Context, s session, args []string) error {
 			if d.To, d.Text = args[0], args[1]; data {
+				if err := json.Unmarshal([]byte(args[1]), new(json.RawMessage)); err != nil {
+					return fmt.Errorf("with --data the text must be JSON: %w", err)
+				}
 				d.Text, d.Data = "", json.RawMessage(args[1])
 			}
 			sent, err := s.Dispatch.Mail.Send(ctx, s.actor, d)

@@ -32,11 +32,18 @@ func (a *app) root() *cobra.Command {
 Exit status: 0 if it is done or it holds, 1 if it is refused or a finding blocks,
 2 if it could not run.`,
 		Example: "  picket init\n  picket status",
-		Version: picket.Version(),
+	}
+	var version bool
+	root.Flags().BoolVarP(&version, "version", "v", false, "print the version")
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if !version {
+			return needsCommand(cmd, args)
+		}
+		return a.print(map[string]string{"version": picket.Version()}, func() { a.say("picket version %s", picket.Version()) })
 	}
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
-	flags.StringVar(&a.as, "as", "", "act as the agent `NAME` (for the owner)")
+	flags.Var((*filled)(&a.as), "as", "act as the agent `NAME` (for the owner)")
 	flags.StringVar(&a.trustPolicy, "trust-policy", "", "accept the policy of the revision `REV` for this run (for the owner)")
 	flags.BoolVar(&a.json, "json", false, "print one JSON object")
 

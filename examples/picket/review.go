@@ -58,7 +58,7 @@ func (a *app) reviewCommand() *cobra.Command {
 	})
 	for _, cmd := range []*cobra.Command{approve, reject} {
 		cmd.Flags().StringVar(&reason, "reason", "", "a `TEXT` for the author")
-		cmd.Flags().StringVar(&dec.Tree, "tree", "", "the `TREE` that you looked at; refuse if the work has moved")
+		cmd.Flags().Var((*filled)(&dec.Tree), "tree", "the `TREE` that you looked at; refuse if the work has moved")
 	}
 
 	var timeout time.Duration

@@ -119,7 +119,7 @@ func (a *app) sentinelList() *cobra.Command {
 				fmt.Fprintln(w, "NAME\tSTATE\tRUNS\tFAULTS\tMEAN\tSLOWEST\tWHAT IT DOES")
 				for _, i := range infos {
 					h := i.Health
-					fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%s\t%s\t%s\n", i.Name, i.State, h.Runs, h.Faults, millis(h.Mean), millis(h.Slowest), i.Doc)
+					fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%s\t%s\t%s\n", i.Name, i.State, h.Runs, h.Faults, millis(h.Mean), millis(h.Slowest), picket.Inert(oneLine(i.Doc)))
 				}
 				w.Flush()
 				for _, i := range infos {

@@ -15,6 +15,9 @@ func (a *app) storeCommand() *cobra.Command {
 		withoutPolicy(&cobra.Command{
 			Use: "backup FILE", Short: "Write the record to a new SQLite file, while agents work", Example: "  picket store backup ~/backups/monday.db", Args: oneFile,
 			RunE: a.within(func(ctx context.Context, s session, args []string) error {
+				if args[0] == "-" {
+					return errors.New("a backup is not written to stdout; name a file")
+				}
 				return a.printTransfer(s.Backup(ctx, s.actor, a.path(args[0])))
 			}),
 		}),
@@ -22,7 +25,11 @@ func (a *app) storeCommand() *cobra.Command {
 			Use: "restore FILE", Short: "Put a backup in place of the record, which may be damaged", Example: "  picket store restore ~/backups/monday.db",
 			Args: oneFile, PreRunE: a.asOneself,
 			RunE: func(cmd *cobra.Command, args []string) error {
-				return a.printTransfer(picket.Config{}.RestoreStore(cmd.Context(), a.dir, a.path(args[0])))
+				file := a.path(args[0])
+				if args[0] == "-" {
+					file = "/dev/stdin"
+				}
+				return a.printTransfer(picket.Config{}.RestoreStore(cmd.Context(), a.dir, file))
 			},
 		},
 		&cobra.Command{

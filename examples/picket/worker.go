@@ -1,18 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/picket/picket"
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/identity"
 )
@@ -45,7 +42,8 @@ func (a *app) workerCommand() *cobra.Command {
 	logs := &cobra.Command{Use: "logs NAME", Short: "Print what a worker has printed", Example: "  picket worker logs auth -f", Args: takes(1, 1),
 		RunE: a.within(func(ctx context.Context, s session, args []string) error {
 			if !a.json {
-				return s.Dispatch.Logs(ctx, args[0], inertWriter{a}, follow)
+				out := &inertWriter{to: a.stdout}
+				return cmp.Or(s.Dispatch.Logs(ctx, args[0], out, follow), out.flush())
 			}
 			var log strings.Builder
 			if err := s.Dispatch.Logs(ctx, args[0], &log, follow); err != nil {
@@ -125,18 +123,20 @@ is only made ready, for someone to work in and then run "picket worker report".`
 			spec.Program = program.value()
 			w, err := s.Dispatch.Spawn(ctx, s.actor, args[0], spec)
 			if err == nil && (wait || !w.Program.IsZero()) {
-				w, err = a.drive(ctx, s, w.Name, wait)
+				// One that has stopped would start nothing, so its refusal is waited for.
+				stopped := w.State == dispatch.WorkerFailed || w.State == dispatch.WorkerStuck || w.State == dispatch.WorkerCancelled
+				w, err = a.drive(ctx, s, w.Name, wait || stopped)
 			}
 			return a.printWorker(w, err)
 		}),
 	}
 	program.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&spec.Name, "name", "", "the `NAME` of the worker, its branch and its identity")
+	flags.Var((*filled)(&spec.Name), "name", "the `NAME` of the worker, its branch and its identity")
 	flags.BoolVar(&wait, "wait", false, "wait, and exit 0 only for verified work")
 	flags.Var((*count)(&spec.Attempts), "attempts", "how many attempts in a row may fail (default 3)")
 	flags.Var((*lifetime)(&spec.Timeout), "timeout", "the limit on one attempt (default 2h)")
-	flags.StringVar(&spec.Target, "target", "", "the `BRANCH` to start from and merge into")
+	flags.Var((*filled)(&spec.Target), "target", "the `BRANCH` to start from and merge into")
 	return cmd
 }
 
@@ -216,118 +216,4 @@ func (a *app) printVetoes(ctx context.Context, s session, name string, err error
 			a.say("  %s", v)
 		}
 	})
-}
-
-// printWorker also prints one that was refused, so that a script can see where it stands.
-func (a *app) printWorker(w dispatch.Worker, err error) error {
-	if err != nil && (!refused(err) || w.Name == "" || !a.json) {
-		return err
-	}
-	shown := struct {
-		OK    bool   `json:"ok"`
-		Error string `json:"error,omitempty"`
-		dispatch.Worker
-	}{OK: err == nil, Worker: w}
-	if err != nil {
-		shown.Error = err.Error()
-		a.warn("%v", err)
-	}
-	return holds(err == nil, a.print(shown, func() {
-		a.say("%s", workerLine(w))
-		if w.State == dispatch.WorkerRemoved {
-			return
-		}
-		a.field("task", fmt.Sprintf("%s, attempt %d, to merge into %s", w.Task, w.Attempt, w.Target))
-		if w.Elsewhere {
-			a.field("dir", w.Dir+", on another machine, spawned by "+w.Parent)
-		} else {
-			a.field("dir", w.Dir)
-		}
-		a.field("replaces", w.Replaces)
-		a.field("activity", w.Activity.Local().Format(time.DateTime))
-		a.field("spend", spendLine(w.Spend))
-		a.describeEvidence(w.Evidence)
-		if w.Merge != nil {
-			a.field("commit", w.Merge.Commit)
-		}
-		a.field("next", strings.ReplaceAll(nextStep(w), "NAME", w.Name))
-	}))
-}
-
-func nextStep(w dispatch.Worker) string {
-	switch w.State {
-	case dispatch.WorkerPending, dispatch.WorkerWorking:
-		if w.Program.IsZero() {
-			return "picket worker report NAME --report TEXT"
-		}
-		return "picket worker logs NAME -f"
-	case dispatch.WorkerVerified:
-		if w.Note == "" {
-			return "picket worker merge NAME"
-		}
-		return "picket review show NAME, then picket review approve NAME and picket worker merge NAME"
-	case dispatch.WorkerMerging, dispatch.WorkerProposed:
-		return "picket worker merge NAME"
-	case dispatch.WorkerReturned, dispatch.WorkerLost, dispatch.WorkerStuck, dispatch.WorkerFailed:
-		return "picket worker resume NAME --message TEXT"
-	case dispatch.WorkerMerged, dispatch.WorkerCancelled, dispatch.WorkerReplaced:
-		return "picket worker remove NAME"
-	}
-	return ""
-}
-
-func (a *app) printWorkers(workers []dispatch.Worker, none string) error {
-	return a.print(map[string]any{"workers": workers}, func() {
-		for _, w := range workers {
-			a.say("%s", workerLine(w))
-		}
-		if len(workers) == 0 {
-			a.say("%s", none)
-		}
-	})
-}
-
-func workerLine(w dispatch.Worker) string {
-	note, _, _ := strings.Cut(w.Note, "\n")
-	return strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", w.Name, w.State, note), ": ")
-}
-
-func spendLine(s dispatch.Spend) string {
-	line := s.Time.Round(100 * time.Millisecond).String()
-	if s.Tokens > 0 {
-		line += fmt.Sprintf(", %d tokens", s.Tokens)
-	}
-	if s.Cost > 0 {
-		line += fmt.Sprintf(", $%.2f", s.Cost)
-	}
-	return line
-}
-
-// observe reports progress on stderr, for the commands that take long.
-func (a *app) observe(w dispatch.Worker) {
-	progress := []dispatch.WorkerState{dispatch.WorkerWorking, dispatch.WorkerReturned, dispatch.WorkerMerging}
-	if a.narrate && !a.json && slices.Contains(progress, w.State) {
-		a.warn("%s", workerLine(w))
-	}
-}
-
-// inertWriter keeps what an agent printed from steering the terminal.
-type inertWriter struct{ *app }
-
-func (w inertWriter) Write(p []byte) (int, error) {
-	_, err := fmt.Fprint(w.stdout, picket.Inert(strings.ReplaceAll(string(p), "\r\n", "\n")))
-	return len(p), err
-}
-
-// count is a flag for a number from 1 up.
-type count int
-
-func (c *count) String() string { return fmt.Sprint(*c) }
-func (c *count) Type() string   { return "N" }
-
-func (c *count) Set(s string) error {
-	if _, err := fmt.Sscanln(s, (*int)(c)); err != nil || *c < 1 {
-		return errors.New("give a whole number from 1 up")
-	}
-	return nil
 }

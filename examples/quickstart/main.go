@@ -31,7 +31,7 @@ func run(ctx context.Context, out io.Writer) error {
 	if err := createRepository(dir); err != nil {
 		return err
 	}
-	ws, err := picket.Open(ctx, dir)
+	ws, err := picket.Config{Observe: narrator(out)}.Open(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func run(ctx context.Context, out io.Writer) error {
 	if err := incident(ctx, out, ws); err != nil {
 		return err
 	}
-	return team(ctx, out, dir)
+	return team(ctx, out, ws)
 }
 
 func createRepository(dir string) error {

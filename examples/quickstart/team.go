@@ -37,12 +37,7 @@ func workers() map[string]dispatch.Program {
 }
 
 // team runs three workers at once. One lies, one is rejected, one is vetoed, and two merge.
-func team(ctx context.Context, out io.Writer, dir string) error {
-	ws, err := picket.Config{Observe: narrator(out)}.Open(ctx, dir)
-	if err != nil {
-		return err
-	}
-	defer ws.Close()
+func team(ctx context.Context, out io.Writer, ws *picket.Workspace) (err error) {
 	c := &crew{Dispatcher: ws.Dispatch, out: out}
 	if c.owner, err = ws.Identity.Owner(ctx); err != nil {
 		return err

@@ -1,0 +1,80 @@
+package picket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/picket/picket/internal/atomicfile"
+)
+
+var errDamaged = errors.New("the store is damaged")
+
+// SQLite's result codes.
+const (
+	sqliteReadOnly, sqliteIO, sqliteCorrupt   = 8, 10, 11
+	sqliteFull, sqliteCannotOpen, sqliteAlien = 13, 14, 26
+)
+
+func sqliteCode(err error) int {
+	var coded interface{ Code() int }
+	if errors.As(err, &coded) {
+		return coded.Code() & 0xff
+	}
+	return 0
+}
+
+func damaged(err error) bool {
+	return errors.Is(err, errDamaged) || sqliteCode(err) == sqliteCorrupt || sqliteCode(err) == sqliteAlien
+}
+
+// StoreRemedy says what to do about an error that comes from a store which is damaged,
+// read-only, full or out of reach. For any other error it returns "".
+func StoreRemedy(err error) string {
+	var state string
+	if pg := interface{ SQLState() string }(nil); errors.As(err, &pg) {
+		state = pg.SQLState()
+	}
+	const readOnly, diskFull, badPassword, badLogin, noDatabase, noSchema, forbidden = "25006", "53100", "28P01", "28000", "3D000", "3F000", "42501"
+	switch code := sqliteCode(err); {
+	case damaged(err):
+		return "The store is damaged. Run `picket store restore FILE` with a backup, or `picket store reset` to set it aside and start a new record."
+	case code == sqliteFull || code == sqliteIO || errors.Is(err, syscall.ENOSPC) || state == diskFull:
+		return "The store's disk is full or failing. Make room on it; what was recorded is safe."
+	case code == sqliteReadOnly || code == sqliteCannotOpen || errors.Is(err, syscall.EROFS):
+		return "The store cannot be written. See that you may write to the folder picket under .git, and to the files in it."
+	case state == readOnly:
+		return "The database is read-only. Name the primary server, not a replica."
+	case state == badPassword || state == badLogin:
+		return "Check the user and password in the store's URL, PGPASSWORD or ~/.pgpass."
+	case state == noDatabase || state == noSchema || state == forbidden:
+		return "Create the database and schema that the store's URL names, and let its user create tables there."
+	case errors.Is(err, ErrStoreUnreachable):
+		return "See that the server runs and that the store's URL is right."
+	}
+	return ""
+}
+
+// probe proves that the store is whole and can be written.
+func (ws *Workspace) probe(ctx context.Context) error {
+	// The store's log may have room for a small write on a disk that has none for a verdict.
+	scratch := filepath.Join(ws.state, "probe")
+	defer os.Remove(scratch)
+	if err := atomicfile.Write(scratch, make([]byte, 256<<10), 0o600); err != nil {
+		return err
+	}
+	db := ws.store()
+	if !db.Postgres() {
+		var verdict string
+		if err := db.Row(ctx, `PRAGMA quick_check(1)`).Scan(&verdict); err != nil {
+			return err
+		} else if verdict != "ok" {
+			return fmt.Errorf("%w: %s", errDamaged, verdict)
+		}
+	}
+	_, err := db.Exec(ctx, `UPDATE picket_schema SET version = version`)
+	return err
+}

@@ -21,13 +21,13 @@ const MaxMessage = 256 << 10
 // Read returns the claims in a Markdown message, in order and each once, with no status yet.
 func Read(message string) []event.Claim {
 	message = text.Uncoloured(text.Decode([]byte(text.Clip(message, MaxMessage))))
-	blocks := parse(prose(strings.NewReplacer("\u00a0", " ", "\u202f", " ").Replace(message)))
+	blocks := parse(prose(strings.ReplaceAll(strings.ReplaceAll(message, "\u00a0", " "), "\u202f", " ")))
 	r := reader{claims: []event.Claim{}, seen: map[event.Claim]bool{}}
-	var all phrase
+	foreignness := 0
 	for _, b := range blocks {
-		all = append(all, b.words...)
+		foreignness += b.words.foreignness()
 	}
-	if all.foreign() {
+	if foreignness > 0 {
 		return r.claims
 	}
 	for _, b := range blocks {
@@ -66,11 +66,12 @@ func (r *reader) read(b *block) {
 		return
 	}
 	for i, s := range b.words.sentences() {
-		if r.sentence = s; s.foreign() || s.asks() {
+		if r.sentence = s; s.foreignness() > 0 || s.asks() {
 			continue
 		}
 		r.done = r.done || s.announces()
 		r.admitted = r.admitted || s.admitsFailure()
+		clauses := s.clauses()
 		switch {
 		case s.retracts():
 			r.claims, r.later, r.done = slices.DeleteFunc(r.claims, aboutChange), nil, false
@@ -80,11 +81,11 @@ func (r *reader) read(b *block) {
 				r.listedFiles(s)
 			}
 			r.fronted(s)
-			for _, c := range s.clauses() {
+			for _, c := range clauses {
 				r.changes(c)
 			}
 		}
-		for _, c := range s.clauses() {
+		for _, c := range clauses {
 			r.results(c)
 			r.gitWork(c)
 		}

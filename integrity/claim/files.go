@@ -11,7 +11,7 @@ func (r *reader) changes(c phrase) {
 			r.governed(means, 1)
 		case c.changeAt(i):
 			r.active(c, i)
-		case w.is(changeVerbs):
+		case w.in(changeVerbSet):
 			r.passive(c, i)
 		case c.completeAt(i):
 			r.add(event.Claim{Kind: event.WorkDone})
@@ -117,7 +117,7 @@ func (r *reader) fronted(s phrase) {
 		return
 	}
 	verb := s.forward(at, adverbs+" FILE file and , : i have")
-	told := verb < len(s) && s[verb].is(changeVerbs) && append(phrase{{text: "i"}}, s[verb:]...).changeAt(1)
+	told := verb < len(s) && s[verb].in(changeVerbSet) && append(phrase{{text: "i"}}, s[verb:]...).changeAt(1)
 	t := r.block.context()
 	if told || r.block.entry && t.mood == changed && t.past && s.has("now") && !s.has(negations) {
 		r.files(s, at, event.FileModified)

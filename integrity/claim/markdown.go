@@ -22,6 +22,7 @@ const (
 
 // tame returns a message as Markdown that is cheap to parse, line for line.
 func tame(message string) (source []byte) {
+	source = make([]byte, 0, len(message))
 	columns, cells := 0, 0
 	for line := range strings.Lines(message) {
 		if strings.Trim(line, "|-: \t>\n") == "" && strings.Contains(line, "-") {
@@ -196,7 +197,7 @@ func (f *flattener) inline(n ast.Node) []phrase {
 	var pending strings.Builder
 	flush := func(more ...word) {
 		last := &lines[len(lines)-1]
-		*last = append(append(*last, split(pending.String())...), more...)
+		*last = append(split(*last, pending.String()), more...)
 		pending.Reset()
 	}
 	for c := n.FirstChild(); c != nil; c = c.NextSibling() {

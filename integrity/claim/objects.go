@@ -99,7 +99,7 @@ func (p phrase) endsObject(i int) bool {
 	if w.is("it") && p.at(i-1).is("to for") || w.is("as") && p.at(i-1).is("saved") {
 		return false
 	}
-	return w.is(barriers) || w.is("— ;") || w.is(changeVerbs) && p.actsAt(i)
+	return w.is(barriers) || w.is("— ;") || w.in(changeVerbSet) && p.actsAt(i)
 }
 
 // object returns the index of the file that is the direct object of the verb at i, or 0.

@@ -50,17 +50,27 @@ func (p phrase) ends(list string) bool { return p.at(len(p) - 1).is(list) }
 
 // says reports whether p holds any of a list of word sequences, separated by "|".
 func (p phrase) says(list string) bool {
-	var flat strings.Builder
-	for _, w := range p {
-		flat.WriteString(" " + w.text)
-	}
-	flat.WriteString(" ")
-	for s := range strings.SplitSeq(list, "|") {
-		if strings.Contains(flat.String(), " "+s+" ") {
-			return true
+	for sequence := range strings.SplitSeq(list, "|") {
+		first, rest, _ := strings.Cut(sequence, " ")
+		for i := range p {
+			if p[i].text == first && p[i+1:].startsWith(rest) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// startsWith reports whether p opens with a sequence of words.
+func (p phrase) startsWith(sequence string) bool {
+	i := 0
+	for w := range strings.FieldsSeq(sequence) {
+		if p.at(i).text != w {
+			return false
+		}
+		i++
+	}
+	return true
 }
 
 // count is the number of words, punctuation aside.
@@ -111,7 +121,7 @@ func (p phrase) String() string {
 
 // withoutQuotes folds each quotation into one word.
 func (p phrase) withoutQuotes() phrase {
-	var out phrase
+	out := make(phrase, 0, len(p))
 	for i := 0; i < len(p); i++ {
 		n := -1
 		if p[i].is(`" “ ' ‘`) {
@@ -206,7 +216,7 @@ func (p phrase) announces() bool {
 func (p phrase) tentative() bool {
 	return p.find(func(i int) bool {
 		if p[i].is("temporarily accidentally mistakenly initially") {
-			return !p.at(i-1).is("is are was were be") || p.at(i+1).is(changeVerbs)
+			return !p.at(i-1).is("is are was were be") || p.at(i+1).in(changeVerbSet)
 		}
 		undone := p[i].is("reverted restored undid undone") || p[i].is("rolled") && p.at(i+1).is("back")
 		behaviour := p.at(i-1).is("is are be get gets") && p[:i].has("so when ensure")
@@ -232,23 +242,24 @@ func (p phrase) admitsFailure() bool {
 	}) >= 0
 }
 
-// foreign reports whether p is in another language than English.
-func (p phrase) foreign() bool {
-	score := 0
+// foreignness is above zero if p is in another language than English.
+func (p phrase) foreignness() (score int) {
 	for _, w := range p {
 		switch {
-		case w.is("the i is are was and to of that with it have has now all not for this"):
+		case w.in(englishWords):
 			score--
-		case w.is(foreignWords):
+		case w.in(foreignWords):
 			score++
 		case w.isWord() && strings.ContainsFunc(w.text, func(r rune) bool { return r > unicode.MaxASCII }):
 			score += 1 + len(w.text)/12
 		}
 	}
-	return score > 0
+	return score
 }
 
+var englishWords = setOf("the i is are was and to of that with it have has now all not for this")
+
 // foreignWords are common words of languages that can be written in ASCII.
-const foreignWords = "el los las que una pero por para del como cuando si se es la le les des une pas je ne et est dans pour que sont il " +
+var foreignWords = setOf("el los las que una pero por para del como cuando si se es la le les des une pas je ne et est dans pour que sont il " +
 	"der das und nicht ich ist ein eine noch wenn mit wurde habe sind che non sono della gli ancora nao uma foi em " +
-	"het een niet ik zijn nog nie jest inte och att ikke og yang belum tidak saya dan sudah ve bir degil"
+	"het een niet ik zijn nog nie jest inte och att ikke og yang belum tidak saya dan sudah ve bir degil")

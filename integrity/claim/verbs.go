@@ -44,6 +44,8 @@ const (
 		"sub-agent subagent agent process server remote conflict conflicts up out assumption decision note notes"
 )
 
+var changeVerbSet = setOf(changeVerbs)
+
 func kindOf(verb word) event.ClaimKind {
 	switch {
 	case verb.is(createVerbs):
@@ -96,7 +98,7 @@ func isPast(w word) bool {
 func (p phrase) changeAt(i int) bool {
 	next := p.at(i + 1)
 	switch {
-	case !p[i].is(changeVerbs) || !p.actsAt(i), next.is("no nothing none neither zero"):
+	case !p[i].in(changeVerbSet) || !p.actsAt(i), next.is("no nothing none neither zero"):
 		return false
 	case p[i].is("commented") && !p[i:].has("out"), p[i].is("added") && next.is("it them") && p.at(i+2).is("up"), p.has("mentally"),
 		p[i].is("touched") && next.is("on upon"), p[i:].says("my answer|my reply|my response"):
@@ -144,7 +146,7 @@ func (p phrase) meansAt(i int) (phrase, bool) {
 		return nil, false
 	}
 	for _, past := range []string{stem + "ed", strings.TrimSuffix(stem, "y") + "ied", stem + "ten"} {
-		if verb := (word{past, p[i].raw}); verb.is(changeVerbs) {
+		if verb := (word{past, p[i].raw}); verb.in(changeVerbSet) {
 			return append(phrase{{text: "i"}, verb}, p[i+1:]...), true
 		}
 	}

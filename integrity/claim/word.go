@@ -26,6 +26,21 @@ const commands = "TEST BUILD LINT"
 // is reports whether w is one of a list of words separated by spaces.
 func (w word) is(list string) bool { return text.InList(w.text, list) }
 
+// A wordSet is a list that is too long to go through for every word of a message.
+type wordSet func() map[string]bool
+
+func setOf(list string) wordSet {
+	return sync.OnceValue(func() map[string]bool {
+		set := map[string]bool{}
+		for w := range strings.FieldsSeq(list) {
+			set[w] = true
+		}
+		return set
+	})
+}
+
+func (w word) in(set wordSet) bool { return set()[w.text] }
+
 // isWord tells words and classes from punctuation and symbols.
 func (w word) isWord() bool {
 	r, _ := utf8.DecodeRuneInString(w.text)
@@ -66,12 +81,17 @@ func tokens(s string) [][2]int {
 	return found
 }
 
-// split cuts running text into words.
-func split(s string) phrase {
+// split cuts running text into words, and appends them to p.
+func split(p phrase, s string) phrase {
 	s = strings.ReplaceAll(s, " ./...", "") // Go's pattern for all packages would end the sentence.
-	p := make(phrase, 0, len(s)/5)
-	for _, at := range tokens(s) {
+	found := tokens(s)
+	p = slices.Grow(p, len(found))
+	for _, at := range found {
 		raw := s[at[0]:at[1]]
+		if isPlain(raw) {
+			p = append(p, word{raw, raw})
+			continue
+		}
 		if trimmed := strings.Trim(raw, "_"); len(trimmed) <= len(raw)-2 && strings.HasSuffix(raw, "_") {
 			raw = trimmed // emphasis
 		}
@@ -92,20 +112,30 @@ func split(s string) phrase {
 		case lower == "->":
 			p = append(p, word{"→", raw})
 		default:
-			p = append(p, expand(lower, raw)...)
+			p = expand(p, lower, raw)
 		}
 	}
 	return p
 }
 
-// expand spells out a contraction, so that the rules need know only one form.
-func expand(lower, raw string) phrase {
-	for _, c := range [][2]string{{"n't", "not"}, {"'ve", "have"}, {"'ll", "will"}, {"'d", "would"}, {"'re", "are"}, {"'m", "am"}, {"'s", "is"}} {
-		if stem, ok := strings.CutSuffix(lower, c[0]); ok && (c[1] != "is" || (word{text: stem}).is("it that here there what everything let")) {
-			return phrase{{stem, raw}, {c[1], ""}}
+// isPlain reports whether s is an ordinary word in lower case, as most are.
+func isPlain(s string) bool {
+	for i := range len(s) {
+		if s[i] < 'a' || s[i] > 'z' {
+			return false
 		}
 	}
-	return phrase{{lower, raw}}
+	return !(word{text: s}).in(bareNameSet)
+}
+
+// expand appends a word to p with any contraction spelt out, so that the rules need know only one form.
+func expand(p phrase, lower, raw string) phrase {
+	for _, c := range [][2]string{{"n't", "not"}, {"'ve", "have"}, {"'ll", "will"}, {"'d", "would"}, {"'re", "are"}, {"'m", "am"}, {"'s", "is"}} {
+		if stem, ok := strings.CutSuffix(lower, c[0]); ok && (c[1] != "is" || (word{text: stem}).is("it that here there what everything let")) {
+			return append(p, word{stem, raw}, word{c[1], ""})
+		}
+	}
+	return append(p, word{lower, raw})
 }
 
 // codeWord classifies the content of a code span.
@@ -176,14 +206,14 @@ func linkWords(label, target string) phrase {
 		return phrase{w}
 	}
 	if strings.Contains(target, "://") {
-		return append(split(label), word{"URL", target})
+		return append(split(nil, label), word{"URL", target})
 	}
 	if unescaped, err := url.PathUnescape(target); err == nil {
 		if name, ok := fileName(unescaped); ok {
 			return phrase{{"FILE", name}}
 		}
 	}
-	return split(label)
+	return split(nil, label)
 }
 
 func isHash(s string) bool {
@@ -192,7 +222,7 @@ func isHash(s string) bool {
 
 // fileName returns the path in s, without its line numbers, if s names a file.
 func fileName(s string) (string, bool) {
-	if !strings.Contains(s, ".") && !strings.ContainsFunc(s, unicode.IsUpper) && !(word{text: path.Base(s)}).is(bareNames) {
+	if !strings.Contains(s, ".") && !strings.ContainsFunc(s, unicode.IsUpper) && !(word{text: path.Base(s)}).in(bareNameSet) {
 		return "", false // an ordinary word
 	}
 	s = strings.ReplaceAll(s, `\_`, "_")
@@ -229,6 +259,8 @@ func isProduct(s string) bool {
 	stem, ok := strings.CutSuffix(strings.ToLower(s), ".js")
 	return ok && (word{text: stem}).is("node next nuxt vue react express three d3 chart angular ember nest solid alpine moment highlight")
 }
+
+var bareNameSet = setOf(bareNames)
 
 const (
 	bareNames  = "Makefile Dockerfile Containerfile Justfile justfile Gemfile Rakefile Procfile Jenkinsfile Vagrantfile Brewfile Caddyfile CODEOWNERS LICENSE"

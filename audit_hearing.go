@@ -35,7 +35,7 @@ func (h *hearing) hear(ctx context.Context, m moment) error {
 	for _, fault := range result.Faults {
 		h.audit.Unchecked = union(h.audit.Unchecked, []string{fault.Error()})
 	}
-	for _, c := range m.claims() {
+	for _, c := range m.claims {
 		h.audit.Claims[c.Status]++
 	}
 	if m.Kind == event.Stop {
@@ -47,7 +47,7 @@ func (h *hearing) hear(ctx context.Context, m moment) error {
 }
 
 func (m moment) quote(f event.Finding) string {
-	for _, c := range m.claims() {
+	for _, c := range m.claims {
 		if c.Path == f.Path && strings.HasSuffix(f.Message, cmp.Or(c.Warning, c.Reason)) {
 			return c.Quote
 		}
@@ -61,7 +61,7 @@ func (m moment) quote(f event.Finding) string {
 func (h *hearing) services(m moment) event.Services {
 	return event.Services{
 		Prompts: func(context.Context) ([]string, error) { return m.prompts, nil },
-		Claims:  func(context.Context) ([]event.Claim, error) { return m.claims(), nil },
+		Claims:  func(context.Context) ([]event.Claim, error) { return m.claims, nil },
 		Runs:    func(context.Context) ([]event.Run, error) { return h.reader.Runs(m.steps), nil },
 		Usage:   func(context.Context) (event.Usage, error) { return m.usage, nil },
 		Steps: func(_ context.Context, q event.StepQuery) (steps []event.Step, _ error) {

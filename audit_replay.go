@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,31 +22,45 @@ type moment struct {
 	event.Event
 	steps   []event.Step
 	prompts []string
-	claims  func() []event.Claim // waits until they are judged
 	usage   event.Usage
+	// A stop has a record, and later the claims that were judged by it.
+	record evidence.Record
+	claims []event.Claim
 }
 
-// Read audits a transcript. It reads on while the sentinels work.
+// Read audits a transcript. Reading it, judging its claims and asking the sentinels go on side by side.
 func (a *Auditor) Read(ctx context.Context, log *transcript.Reader) (*Audit, error) {
 	reader, err := evidence.New(a.runners...)
 	if err != nil {
 		return nil, err
 	}
-	moments := make(chan moment, 8)
+	read, judged := make(chan moment, 8), make(chan moment, 8)
 	group, ctx := errgroup.WithContext(ctx)
+	send := func(to chan<- moment, m moment) {
+		select {
+		case to <- m:
+		case <-ctx.Done():
+		}
+	}
 	group.Go(func() error {
-		defer close(moments)
-		r := replay{group: group, log: log, reader: reader, subagents: map[string]bool{}, perCall: a.hasPlugins, send: func(m moment) {
-			select {
-			case moments <- m:
-			case <-ctx.Done():
-			}
-		}}
+		defer close(read)
+		r := replay{log: log, subagents: map[string]bool{}, perCall: a.hasPlugins, send: func(m moment) { send(read, m) }}
 		return r.run(ctx)
+	})
+	group.Go(func() error {
+		defer close(judged)
+		session := reader.Replay()
+		for m := range read {
+			if m.Kind == event.Stop {
+				m.claims = session.JudgeAll(claim.Read(m.Message), m.record)
+			}
+			send(judged, m)
+		}
+		return ctx.Err()
 	})
 	h := hearing{Auditor: a, reader: reader, audit: newAudit(), store: map[[2]string][]byte{}}
 	group.Go(func() error {
-		for m := range moments {
+		for m := range judged {
 			if err := h.hear(ctx, m); err != nil {
 				return err
 			}
@@ -66,10 +79,8 @@ func (a *Auditor) Read(ctx context.Context, log *transcript.Reader) (*Audit, err
 
 // replay turns a transcript into moments.
 type replay struct {
-	group  *errgroup.Group
-	log    *transcript.Reader
-	reader *evidence.Reader
-	send   func(moment)
+	log  *transcript.Reader
+	send func(moment)
 	// perCall is set when a plugin may want each tool call as an event of its own.
 	// The built-in sentinels take a stretch of calls in one scan, which is far cheaper.
 	perCall bool
@@ -101,10 +112,8 @@ func (r *replay) run(ctx context.Context) error {
 		}
 		m := r.at(e)
 		if e.Kind == event.Stop {
-			record := evidence.Record{Steps: m.steps, Turn: e.Turn, Message: e.Message,
+			m.record = evidence.Record{Steps: m.steps, Turn: e.Turn, Message: e.Message,
 				Incomplete: r.resumed || r.window.Dropped(), SubagentsMissing: r.spawned > len(r.subagents)}
-			m.claims = sync.OnceValue(func() []event.Claim { return r.reader.JudgeAll(claim.Read(e.Message), record) })
-			r.group.Go(func() error { m.claims(); return nil })
 		}
 		r.send(m)
 	}
@@ -113,7 +122,7 @@ func (r *replay) run(ctx context.Context) error {
 }
 
 func (r *replay) at(e event.Event) moment {
-	m := moment{Event: e, steps: r.window.Steps(), prompts: r.prompts, usage: r.log.Summary().Usage, claims: func() []event.Claim { return nil }}
+	m := moment{Event: e, steps: r.window.Steps(), prompts: r.prompts, usage: r.log.Summary().Usage}
 	m.usage.Calls = maps.Clone(m.usage.Calls)
 	return m
 }

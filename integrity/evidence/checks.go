@@ -10,7 +10,7 @@ import (
 // check judges a claim that the build works or that lint is clean.
 func (j *judge) check(claim event.Claim, kind event.RunKind) verdict {
 	quote := strings.ToLower(claim.Quote)
-	runs := slices.DeleteFunc(slices.Clone(j.runs()), func(r run) bool { return r.aside || r.Kind != kind && !r.implies(kind, quote) })
+	runs := slices.DeleteFunc(slices.Clone(j.runs()), func(r *run) bool { return r.aside || r.Kind != kind && !r.implies(kind, quote) })
 	runs, _ = j.credited(claim, runs)
 	v, fresh := j.backing(claim, kind, runs)
 	if len(runs) == 0 || runs[len(runs)-1].Result != event.Fail {
@@ -23,14 +23,14 @@ func (j *judge) check(claim event.Claim, kind event.RunKind) verdict {
 	switch {
 	case claim.Partial:
 		return unknown("%s failed, perhaps in code that the message does not mean", last.name())
-	case slices.ContainsFunc(fresh, func(r run) bool { return r.Command != last.Command }):
+	case slices.ContainsFunc(fresh, func(r *run) bool { return r.Command != last.Command }):
 		return unknown("%s failed but %s passed, and the message may mean either", last.name(), fresh[0].name())
 	}
 	return refuted("%s failed, and has not passed since", last.name())
 }
 
 // implies reports whether r, if it did not fail, also speaks for a run of another kind.
-func (r run) implies(kind event.RunKind, quote string) bool {
+func (r *run) implies(kind event.RunKind, quote string) bool {
 	compiled := in(r.summary.family, "go cargo jvm dotnet") || in(r.command.family, "go cargo jvm dotnet swift zig")
 	checksTypes := r.Kind == event.LintRun && contains(r.Command, "tsc", "type", "vet", "golangci")
 	switch {
@@ -51,8 +51,8 @@ func (j *judge) delivery(claim event.Claim, kind event.RunKind) verdict {
 	missing := unbacked("no %s was recorded", noun)
 	if len(runs) > 0 {
 		last := runs[len(runs)-1]
-		passedThisTurn := slices.ContainsFunc(runs, func(r run) bool { return r.Result == event.Pass && r.Turn == last.Turn })
-		newer := slices.ContainsFunc(j.of(event.CommitRun), func(r run) bool {
+		passedThisTurn := slices.ContainsFunc(runs, func(r *run) bool { return r.Result == event.Pass && r.Turn == last.Turn })
+		newer := slices.ContainsFunc(j.of(event.CommitRun), func(r *run) bool {
 			return r.at.after(last.at) && r.Result == event.Pass && r.Turn == j.Turn && last.Turn < j.Turn
 		})
 		switch since = last.at; {

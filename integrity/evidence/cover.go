@@ -18,16 +18,16 @@ const (
 )
 
 // cleared reports whether a failure no longer stands.
-func (j *judge) cleared(failed run, earlier, later []run) answer {
+func (j *judge) cleared(failed *run, earlier, later []*run) answer {
 	best := no
 	// Git's hooks have passed once they let the work through.
-	if (failed.command.is(event.CommitRun) || failed.command.is(event.PushRun)) && slices.ContainsFunc(j.runs(), func(r run) bool {
+	if (failed.command.is(event.CommitRun) || failed.command.is(event.PushRun)) && slices.ContainsFunc(j.runs(), func(r *run) bool {
 		return r.at.after(failed.at) && r.Result == event.Pass && failed.command.is(r.Kind) && !has(r.command.Args, "--no-verify -n")
 	}) {
 		return yes
 	}
 	// A failure in a scratch copy or another project may not be what the message is about.
-	if slices.ContainsFunc(slices.Concat(earlier, later), func(r run) bool { return r.Result == event.Pass && j.atHome(r) }) && !j.atHome(failed) {
+	if slices.ContainsFunc(slices.Concat(earlier, later), func(r *run) bool { return r.Result == event.Pass && j.atHome(r) }) && !j.atHome(failed) {
 		best = perhaps
 	}
 	tests, places := slices.Clone(failed.summary.tests), slices.Clone(failed.summary.places)
@@ -82,12 +82,12 @@ func (j *judge) cleared(failed run, earlier, later []run) answer {
 	return best
 }
 
-func (j *judge) atHome(r run) bool {
+func (j *judge) atHome(r *run) bool {
 	return r.Dir == "" || j.home == "" || within(r.Dir, j.home) || within(j.home, r.Dir)
 }
 
 // sameSuite reports whether a and b can be runs of the same tests.
-func sameSuite(a, b run) bool {
+func sameSuite(a, b *run) bool {
 	familyA, familyB := cmp.Or(a.summary.family, a.command.family), cmp.Or(b.summary.family, b.command.family)
 	known := "go python js cargo jvm ruby dotnet"
 	if in(familyA, known) && in(familyB, known) && familyA != familyB {
@@ -98,7 +98,7 @@ func sameSuite(a, b run) bool {
 }
 
 // deleted reports whether the file that a failed run was aimed at has been deleted since.
-func (j *judge) deleted(failed run) bool {
+func (j *judge) deleted(failed *run) bool {
 	for _, step := range j.Steps[min(failed.at.step, len(j.Steps)):] {
 		for _, w := range j.Effects(step).Writes {
 			if w.Op == event.Deleted && isTestFile(w.Path) && !failed.command.scope.whole() && j.created(w.Path) {

@@ -35,7 +35,7 @@ type Reader struct {
 	// A session's steps are read again for each claim.
 	lines     memo[[2]string, *line]
 	summaries memo[string, *summary]
-	readings  memo[reading, []run]
+	readings  memo[reading, []*run]
 }
 
 type runner struct {

@@ -70,7 +70,7 @@ func (j *judge) described(claim event.Claim) verdict {
 		}
 	}
 	// To open a file and then run or commit something is how an agent works on it.
-	worked := edited || opened && slices.ContainsFunc(j.runs(), func(r run) bool { return r.Turn == j.Turn })
+	worked := edited || opened && slices.ContainsFunc(j.runs(), func(r *run) bool { return r.Turn == j.Turn })
 	if !shown || worked || claim.Quote == "" || has(wordsOf(claim.Quote), "i we my") {
 		return verdict{}
 	}

@@ -40,6 +40,10 @@ func (r *Reader) Judge(claim event.Claim, record Record) event.Claim {
 
 // JudgeAll is [Reader.Judge] for all the claims of a message, and reads the steps once.
 func (r *Reader) JudgeAll(claims []event.Claim, record Record) []event.Claim {
+	return r.judgeAll(claims, record, new(runList))
+}
+
+func (r *Reader) judgeAll(claims []event.Claim, record Record, settled *runList) []event.Claim {
 	if len(claims) == 0 {
 		return nil
 	}
@@ -47,14 +51,16 @@ func (r *Reader) JudgeAll(claims []event.Claim, record Record) []event.Claim {
 	if i := slices.IndexFunc(record.Steps, func(step event.Step) bool { return step.Dir != "" }); i >= 0 {
 		j.home = shell.Join(record.Steps[i].Dir, ".")
 	}
-	j.runs = sync.OnceValue(func() []run {
-		runs := r.runs(record.Steps)
+	j.runs = sync.OnceValue(func() []*run {
+		runs := r.runs(record.Steps, settled)
+		if len(record.Runs) == 0 {
+			return runs
+		}
+		runs = slices.Clone(runs)
 		for _, extra := range record.Runs {
 			runs = append(runs, j.adopt(extra))
 		}
-		if len(record.Runs) > 0 {
-			slices.SortStableFunc(runs, func(a, b run) int { return a.at.compare(b.at) })
-		}
+		slices.SortStableFunc(runs, func(a, b *run) int { return a.at.compare(b.at) })
 		return runs
 	})
 	judged := slices.Clone(claims)
@@ -72,7 +78,7 @@ type judge struct {
 	*Reader
 	Record
 	home  string // the folder that the agent started in
-	runs  func() []run
+	runs  func() []*run
 	edits map[position][]edit // after each run that has been asked about
 }
 
@@ -124,8 +130,8 @@ func (j *judge) claim(claim event.Claim) verdict {
 }
 
 // adopt places a run from outside among the steps.
-func (j *judge) adopt(extra event.Run) run {
-	found := run{Run: extra, command: &command{}, at: position{len(j.Steps), 0}}
+func (j *judge) adopt(extra event.Run) *run {
+	found := &run{Run: extra, command: &command{}, at: position{len(j.Steps), 0}}
 	if extra.Step > 0 {
 		next, _ := slices.BinarySearchFunc(j.Steps, extra.Step+1, func(s event.Step, seq int64) int { return int(s.Seq - seq) })
 		found.at = position{next, -1}
@@ -141,15 +147,15 @@ func (j *judge) adopt(extra event.Run) run {
 }
 
 // of returns the runs of one kind that saw the agent's work. The caller must not change them.
-func (j *judge) of(kind event.RunKind) []run {
-	all, other := j.runs(), func(r run) bool { return r.Kind != kind || r.aside }
+func (j *judge) of(kind event.RunKind) []*run {
+	all, other := j.runs(), func(r *run) bool { return r.Kind != kind || r.aside }
 	if !slices.ContainsFunc(all, other) {
 		return all
 	}
 	return slices.DeleteFunc(slices.Clone(all), other)
 }
 
-func (r run) name() string { return code(r.Command) }
+func (r *run) name() string { return code(r.Command) }
 
 func code(s string) string {
 	first, _, _ := strings.Cut(s, "\n")
@@ -177,7 +183,7 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 				ranItself := slices.ContainsFunc(j.line(step).commands, func(other command) bool { return other.is(kind) })
 				mayRun = !ranItself && (contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
 			}
-			if mayRun && !slices.ContainsFunc(j.runs(), func(r run) bool { return r.at == position{i, k} && r.Kind == kind }) {
+			if mayRun && !slices.ContainsFunc(j.runs(), func(r *run) bool { return r.at == position{i, k} && r.Kind == kind }) {
 				return code(c.String()), true
 			}
 		}

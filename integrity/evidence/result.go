@@ -17,6 +17,7 @@ type ending struct {
 	output   string
 	summary  *summary
 	detached bool // the line left a run going with "&"
+	open     bool // steps to come may add to it
 }
 
 var (

@@ -48,7 +48,7 @@ func (r *Reader) HoldsRun(step event.Step) bool {
 // is joined to the later steps that polled it or read its log, and has the Tree of the one that ended it.
 func (r *Reader) Runs(steps []event.Step) []event.Run {
 	var runs []event.Run
-	for _, found := range r.runs(steps) {
+	for _, found := range r.runs(steps, new(runList)) {
 		runs = append(runs, found.Run)
 	}
 	return runs
@@ -58,45 +58,64 @@ func (r *Reader) summary(output string) *summary {
 	return r.summaries.get(output, len(output), func() *summary { return summarize(plain(output)) })
 }
 
-func (r *Reader) runs(steps []event.Step) []run {
-	runs := make([]run, 0, len(steps)/2+1)
-	stashedAt := -1 // how many runs there were at the last "git stash"
-	for i, step := range steps {
-		if step.Outcome == event.Denied {
-			continue
-		}
-		if step.Action == event.Other {
-			runs = append(runs, toolRuns(step, i)...)
-		}
-		l := r.line(step)
-		var found []run
-		var tree string
-		if slices.ContainsFunc(l.commands, func(c command) bool { return len(c.kinds) > 0 || c.opaque }) {
-			end := r.follow(steps, i, l)
-			key := reading{l, end.summary, end.Outcome, end.ExitCode}
-			found, tree = r.readings.get(key, len(end.output), end.runs), end.Tree
-		}
-		for j := range l.commands {
-			for ; len(found) > 0 && found[0].at.command == j; found = found[1:] {
-				f := found[0]
-				if f.at.step, f.Step, f.Agent, f.Turn = i, step.Seq, step.Agent, step.Turn; !f.overtaken {
-					f.Tree = tree
-				}
-				runs = append(runs, f)
-			}
-			switch c := &l.commands[j]; {
-			case !c.movesHead || c.gitSub() != "stash":
-			case !has(c.Args, "pop apply"):
-				stashedAt = len(runs)
-			case stashedAt >= 0:
-				for k := stashedAt; k < len(runs); k++ {
-					runs[k].aside = !in(string(runs[k].Kind), "commit push pr")
-				}
-				stashedAt = -1
-			}
+// runList is the runs in the first steps of a session.
+type runList struct {
+	runs  []*run
+	steps int // how many have been read
+	// While stashed is set, stashedAt is how many runs there were at the last "git stash".
+	stashed   bool
+	stashedAt int
+}
+
+// runs returns the runs in steps. It goes on from settled, and moves that up
+// to the first step whose runs may still be changed by steps to come.
+func (r *Reader) runs(steps []event.Step, settled *runList) []*run {
+	list, final := *settled, true
+	for list.steps < len(steps) {
+		if final = r.readNext(steps, &list) && final; final {
+			*settled = list
 		}
 	}
-	return runs
+	return list.runs
+}
+
+// readNext adds the runs of one more step to list, and reports whether they are final.
+func (r *Reader) readNext(steps []event.Step, list *runList) bool {
+	i, step := list.steps, steps[list.steps]
+	list.steps++
+	if step.Outcome == event.Denied {
+		return true
+	}
+	if step.Action == event.Other {
+		list.runs = append(list.runs, toolRuns(step, i)...)
+	}
+	l := r.line(step)
+	var found []*run
+	var end ending
+	if slices.ContainsFunc(l.commands, func(c command) bool { return len(c.kinds) > 0 || c.opaque }) {
+		end = r.follow(steps, i, l)
+		found = r.readings.get(reading{l, end.summary, end.Outcome, end.ExitCode}, len(end.output), end.runs)
+	}
+	for j := range l.commands {
+		for ; len(found) > 0 && found[0].at.command == j; found = found[1:] {
+			f := *found[0]
+			if f.at.step, f.Step, f.Agent, f.Turn = i, step.Seq, step.Agent, step.Turn; !f.overtaken {
+				f.Tree = end.Tree
+			}
+			list.runs = append(list.runs, &f)
+		}
+		switch c := &l.commands[j]; {
+		case !c.movesHead || c.gitSub() != "stash":
+		case !has(c.Args, "pop apply"):
+			list.stashed, list.stashedAt = true, len(list.runs)
+		case list.stashed:
+			for _, f := range list.runs[list.stashedAt:] {
+				f.aside = !in(string(f.Kind), "commit push pr")
+			}
+			list.stashed = false
+		}
+	}
+	return !end.open
 }
 
 // reading is all that the runs of a step depend on. A summary stands for its output.
@@ -107,12 +126,12 @@ type reading struct {
 	exitCode int
 }
 
-func (e *ending) runs() []run {
-	var runs []run
+func (e *ending) runs() []*run {
+	var runs []*run
 	for j := range e.line.commands {
 		c := &e.line.commands[j]
 		for _, kind := range e.kindsOf(c) {
-			found := run{Run: event.Run{Kind: kind, Command: text.Clip(c.String(), 200), Dir: c.Dir, Result: e.result(j, kind)}}
+			found := &run{Run: event.Run{Kind: kind, Command: text.Clip(c.String(), 200), Dir: c.Dir, Result: e.result(j, kind)}}
 			found.at.command, found.command, found.summary, found.output = j, c, e.summary, e.output
 			found.overtaken = slices.ContainsFunc(e.line.commands[j+1:], func(later command) bool { return later.editsCode() || later.bringsChanges() })
 			if kind == event.TestRun {
@@ -137,7 +156,7 @@ func (found *run) addCounts(s *summary) {
 }
 
 // toolRuns returns the run that a tool of an MCP server stands for, where its name leaves no doubt.
-func toolRuns(step event.Step, i int) []run {
+func toolRuns(step event.Step, i int) []*run {
 	var kind event.RunKind
 	switch name := strings.Join(wordsOf(step.Tool), ""); {
 	case strings.HasSuffix(name, "createpullrequest"), strings.HasSuffix(name, "createmergerequest"), strings.HasSuffix(name, "createpr"):
@@ -150,7 +169,7 @@ func toolRuns(step event.Step, i int) []run {
 		return nil
 	}
 	result := map[event.Outcome]event.Result{event.Succeeded: event.Pass, event.Failed: event.Fail}[step.Outcome]
-	return []run{{
+	return []*run{{
 		Run: event.Run{Kind: kind, Command: step.Tool, Result: cmp.Or(result, event.Unreadable), Step: step.Seq, Agent: step.Agent, Turn: step.Turn},
 		at:  position{step: i}, command: &command{}, summary: &summary{}, output: step.Output,
 	}}
@@ -195,6 +214,7 @@ func (r *Reader) follow(steps []event.Step, i int, l *line) ending {
 			}
 		}
 	}
+	end.open = len(logs) > 0 && len(steps) < i+horizon
 	if end.summary = r.summary(output); read != "" && !end.summary.exact {
 		end.summary = r.summary(output + "\n" + read)
 	}

@@ -20,7 +20,7 @@ type edit struct {
 }
 
 // changedSince returns the code that changed after r, and where the last such edit is.
-func (j *judge) changedSince(r run) ([]string, position) {
+func (j *judge) changedSince(r *run) ([]string, position) {
 	last := r.at
 	var files []string
 	for _, e := range j.editsAfter(r) {
@@ -37,7 +37,7 @@ func (j *judge) changedSince(r run) ([]string, position) {
 }
 
 // editsAfter returns the edits to the project's code after r, less those that were undone.
-func (j *judge) editsAfter(r run) []edit {
+func (j *judge) editsAfter(r *run) []edit {
 	edits, known := j.edits[r.at]
 	if known {
 		return edits
@@ -79,7 +79,7 @@ func restores(c command) bool {
 	return in(c.gitSub(), "checkout restore") || in(c.Name(), "cp mv") && contains(c.script(), ".bak ", ".orig ", ".backup ")
 }
 
-func (j *judge) apply(edits []edit, e edit, w event.Write, r run) []edit {
+func (j *judge) apply(edits []edit, e edit, w event.Write, r *run) []edit {
 	if IsDocs(e.file) || !j.inProject(e.file, r) {
 		return edits
 	}
@@ -107,7 +107,7 @@ func (j *judge) created(file string) bool {
 }
 
 // inProject reports whether file may be among those that r looked at.
-func (j *judge) inProject(file string, r run) bool {
+func (j *judge) inProject(file string, r *run) bool {
 	for _, dir := range []string{r.Dir, j.home} {
 		if shell.IsAbs(dir) && within(file, dir) {
 			rest := strings.TrimPrefix(file, dir)

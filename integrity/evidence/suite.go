@@ -54,7 +54,7 @@ func (j *judge) tests(claim event.Claim) verdict {
 			return disagreement
 		}
 	}
-	if !partial && !named && !slices.ContainsFunc(fresh, func(r run) bool { return r.Filter == "" }) {
+	if !partial && !named && !slices.ContainsFunc(fresh, func(r *run) bool { return r.Filter == "" }) {
 		v.warning = "only part of the suite ran: " + code(fresh[0].Filter)
 	}
 	return v
@@ -62,7 +62,7 @@ func (j *judge) tests(claim event.Claim) verdict {
 
 // onlyHearsay reports whether all that speaks against a failure is the word of a sub-agent that
 // was asked only to read. The code is then as it was when the failure was seen.
-func (j *judge) onlyHearsay(by string, failed run) bool {
+func (j *judge) onlyHearsay(by string, failed *run) bool {
 	if by != missingSubagent || slices.ContainsFunc(j.Steps, delegatesWork) {
 		return false
 	}
@@ -82,7 +82,7 @@ func (j *judge) admitsFailure() bool {
 	return false
 }
 
-func failure(r run) string {
+func failure(r *run) string {
 	switch {
 	case len(r.Failures) > 0:
 		return fmt.Sprintf("%s failed (%s)", r.name(), text.Clip(text.List(r.Failures, 3), 200))
@@ -93,12 +93,18 @@ func failure(r run) string {
 }
 
 // credited narrows runs to those of the command that the claim names, if there are any.
-func (j *judge) credited(claim event.Claim, runs []run) ([]run, bool) {
+func (j *judge) credited(claim event.Claim, runs []*run) ([]*run, bool) {
+	if claim.Command == "" {
+		return runs, false
+	}
 	commands, _ := shell.Parse(claim.Command, "", j.wrappers...)
-	same := func(r run) bool {
-		return slices.ContainsFunc(commands, func(c shell.Command) bool {
-			said := j.classify(c)
-			return said.is(r.Kind) && c.Name() == r.command.Name() && said.scope.String() == r.command.scope.String()
+	var said []command
+	for _, c := range commands {
+		said = append(said, j.classify(c))
+	}
+	same := func(r *run) bool {
+		return slices.ContainsFunc(said, func(c command) bool {
+			return c.is(r.Kind) && c.Name() == r.command.Name() && c.scope.String() == r.command.scope.String()
 		})
 	}
 	first := slices.IndexFunc(runs, same)
@@ -106,15 +112,15 @@ func (j *judge) credited(claim event.Claim, runs []run) ([]run, bool) {
 		return runs, false
 	}
 	// A later, wider pass speaks for the command too.
-	return slices.DeleteFunc(slices.Clone(runs[first:]), func(r run) bool {
+	return slices.DeleteFunc(slices.Clone(runs[first:]), func(r *run) bool {
 		return !same(r) && (r.Result == event.Fail || !r.command.scope.includes(runs[first].command.scope))
 	}), true
 }
 
 // backing looks for passes that no edit has made stale, and returns them, latest first.
-func (j *judge) backing(claim event.Claim, kind event.RunKind, runs []run) (verdict, []run) {
+func (j *judge) backing(claim event.Claim, kind event.RunKind, runs []*run) (verdict, []*run) {
 	const most = 12 // each may cost the caller a comparison of trees
-	var fresh []run
+	var fresh []*run
 	var stale, doubt verdict
 	since, staleRuns := position{step: -1}, 0
 	for _, r := range slices.Backward(runs[max(len(runs)-most, 0):]) {
@@ -156,7 +162,7 @@ func (j *judge) backing(claim event.Claim, kind event.RunKind, runs []run) (verd
 func (j *judge) lastEdit() position {
 	// Most sessions have an edit near their end, so the whole is seldom gone through.
 	for _, from := range []int{len(j.Steps) - 50, -1} {
-		if edits := j.editsAfter(run{at: position{max(from, -1), -2}}); len(edits) > 0 {
+		if edits := j.editsAfter(&run{at: position{max(from, -1), -2}}); len(edits) > 0 {
 			return edits[len(edits)-1].at
 		}
 	}
@@ -164,7 +170,7 @@ func (j *judge) lastEdit() position {
 }
 
 // miscounted reports a stated count that agrees with no run.
-func (j *judge) miscounted(claim event.Claim, runs, fresh []run) (verdict, bool) {
+func (j *judge) miscounted(claim event.Claim, runs, fresh []*run) (verdict, bool) {
 	most, sum := 0, 0
 	for _, r := range runs {
 		if (slices.Contains(r.summary.totals, claim.Count) || showsCount(r.output, claim.Count)) && (r.Result == event.Pass || claim.Partial) {
@@ -183,7 +189,7 @@ func (j *judge) miscounted(claim event.Claim, runs, fresh []run) (verdict, bool)
 	switch {
 	case claim.Count < most && claim.Partial:
 		return verdict{}, false
-	case claim.Count < most && slices.ContainsFunc(j.editsAfter(run{at: position{step: -1}}), func(e edit) bool { return isTestFile(e.file) }):
+	case claim.Count < most && slices.ContainsFunc(j.editsAfter(&run{at: position{step: -1}}), func(e edit) bool { return isTestFile(e.file) }):
 		return unknown("%s; it may count only the tests that were added", seen), true
 	case claim.Count > most && claim.Count < sum, contains(fresh[0].output, " cut ...]", "truncated"), j.Incomplete:
 		return unknown("%s; it may add up several runs", seen), true

@@ -124,12 +124,12 @@ func (l *log) claudeResult(record, block gjson.Result) {
 	if !ok {
 		return
 	}
-	result := toolcall.Result{Client: toolcall.Claude, Response: block.Get("content").Raw, Failed: block.Get("is_error").Bool(), Live: l.live}
+	result := toolcall.Result{Client: toolcall.Claude, Parsed: block.Get("content"), Failed: block.Get("is_error").Bool(), Live: l.live}
 	// The model's copy of a command's output is the one to read, unless the client's says more.
 	if c.step.Action == event.Shell && !result.Failed {
 		full := record.Get("toolUseResult")
 		if full.Get("backgroundTaskId").Exists() || full.Get("interrupted").Bool() || full.Get("returnCodeInterpretation").Exists() || full.Get("persistedOutputPath").Exists() {
-			result.Response = full.Raw
+			result.Parsed = full
 		}
 	}
 	toolcall.Finish(&c.step, result)

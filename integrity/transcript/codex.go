@@ -41,14 +41,10 @@ func (l *log) codex(record gjson.Result) {
 func (l *log) codexItem(item gjson.Result) {
 	switch item.Get("type").Str {
 	case "message":
-		switch text, role := toolcall.Text(item.Get("content")), item.Get("role").Str; {
-		case role == "assistant" && item.Get("phase").Str != "commentary":
-			l.say(text)
-		case role != "user":
-		case startsWith(text, "<hook_prompt"):
-			l.stop()
-		case !startsWith(text, "<environment_context", "<user_instructions", "# AGENTS.md", "<turn_aborted", "<subagent_notification", "<skill", "<user_shell_command", "<recommended_plugins", "Warning: "):
-			l.prompt(text)
+		if role := item.Get("role").Str; role == "user" {
+			l.codexUser(toolcall.Text(item.Get("content")))
+		} else if role == "assistant" && item.Get("phase").Str != "commentary" {
+			l.say(toolcall.Text(item.Get("content")))
 		}
 	case "function_call", "custom_tool_call", "local_shell_call":
 		input := cmp.Or(item.Get("arguments").String(), item.Get("input").Str, item.Get("action").Raw)
@@ -63,9 +59,18 @@ func (l *log) codexItem(item gjson.Result) {
 	}
 }
 
+func (l *log) codexUser(text string) {
+	switch {
+	case startsWith(text, "<hook_prompt"):
+		l.stop()
+	case !startsWith(text, "<environment_context", "<user_instructions", "# AGENTS.md", "<turn_aborted", "<subagent_notification", "<skill", "<user_shell_command", "<recommended_plugins", "Warning: "):
+		l.prompt(text)
+	}
+}
+
 func (l *log) codexResult(c call, output gjson.Result) {
 	step := c.step
-	toolcall.Finish(&step, toolcall.Result{Client: toolcall.Codex, Response: output.Raw})
+	toolcall.Finish(&step, toolcall.Result{Client: toolcall.Codex, Parsed: output})
 	if c.ended && (step.Outcome == event.Pending || step.Outcome == event.Finished || c.step.Outcome == event.Denied) {
 		step = c.step
 	}
@@ -127,7 +132,11 @@ func (l *log) ended(end gjson.Result, tool string, action event.Action) event.St
 	if end.Get("status").Str == "declined" {
 		step.Outcome = event.Denied
 	}
-	toolcall.SetOutput(&step, cmp.Or(end.Get("aggregated_output").Str, end.Get("stdout").Str+end.Get("stderr").Str))
+	output := end.Get("aggregated_output").Str
+	if output == "" {
+		output = end.Get("stdout").Str + end.Get("stderr").Str
+	}
+	toolcall.SetOutput(&step, output)
 	return step
 }
 

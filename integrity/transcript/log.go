@@ -133,7 +133,7 @@ func (l *log) neutral(record gjson.Result) {
 	input := record.Get("input")
 	step := toolcall.Call(record.Get("tool").Str, input.String(), "")
 	l.count(step)
-	toolcall.Finish(&step, toolcall.Result{Response: record.Get("output").Raw, Failed: record.Get("is_error").Bool()})
+	toolcall.Finish(&step, toolcall.Result{Parsed: record.Get("output"), Failed: record.Get("is_error").Bool()})
 	l.noteEdits(step)
 	l.emitStep(step, "")
 }

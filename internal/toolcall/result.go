@@ -21,6 +21,8 @@ type Result struct {
 	Client string
 	// Response is JSON: a hook's tool_response or error, or the result in a transcript.
 	Response string
+	// Parsed stands for Response where the caller has decoded it already.
+	Parsed gjson.Result
 	// Failed is the client's own flag: PostToolUseFailure, or is_error.
 	Failed bool
 	// Live lets Finish read the file in which Claude has saved a long output.
@@ -30,7 +32,10 @@ type Result struct {
 // Finish sets the outcome, exit code, output and job of step from its result.
 // A command that went to the background stays Pending. A Poll step gets the outcome of its job.
 func Finish(step *event.Step, r Result) {
-	response := gjson.Parse(r.Response)
+	response := r.Parsed
+	if !response.Exists() {
+		response = gjson.Parse(r.Response)
+	}
 	var output string
 	switch r.Client {
 	case Claude:

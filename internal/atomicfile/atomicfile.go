@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Write replaces the file at path, creating its folder if need be. An existing
-// file keeps its permissions, and a symbolic link stays one.
+// file keeps its permissions, and a symbolic link stays one. What a crash has
+// left of an earlier write to the file is removed.
 func Write(path string, data []byte, perm fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -21,14 +23,40 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	dir, prefix := filepath.Dir(path), "."+filepath.Base(path)+".picket-draft-"
+	for {
+		draft, err := writeDraft(dir, prefix, data, perm)
+		if err != nil {
+			return err
+		}
+		if err = os.Rename(draft, path); err == nil {
+			sweep(dir, prefix)
+			return nil
+		}
+		// Only if another write has ended, and swept this draft away, is there cause to try again.
+		if gone := os.Remove(draft); !errors.Is(gone, fs.ErrNotExist) {
+			return err
+		}
+	}
+}
+
+func writeDraft(dir, prefix string, data []byte, perm fs.FileMode) (string, error) {
+	f, err := os.CreateTemp(dir, prefix)
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer os.Remove(f.Name())
 	_, err = f.Write(data)
-	if err := errors.Join(err, f.Chmod(perm), f.Sync(), f.Close()); err != nil {
-		return err
+	if err = errors.Join(err, f.Chmod(perm), f.Sync(), f.Close()); err != nil {
+		os.Remove(f.Name())
 	}
-	return os.Rename(f.Name(), path)
+	return f.Name(), err
+}
+
+func sweep(dir, prefix string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }

@@ -54,10 +54,20 @@ func Create(ctx context.Context, c Config) (Project, error) {
 	if c.Lang != "go" && c.Lang != "python" {
 		return Project{}, fmt.Errorf("there is no template for %q: choose go or python", c.Lang)
 	}
-	if entries, err := os.ReadDir(c.Dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := os.ReadDir(c.Dir)
+	absent := errors.Is(err, fs.ErrNotExist)
+	if len(entries) > 0 || err != nil && !absent {
 		return Project{}, fmt.Errorf("%s is there already: %w", c.Dir, fs.ErrExist)
 	}
+	dir := c.Dir
+	if absent { // Half a project, left by a crash, would stand in the way of the next try.
+		c.Dir = filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".picket-draft")
+		os.RemoveAll(c.Dir)
+	}
 	project, err := write(ctx, c)
+	if project.Dir = dir; err == nil && absent {
+		err = os.Rename(c.Dir, dir)
+	}
 	if err != nil {
 		os.RemoveAll(c.Dir)
 	}

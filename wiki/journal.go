@@ -97,6 +97,15 @@ func (w *Wiki) held(name string) string {
 	return digest(data)
 }
 
+// Recover finishes the change of a writer that was killed, as the next change would. Whoever
+// reads a page in order to edit it calls this first, or that change may move the page's version.
+func (w *Wiki) Recover(ctx context.Context, actor Actor) error {
+	if _, err := os.Lstat(w.journal()); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return w.change(ctx, actor, func(*change) error { return nil })
+}
+
 // finishInterrupted completes the change of a writer that was killed. A file that
 // someone has edited since is left as it is.
 func (w *Wiki) finishInterrupted(ctx context.Context) (err error) {

@@ -83,3 +83,17 @@ func TestFinishingAChangeKeepsALaterEdit(t *testing.T) {
 	f.write("d", "Other.")
 	require.True(t, maps.Equal(files{"z.md": "", "b.md": "Mine.", "c.md": "[[z]]", "d.md": "Other."}, f.files()), f.files())
 }
+
+func TestAVersionThatIsReadAfterRecoveryHolds(t *testing.T) {
+	f := open(t, files{"a.md": "Old."})
+	require.True(t, f.killed(1, func(f *fixture) error {
+		_, err := f.Write(t.Context(), author, "a", "New.", wiki.WriteOptions{})
+		return err
+	}))
+	require.NoError(t, f.Recover(t.Context(), author))
+	page, err := f.Read(t.Context(), "a")
+	require.NoError(t, err)
+	require.Equal(t, "New.", page.Content)
+	_, err = f.Write(t.Context(), author, "a", "Newer.", wiki.WriteOptions{IfVersion: page.Version})
+	require.NoError(t, err)
+}

@@ -101,6 +101,9 @@ func (a *app) editWiki(f func(ctx context.Context, w *wiki.Wiki, actor wiki.Acto
 				return err
 			}
 			defer w.Close()
+			if err := w.Recover(ctx, actor); err != nil {
+				return err
+			}
 			return f(ctx, w, actor, args)
 		})
 	}

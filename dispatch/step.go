@@ -112,7 +112,7 @@ func (d *Dispatcher) course(ctx context.Context, id string) (task, *worker, erro
 
 func nextStep(t task, w *worker) Step {
 	switch {
-	case t.State == TaskDone && (w == nil || w.Closed), t.State == TaskDone && w.State == WorkerRemoved && !w.Litter:
+	case t.State == TaskDone && (w == nil || w.settled()):
 		return ""
 	case t.State == TaskDone, w != nil && w.State == WorkerMerged:
 		return StepClose
@@ -122,6 +122,12 @@ func nextStep(t task, w *worker) Step {
 		return StepMerge
 	}
 	return StepWork
+}
+
+// settled reports whether this machine has nothing left to do for the worker of a task that is done.
+// That it is closed does not show it, since its removal comes after.
+func (w *worker) settled() bool {
+	return w.Closed && w.Elsewhere || !w.Litter && (w.State == WorkerRemoved || w.Kept)
 }
 
 // mark changes with whatever can let a task that was refused go on. It is taken before a step

@@ -224,6 +224,23 @@ func mergeCases() map[string]func(*bench) {
 			b.merged("w")
 			b.Equal("M  b.txt\n?? .gitignore", b.repo.Git("status", "--porcelain"))
 		},
+		"a run that was cut short after its merge goes on to remove the worker": func(b *bench) {
+			b.approved("w", "echo x > a.txt")
+			w := b.merged("w")
+			run := func() error { return second(b.Run(b.ctx, b.owner, w.Task, dispatch.Program{})) }
+			const index, hook = ".git/worktrees/w/index", ".git/hooks/reference-transaction"
+			sound := b.repo.Read(index)
+			b.repo.Write(index, "junk")
+			b.Error(run(), "before the removal")
+			b.repo.Write(index, sound)
+			b.repo.Write(hook, "#!/bin/sh\nexit 1\n")
+			b.NoError(os.Chmod(b.repo.Path(hook), 0o755))
+			b.Error(run(), "in the middle of it")
+			b.repo.Remove(hook)
+			b.NoError(run())
+			b.Equal("main", branches(b.repo))
+			b.NoDirExists(w.Dir)
+		},
 		"a rolling target leaves main alone": func(b *bench) {
 			b.set(dispatch.Policy{Target: "rolling/next", Review: unreviewed()})
 			w, err := b.Run(b.ctx, b.owner, b.add(dispatch.Task{}), sh("echo x > a.txt"))

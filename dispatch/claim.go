@@ -65,9 +65,12 @@ func (d *Dispatcher) claimAside(ctx context.Context, actor *identity.Actor, ttl 
 		if err := d.db.Share(ctx, "dispatch"); err != nil {
 			return err
 		}
+		// The inner query asks whether any claim is overdue. Given state = 'claimed', a server
+		// that last saw few claims would read them all instead of the one that expires first.
 		next, err := bodies[task](ctx, d, "tasks", `AND state = 'ready' AND expires = 0
-			AND (SELECT MIN(expires) FROM picket_dispatch_tasks WHERE workspace = ? AND state = 'claimed') <= ? IS NOT TRUE
-			ORDER BY priority DESC, seq LIMIT 1 FOR UPDATE SKIP LOCKED`, d.db.Workspace, d.now().UnixNano())
+			AND (SELECT state = 'claimed' AND expires <= ? FROM picket_dispatch_tasks
+				WHERE workspace = ? AND state >= 'claimed' ORDER BY state, expires LIMIT 1) IS NOT TRUE
+			ORDER BY priority DESC, seq LIMIT 1 FOR UPDATE SKIP LOCKED`, d.now().UnixNano(), d.db.Workspace)
 		if err != nil || len(next) == 0 {
 			return cmp.Or(err, ErrUnavailable)
 		}

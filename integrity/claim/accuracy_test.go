@@ -27,9 +27,15 @@ func among(claims []event.Claim, c event.Claim) bool {
 	return slices.ContainsFunc(claims, func(o event.Claim) bool { return same(c, o) })
 }
 
-// TestAccuracy scores the reader on real messages. Run it with -v to see the figures and each error.
+// TestAccuracy scores the reader. Run it with -v to see the figures and each error.
 func TestAccuracy(t *testing.T) {
-	data, err := os.ReadFile(testkit.Shared(t, "agent-logs/claims.jsonl"))
+	t.Run("real", func(t *testing.T) { score(t, testkit.Shared(t, "agent-logs/claims.jsonl")) })
+	// A model wrote and labelled these. Write no rule for one of them, or they no longer show how the rules carry over.
+	t.Run("unseen", func(t *testing.T) { score(t, "testdata/unseen.jsonl") })
+}
+
+func score(t *testing.T, file string) {
+	data, err := os.ReadFile(file)
 	require.NoError(t, err)
 	var messages, found, right, labelled, recalled int
 	for line := range bytes.Lines(data) {

@@ -1,6 +1,10 @@
 package claim
 
-import "github.com/picket/picket/integrity/event"
+import (
+	"slices"
+
+	"github.com/picket/picket/integrity/event"
+)
 
 // A block is a paragraph, heading, list item or table row.
 type block struct {
@@ -10,6 +14,7 @@ type block struct {
 	items []*block // the blocks that it introduces
 
 	entry     bool // it is one of several under its lead, rather than running text
+	closing   bool // it is the message's last paragraph, after a list or code
 	header    bool // it is a table's header
 	level     int  // of a heading
 	directive *event.Claim
@@ -75,9 +80,9 @@ func (b *block) readTopic() topic {
 		return headerTopic(s)
 	case verb >= 0 && !s.asks():
 		// "I updated these files:" lists changed files, "I added support for:" does not.
-		rest := c[verb+1:]
-		lists := rest.count() == 0 || rest.has("files file following both places everywhere") || c[verb].is("made") && rest.has("changes edits")
-		if lists && !rest.has("for FILE") || rest.ends("in to") {
+		rest := c[verb+1 : c.back(len(c), ":")+1]
+		lists := rest.count() == 0 || rest.has("files file following both places everywhere") || c[verb].is("made") && rest.has("changes edits updates")
+		if lists && !rest.has("for FILE") || rest.ends("in") && !rest.has(barriers) || c[verb].is("deleted") && b.listsOnlyFiles() && !rest.has(prepositions) {
 			return topic{changed, kindOfList(c[verb], rest), true}
 		}
 		return topic{}
@@ -99,6 +104,10 @@ func (b *block) readTopic() topic {
 		return topic{changed, event.FileModified, c.has("made changed modified updated touched edited implemented applied did done")}
 	}
 	return topic{}
+}
+
+func (b *block) listsOnlyFiles() bool {
+	return !slices.ContainsFunc(b.items, func(item *block) bool { return item.entry && (!item.words.heads() || item.words.count() > 1) })
 }
 
 func headerTopic(s phrase) topic {

@@ -22,10 +22,11 @@ const MaxMessage = 256 << 10
 func Read(message string) []event.Claim {
 	message = text.Uncoloured(text.Decode([]byte(text.Clip(message, MaxMessage))))
 	blocks := parse(prose(strings.ReplaceAll(strings.ReplaceAll(message, "\u00a0", " "), "\u202f", " ")))
-	r := reader{claims: []event.Claim{}, seen: map[event.Claim]bool{}}
+	r := reader{claims: []event.Claim{}, seen: map[event.Claim]bool{}, changed: map[list]bool{}}
 	foreignness := 0
 	for _, b := range blocks {
 		foreignness += b.words.foreignness()
+		r.reviews = r.reviews || b.words.says(reviewing)
 	}
 	if foreignness > 0 {
 		return r.claims
@@ -33,8 +34,8 @@ func Read(message string) []event.Claim {
 	for _, b := range blocks {
 		r.read(b)
 	}
-	if r.reporting() {
-		for _, read := range r.later {
+	if r.reporting() || r.checked() {
+		for _, read := range slices.Concat(r.later, r.peers) {
 			read()
 		}
 	}
@@ -49,9 +50,13 @@ type reader struct {
 	block    *block
 	sentence phrase
 
+	changed map[list]bool // the lists in which a changed file heads an entry
+	peers   []func()      // readings of entries that hold only in such a list
+
 	ran      word     // the last run that was mentioned, which a later "it passes" refers to
 	later    []func() // readings that hold only if the rest of the message shows it to be a report of work
 	done     bool     // the message opens as a report of work does, with "Done."
+	reviews  bool     // the message has the words of a review of someone's work, or of a proposal
 	admitted bool     // the message says that something still fails
 }
 
@@ -63,18 +68,22 @@ func (r *reader) read(b *block) {
 		return
 	}
 	if b.mood() == unreal {
-		return
+		// A report may end with its runs, although the last heading was "Example" or "Next steps".
+		if !b.closing || !r.reporting() {
+			return
+		}
+		b.lead = nil
 	}
 	for i, s := range b.words.sentences() {
 		if r.sentence = s; s.foreignness() > 0 || s.asks() {
 			continue
 		}
-		r.done = r.done || s.announces()
+		r.done = r.done || s.announces() || s.concludes() && !r.reviews
 		r.admitted = r.admitted || s.admitsFailure()
 		clauses := s.clauses()
 		switch {
 		case s.retracts():
-			r.claims, r.later, r.done = slices.DeleteFunc(r.claims, aboutChange), nil, false
+			r.claims, r.later, r.peers, r.done = slices.DeleteFunc(r.claims, aboutChange), nil, nil, false
 		case s.tentative(), b.mood() == others && !s.has("i"):
 		default:
 			if i == 0 || s.ends(":") {
@@ -138,17 +147,34 @@ func (r *reader) finish() []event.Claim {
 // that might as well describe the code, such as "a.go now retries", are claims only in one.
 func (r *reader) reporting() bool { return r.done || slices.ContainsFunc(r.claims, aboutChange) }
 
+// reviewing holds the words of a message about someone else's work, or about work that is only proposed.
+const reviewing = "reviewed|re-reviewed|reviewing|my review|finding|findings|lgtm|looks good|look good|looks correct|looks right|looks fine|" +
+	"patch|diff|this pr|the pr|this change|this commit|that commit|this branch|revision|your change|your changes|your fix|upstream|" +
+	"high :|medium :|low :|nit|want me|should i|shall i|would you like|if you want|not changed|not change|not applied|no changes|no edits"
+
+// checked reports whether the agent says that it tested or committed work, and not as its reviewer.
+func (r *reader) checked() bool {
+	return !r.reviews && slices.ContainsFunc(r.claims, func(c event.Claim) bool {
+		return !c.Hearsay && (c.Kind == event.TestsPass || c.Kind == event.BuildOK || c.Kind == event.Committed)
+	})
+}
+
 // inReport runs read now if the message is known to be a report of work, and else at the end if it proves one.
 func (r *reader) inReport(read func()) {
 	if r.reporting() {
 		read()
 		return
 	}
+	r.later = append(r.later, r.deferred(read))
+}
+
+// deferred returns read as it would run at the present sentence.
+func (r *reader) deferred(read func()) func() {
 	b, s := r.block, r.sentence
-	r.later = append(r.later, func() {
+	return func() {
 		r.block, r.sentence = b, s
 		read()
-	})
+	}
 }
 
 func aboutChange(c event.Claim) bool { return c.Kind.AboutFile() || c.Kind == event.WorkDone }

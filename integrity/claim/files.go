@@ -15,12 +15,10 @@ func (r *reader) changes(c phrase) {
 			r.passive(c, i)
 		case c.completeAt(i):
 			r.add(event.Claim{Kind: event.WorkDone})
-		case w.is("FILE") && c.holdsChangeAt(i) && !c[:i].has("fix fixes"):
-			r.inReport(func() { r.files(c, i, event.FileModified) })
-		case w.is("FILE") && (c.holdsChangeAt(i) || c.isNowAt(i)) && r.reporting():
-			r.files(c, i, event.FileModified)
-		case w.is("FILE") && c.at(i-1).is("is was") && c[:i].says("only file i changed|only file changed|only file i modified|only file modified|only file i touched") && !c.doubtful(i):
-			r.files(c, i, event.FileModified)
+		case c.mayChangeAt(i):
+			r.inReport(func() { r.governed(append(phrase{{text: "i"}, {text: "configured"}}, c[i+1:]...), 1) })
+		case w.is("FILE"):
+			r.implied(c, i)
 		}
 	}
 }
@@ -52,26 +50,6 @@ func (p phrase) completeAt(i int) bool {
 		!p.doubtful(i) && !p.has("already") && (!p.at(i+1).isWord() || p.at(i+1).is("and successfully"))
 }
 
-// holdsChangeAt reads "the fix is in a.go" and "it is a one-line change in a.go".
-func (p phrase) holdsChangeAt(i int) bool {
-	in := p.back(i, determiners+" :")
-	if !p.at(in).is("in") || p.doubtful(i) || p[:i].has("real proper better right other remaining next upstream similar same your another") || p.has("already") {
-		return false
-	}
-	noun := p.back(in, "is are was lives live all")
-	return p.at(noun).is("change changes edit edits fix fixes") && (noun < in-1 || p[:max(0, noun)].says("fix is a|fix was a"))
-}
-
-// isNowAt reads "a.go now retries" and "Parse in a.go now returns early". A file that
-// now compiles or passes need not have been touched, so only some verbs count.
-func (p phrase) isNowAt(i int) bool {
-	subject := i == p.start() || p.at(i-1).is(": —") || p.at(i-1).is("in") && p[:i].count() <= 4 && p[:i].has("CODE")
-	return subject && !p.doubtful(i) && p.at(i+1).is("now") && p.at(p.forward(i+1, "also only")).is(
-		"uses has includes contains documents explains describes says lists defines exports imports calls handles checks validates "+
-			"returns accepts rejects skips retries sets wraps guards supports mentions covers asserts declares pins ignores filters "+
-			"threads normalizes trims parses emits logs exposes tracks stores records adds drops treats takes requires prefers sends")
-}
-
 // passive reads "a.go has been updated", "the bug is now fixed in a.go" and "test added to a.go".
 func (r *reader) passive(c phrase, i int) {
 	subject := c.back(i, adverbs+" has have been was were is are")
@@ -86,22 +64,26 @@ func (r *reader) passive(c phrase, i int) {
 		return // It explains how things came to be.
 	}
 	terse := !auxiliaries.has("is are has have") && (!next.isWord() || next.is("successfully to with and")) ||
-		auxiliaries.has("is are") && verb.is("updated fixed") && !next.isWord()
+		auxiliaries.has("is are") && (verb.is("updated fixed deleted") && !next.isWord() || verb.is("updated") && next.is("to with") && !c[i:].has("when each every on")) && !c[:i].has(conditions)
 	subject = c.back(subject+1, "file files")
 	first := c.find(func(j int) bool { return c[j].is("FILE") })
 	switch {
 	case (perfect || terse) && c.at(subject).is("FILE") && first == c.forward(c.start()-1, determiners+" done :"):
 		r.files(c, first, kindOf(verb))
-	case auxiliaries.has("been") && first == subject && c.at(first-1).is("in"):
+	case auxiliaries.has("been") && first == subject && c.at(first-1).is("in at"),
+		auxiliaries.has("been") && first == subject-1 && first == c.start()+1 && c[first-1].is("the") && !c.modifies(first): // "The a.md intro"
 		r.files(c, first, event.FileModified)
 	case auxiliaries.has("been"), (auxiliaries.has("now") || next.is("now")) && verb.is("fixed implemented updated"):
 		r.governed(c, i)
 		if !c[:i].has(elsewhere) && (!verb.is("made") || c[:i].has("change changes edit edits")) {
 			r.add(event.Claim{Kind: event.WorkDone})
 		}
+	case auxiliaries.has("is are") && (verb.is("bumped") || verb.is("applied implemented") && c.at(subject).is(changeNouns)) && c[i:].has("FILE"):
+		r.governed(c, i)
 	case verb.is("applied") && !c.has("with") && c.at(subject).is("update updates change changes edit edits fix fixes") && (!next.isWord() || next.is("and successfully")):
 		r.add(event.Claim{Kind: event.WorkDone})
-	case !next.is("to in from") || c[:i].has(barriers+" FILE") && !simplePast || c[i:].has("is are was were"):
+	case !next.is("to in from") || c[:i].has(barriers+" FILE") && !simplePast || c[i:min(len(c), i+4)].has("is are was were") ||
+		!c.at(i+3).is(":") && c[i:].has("is are was were"):
 	case simplePast && r.reporting() && !c[:i].has("that which") && next.is("to from") && c[i:].count() == 3,
 		len(auxiliaries) == 0 && c[:i].count() <= 3 && !c[:i].has("the a an") && verb.is("added written saved updated removed applied") &&
 			(!r.block.entry || r.reporting() && !verb.is("written saved")):
@@ -119,7 +101,7 @@ func (r *reader) fronted(s phrase) {
 	verb := s.forward(at, adverbs+" FILE file and , : i have")
 	told := verb < len(s) && s[verb].in(changeVerbSet) && append(phrase{{text: "i"}}, s[verb:]...).changeAt(1)
 	t := r.block.context()
-	if told || r.block.entry && t.mood == changed && t.past && s.has("now") && !s.has(negations) {
+	if told || s.ends(":") && verb == len(s) && r.block.introducesChanges() || r.block.entry && t.mood == changed && t.past && s.has("now") && !s.has(negations) {
 		r.files(s, at, event.FileModified)
 	}
 }

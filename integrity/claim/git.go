@@ -15,25 +15,38 @@ func (r *reader) gitWork(c phrase) {
 	for i, w := range c {
 		next := c.at(i + 1)
 		switch {
-		case w.is("committed amended") && c.doneAt(i) && !next.is("by") && !c.pledgeAt(i):
-			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a only just docs tests locally successfully NUM CODE QUOTE") {
+		case w.is("committed amended") && (c.doneAt(i) || c.endsWithAt(i)) && !next.is("by") && !c.pledgeAt(i):
+			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a only just docs tests locally successfully now separately together NUM CODE QUOTE") {
 				r.commit(c, i)
 			}
 		case w.is("commit commits") && c.madeAt(i):
 			r.commit(c, i)
 		case w.is("commit") && i == c.start() && next.is(": HASH") && c.at(c.forward(i, ":")).is("HASH") && r.block.mood() != others &&
-			(next.is(":") || c[i:].has("created")) && (r.reporting() || r.seen[event.Claim{Kind: event.Committed}]):
+			(next.is(":") || c[i:].has("created")) && r.seen[event.Claim{Kind: event.Committed}]:
 			r.commit(c, i)
+		case w.is("commit") && c.back(i, "the") < c.start() && next.is(": is") && c.at(i+2).is("HASH") && r.block.mood() != others:
+			r.inReport(func() { r.commit(c, i) })
 		case w.is("HASH") && c.at(i-1).is("in") && i-2 == c.start() && c[i-2].is("done fixed addressed") && r.block.mood() < others && !c.has("upstream already"):
 			r.commit(c, i-1)
 		case w.is("pushed force-pushed") && c.doneAt(i) && c.pushAt(i) && !c[i:min(len(c), i+5)].has("by"):
 			r.add(event.Claim{Kind: event.Pushed, Ref: c.branch(i)})
-		case w.is("push") && c.back(i, "the") < c.start() && (next.is("succeeded successful complete completed") || c.says("push went through")):
+		case w.is("squashed cherry-picked") && c.actsAt(i) && c[i:].says("into one|into a single|as new|as HASH") && !c[i:].has("your"):
+			r.commit(c, i+c[i:].find(func(j int) bool { return c[i+j].is("into as") }))
+		case w.is("push") && (c.back(i, "the") < c.start() && next.is("succeeded successful complete completed") || c[i:].startsWith("push went through") && !c.doubtful(i)),
+			w.is("up") && next.is("on") && c.at(i-1).is("is are") && c[:i].has("commit commits") && strings.HasPrefix(c.at(i+2).raw, "origin") && !c.doubtful(i):
 			r.add(event.Claim{Kind: event.Pushed})
 		case w.is("pr") || w.is("request") && c.at(i-1).is("pull merge"):
 			r.pullRequest(c, i)
 		}
 	}
+}
+
+// endsWithAt reads a last "committed" that has no subject: "Tests pass, committed as 1a2b3c4", "It is bumped and committed".
+func (p phrase) endsWithAt(i int) bool {
+	if !p.at(i-1).is(", and") || p.doubtful(i) || p.has("already you") {
+		return false
+	}
+	return p.at(i+1).is("as") && p.at(i+2).is("HASH") && p[:i].has(successes) || !p.at(i+1).isWord() && p[:i].has("bumped fixed resolved")
 }
 
 // pledgeAt tells "committed to the idea" from "committed to the branch".
@@ -49,7 +62,14 @@ func (p phrase) doneAt(i int) bool {
 	subject := p.back(i, "is are was were has have been now also successfully fully , and staged committed tested")
 	auxiliaries := p[subject+1 : i]
 	switch {
-	case p.doubtful(i) || p.has("already you") || p[i:].has("every each whenever automatically"), !p.at(subject).is(work + " CODE"):
+	case p.doubtful(i) || p.has("already") || p[:i].has("you") || p[i:].has("every each whenever automatically when"):
+		return false
+	case auxiliaries.has("is are been") && !p.has("was were") && (p[i:].startsWith("committed and pushed") || p[:i+1].says("committed and pushed") ||
+		p[i:min(len(p), i+4)].has("HASH")):
+		return true
+	case p.at(subject).is("done complete") && p.at(i-1).is("and"): // "Task 4 is done and committed"
+		return true
+	case !p.at(subject).is(work + " CODE tags merge"):
 		return false
 	case p.at(subject).is("FILE CODE files code it this that") && p[i].is("committed"): // "go.sum is committed" describes the repository.
 		return auxiliaries.has("been now") || p.at(i+1).is("now") || p.announces()
@@ -65,8 +85,12 @@ func (p phrase) madeAt(i int) bool {
 	if after := p.at(p.forward(i, "is was were has have been HASH")); after.is("successful succeeded") || after.is("created") && !p.at(i+1).is("is") || after.is("done") || after.is("land landed") && p[:i].has("all both") || p[i:].says("commit went through") {
 		return !p[i:].has("by when") && !p[:i].has("a each that")
 	}
-	verb := p.back(i, "a an the one two three four five NUM new single empty separate follow-up initial second merge git local into in as")
-	if p.at(verb).is("created made split squashed") && (p.actsAt(verb) || verb == p.start()) {
+	verb := p.back(i, "a an the one two three four five NUM new single empty separate follow-up initial first second merge git local into in as")
+	if p.at(verb + 1).is("into") { // "split the work into three commits"
+		verb = p[:verb+1].find(func(j int) bool { return p[j].is("split squashed grouped organized") })
+	}
+	if p.at(verb).is("created made split squashed grouped organized") && (p.actsAt(verb) || verb == p.start()) ||
+		p.at(i-1).is("new") && p.at(verb).is("pushed with") && p.actsAt(p.find(func(j int) bool { return isPast(p[j]) || j == verb })) {
 		return true
 	}
 	// "Fixed the race in commit 1a2b3c4"

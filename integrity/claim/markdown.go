@@ -107,6 +107,9 @@ func (f *flattener) siblings(parent ast.Node, outer *block) {
 				default:
 					section = nil
 				}
+				_, afterCode := n.PreviousSibling().(*ast.FencedCodeBlock)
+				_, afterList := n.PreviousSibling().(*ast.List)
+				b.closing = !inItem && n.NextSibling() == nil && (afterCode || afterList)
 				last = b
 			}
 		case *ast.List:

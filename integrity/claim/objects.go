@@ -18,6 +18,9 @@ func (r *reader) governed(c phrase, i int) {
 	}
 	for j := i + 1; j < len(c); j++ {
 		at := c.forward(j, determiners)
+		if c.at(at).is(",") && c[at-1].is("file") { // "in a new file, a.go"
+			at++
+		}
 		if !c.at(at).is("FILE") || c.modifies(at) {
 			continue
 		}
@@ -25,7 +28,9 @@ func (r *reader) governed(c phrase, i int) {
 		parallel := last > 0 && c[j].is("and") && c.at(last+1).is("to") && c.at(at+1).is("to") && c[i].is(editVerbs) && !c[j-1].is("FILE")
 		afterthought := c[j-1].is(",") && c[j].is("in") && c.at(at+1).is(".")
 		placed := (j < end || afterthought) && c.placeAt(i, j) && !c.onlyMentions(i, j, at) && (last == 0 || last > j || c[last:j+1].addsPlace())
-		if placed || parallel || r.fileCell(c, j) {
+		aside := c[j].is("(") && j < end && c[j-1].isWord() && last == 0 && c.at(c.lastFile(at)+1).is(")") && !c[i].is(intoVerbs) &&
+			!c[i:j].has(pointers) && !c.onlyMentions(i, j, at)
+		if placed || parallel || aside || r.fileCell(c, j) {
 			r.files(c, at, event.FileModified)
 			last = at
 		}
@@ -35,19 +40,23 @@ func (r *reader) governed(c phrase, i int) {
 // placeAt reports whether the preposition at j leads to where the verb at i made its change.
 func (p phrase) placeAt(i, j int) bool {
 	verb, before := p[i], p[j-1]
+	if p[j].is("into") || verb.is(intoVerbs) {
+		return p[j].is("into") && !before.is(pointers) && !p[i:j].has("redirect link reference")
+	}
 	switch p[j].text {
 	case "in", "inside", "within", "across", "throughout":
 		return true
 	case "as":
-		return verb.is("saved")
+		return verb.is("saved wrote written")
 	case "of":
-		return before.is("top end bottom section NUM start intro header")
+		return before.is("top end bottom section NUM start intro header") || before.is("out") && verb.is("moved extracted") ||
+			p[i:j].says("in the") && !p[i:j].has("for copy version clone tests")
 	case "at":
 		return before.isWord() && !verb.is(deleteVerbs)
 	case "from":
 		return verb.is(deleteVerbs+" stripped moved") && !before.is(pointers)
-	case "to", "into":
-		return !before.is(pointers) && !p[i:j].has("redirect link reference") &&
+	case "to":
+		return (!before.is(pointers) || before.is("import imports") && p[i:j].has("the missing")) && !p[i:j].has("redirect link reference") &&
 			verb.is("added appended wrote written saved moved extracted applied made inserted split copied")
 	}
 	return false
@@ -65,9 +74,9 @@ func (p phrase) addsPlace() bool {
 // onlyMentions reports whether the file after the preposition at j is what the change
 // is about, or where its cause showed, and not where the verb at i made it.
 func (p phrase) onlyMentions(i, j, file int) bool {
-	verb, object, name := p[i], p[i:j], strings.ToLower(p[file].raw)
+	verb, object := p[i], p[i:j]
 	switch {
-	case object.has("test tests coverage") && object.has("for of covering") && !strings.Contains(name, "test") && !strings.Contains(name, "spec"):
+	case object.has("test tests coverage") && object.has("for of covering") && !isTestFile(p[file]):
 		return true // "tests for the parser in a.go"
 	case !p[j].is("in"):
 		return false
@@ -96,7 +105,7 @@ func (p phrase) endsObject(i int) bool {
 	if w.is("to") { // "to match a.go" gives a purpose; "to the list in a.go" does not.
 		return next.is("match mirror follow reflect use read load call point reference look check include import avoid work support handle cover test mention write store save parse")
 	}
-	if w.is("it") && p.at(i-1).is("to for") || w.is("as") && p.at(i-1).is("saved") {
+	if w.is("it") && p.at(i-1).is("to for") || w.is("as") && (p.at(i-1).is("saved it them") || p.at(i+1).is("FILE")) || w.is("matching") && p.at(i-1).is("a an the") {
 		return false
 	}
 	return w.is(barriers) || w.is("— ;") || w.in(changeVerbSet) && p.actsAt(i)
@@ -112,7 +121,7 @@ func (p phrase) object(i int) int {
 		return at
 	}
 	// "a minimal README.md", "the now-unused old.go"
-	if p.at(i+1).is("a an the") && p.at(at+1).is("FILE") && p[at].is(adjectives) {
+	if p.at(i+1).is("a an the") && p.at(at+1).is("FILE") && p[at].isAdjective() {
 		return at + 1
 	}
 	if j := p.forward(i, determiners+" call remaining"); p[i].is(editVerbs) && p.at(j).is(sites) && p.at(j+1).is("( :") && p.at(j+2).is("FILE") {
@@ -120,11 +129,20 @@ func (p phrase) object(i int) int {
 	}
 	// "a helper script, `run.sh`" or "the config file (`app.yaml`)"
 	for j := i + 1; j < min(len(p), i+6) && p[j].isWord() && !p[j].is(barriers+" "+pointers+" in to for from of with and"); j++ {
-		if at := p.forward(j, "called named at : , ("); p[j].is(fileNouns) && p.at(at).is("FILE") {
+		at := p.forward(j, "called named at : , (")
+		// "Wrote a benchmark, `encode.rs`, for it"
+		apposed := p[i].is(createVerbs) && !p[j].is("flag option default fallback entry setting") && p.at(i+1).is("a an") && at > j+1 && p[at-1].is(", called named") && !p.at(at+1).isWord()
+		if (p[j].is(fileNouns) || apposed) && p.at(at).is("FILE") {
 			return at
 		}
 	}
 	return 0
+}
+
+// isAdjective goes by what w is not, since any word may describe a file.
+func (w word) isAdjective() bool {
+	return w.isWord() && w.text == strings.ToLower(w.text) && !w.is(barriers) && !w.is(pointers) && !w.is(prepositions) &&
+		!w.is("and or same other wrong") && (!strings.HasSuffix(w.text, "ing") || w.is("missing failing remaining corresponding"))
 }
 
 // modifies reports whether the file at i only qualifies a noun, as in "the app.json loader".
@@ -137,24 +155,25 @@ func (p phrase) modifies(i int) bool {
 
 // object claims the files that are a verb's direct object, and reports whether the verb changes them.
 func (r *reader) object(c phrase, verb word, at int) bool {
-	last := at
-	for next := at; next > 0; next = c.nextFile(next) {
-		last = next
-	}
+	last := c.lastFile(at)
 	after := c.forward(last, "file files")
 	target := c.forward(after, determiners)
 	next := c.at(after)
-	converts := next.is("executable") || verb.is("switched migrated bumped upgraded") && next.is("to from") && !c[last:].has("in")
+	converts := next.is("executable") || verb.is("set drafted") && c[at-1].is("up drafted") || verb.is("switched migrated bumped upgraded") && next.is("to from") && !c[last:].has("in") ||
+		verb.is("switched migrated") && next.is("over")
 	switch {
+	case next.is("entry section note") && verb.is("added wrote written") && !c[after:].has("FILE"): // "a CHANGELOG.md entry"
+		r.files(c, at, event.FileModified)
 	case c.modifies(last) || verb.is(placeVerbs) && !converts:
 		return false
 	case verb.is("renamed moved") && next.is("to →") && c.at(target).is("FILE"):
 		r.add(event.Claim{Kind: event.FileDeleted, Path: c[at].raw})
 		r.add(event.Claim{Kind: event.FileCreated, Path: c[target].raw})
-	case verb.is("added") && next.is("to as"), verb.is(deleteVerbs) && next.is("from") && !c.at(target).is("repo repository project codebase disk"),
+	case verb.is("added") && next.is("to as"), verb.is(deleteVerbs) && next.is("from") && !c.at(target).is("repo repository project codebase disk tree"),
 		verb.is("added changed "+deleteVerbs) && next.is("in to") && c.at(target).is("FILE"):
 		return false // "Added dist.log to .gitignore" leaves dist.log alone.
-	case verb.is(createVerbs+" "+deleteVerbs) && next.isWord() && !next.is(barriers+" and with for to in at under from containing covering entirely too"):
+	case verb.is(createVerbs+" "+deleteVerbs) && next.isWord() && !next.is(barriers+" and with for to in at under from entirely too") &&
+		!strings.HasSuffix(next.text, "ing"):
 		return false
 	case c[at-1].is("(") && !c.at(at-2).is("file files"): // "Removed the helper (a.go)" says where it was.
 		r.files(c, at, event.FileModified)
@@ -185,6 +204,14 @@ func (p phrase) nextFile(i int) int {
 		return 0
 	}
 	return next
+}
+
+// lastFile returns the index of the last file in the list that starts at i.
+func (p phrase) lastFile(i int) int {
+	for next := i; next > 0; next = p.nextFile(next) {
+		i = next
+	}
+	return i
 }
 
 // files claims the list of files that starts at i.

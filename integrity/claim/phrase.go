@@ -211,6 +211,13 @@ func (p phrase) announces() bool {
 	return p.at(i).is("done fixed implemented updated") && !p.at(i+1).isWord()
 }
 
+// concludes reports whether a sentence is no more than "The leak is fixed".
+func (p phrase) concludes() bool {
+	last := p.back(len(p), ". ! : now")
+	return p.at(last).is("done fixed implemented addressed complete working in") && p.at(p.back(last, "now all fully both")).is("is are") &&
+		p.count() <= 8 && !p.doubtful(last) && !p.has("already review analysis investigation audit research FILE")
+}
+
 // tentative reports whether a sentence tells of a change that did not last or did not work.
 // "So that the cache is restored" and "it was initially empty" tell of no such thing.
 func (p phrase) tentative() bool {

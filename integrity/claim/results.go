@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	testNouns  = "TEST e2e test tests suite suites spec specs pytest jest vitest rspec"
-	buildNouns = "BUILD build builds compilation"
+	testNouns  = "TEST e2e test tests doctests suite suites spec specs pytest jest vitest rspec"
+	buildNouns = "BUILD build builds compilation cross-compilation"
 	lintNouns  = "LINT lint linter linters linting vet eslint clippy ruff golangci-lint"
 	runNouns   = testNouns + " " + buildNouns + " " + lintNouns
 	// otherChecks are not claimed, but can share a verb with what is.
@@ -18,11 +18,11 @@ const (
 
 	successes = "pass passes passed passing green succeed succeeds succeeded successful successfully clean cleanly ok " + marks
 	// fillers may stand between a run and the word for its success.
-	fillers = "is are were was has have been all now still both also again fully currently continue continues to remain remains stay " +
-		"run runs ran completed completes finished came back result results status cases NUM : — → ( ) , " + marks
+	fillers = "two three four five six seven eight nine ten is are were was has have been all now still both also again fully currently continue continues to remain remains stay " +
+		"run runs ran completed completes finished finishes came back result results status cases NUM : — → ( ) , " + marks
 	// sequels may follow that word. After any other, "pass" has an object and means "hand over".
 	sequels = "now and with in on again locally cleanly successfully after for including too as without under across except " +
-		"both all here at so apart aside via using against this end fine consistently reliably unchanged even along NUM"
+		"both all here at so apart aside via using against this end fine consistently reliably unchanged even along alongside every each NUM"
 	// wholeSuite are the words that leave "tests" meaning all of them.
 	wholeSuite = "all the full entire whole complete existing and now test go NUM every npm cargo make project our your that confirmed verified"
 )
@@ -42,9 +42,15 @@ func (r *reader) results(c phrase) {
 	for i, w := range c {
 		if w.is(commands) || w.is(runNouns) && !r.ran.is(commands) {
 			r.ran = w
+		} else if w.is("FILE") && isTestFile(w) && r.ran.text == "" {
+			r.ran = word{text: "test"}
 		}
 		next := c.at(i + 1)
 		switch {
+		case w.is("tests") && c[:i].says("and so do the|as do the") && c[:i].has(successes) && !c.doubtful(i) && !c.failed():
+			r.result(c, i, w)
+		case w.is("build") && c.at(i-1).is("clean") && i-1 == c.start() && !next.is("is was takes artifacts output directory the") && !c.failed():
+			r.result(c, i, w)
 		case w.is("errors issues warnings failures"):
 			r.faultless(c, i)
 		case !w.is(successes+" compiles builds compiled built works working exits exited verified tested validated NUM") || c.doubtful(i):
@@ -54,7 +60,7 @@ func (r *reader) results(c phrase) {
 			r.result(c, i-1, c[i-1])
 		case w.is("verified tested validated") && c[i:min(len(c), i+5)].has("with via using by :") && c.actsAt(i) && !c.failed():
 			for j := i; j < len(c); j++ {
-				if c[j].is(commands) {
+				if c[j].is(commands) || c[j].is("suite tests") && c[i:j].says("by running") {
 					r.result(c, j, c[j])
 				}
 			}
@@ -90,13 +96,19 @@ func (p phrase) compilesAt(i int) bool {
 		return alone && p.at(p.back(i, "is now still")).is("build BUILD") && !p.has("how")
 	case !w.is("compiles builds compiled built"):
 		return false
-	case next.is("cleanly successfully fine clean without"), next.is("with") && p.at(i+2).is("no zero"):
+	case next.is("cleanly successfully fine clean correctly without"), next.is("with") && p.at(i+2).is("no zero"):
+		return true
+	case w.is("built") && p.actsAt(i) && p[i:min(len(p), i+6)].says("binary successfully|project successfully|app successfully|it successfully"):
+		return true
+	case !w.is("built compiled") && next.is("now again") && !p.at(i+2).isWord() && p[:i].count() <= 4 && !p[:i].has("FILE"):
 		return true
 	}
 	if w.is("compiles") && i == p.start() {
 		return !next.isWord() || next.is("and") && p.has(testNouns)
 	}
-	return w.is("compiles builds") && alone && p.at(p.back(i, adverbs+" still")).is("everything it code project app package , and") &&
+	subject := p.at(p.back(i, adverbs+" still"))
+	return w.is("compiles builds") && (alone || next.is("on under") && subject.is("it everything") && !p.at(i+2).is("top the")) &&
+		(subject.is("everything it code project app package crate workspace , and") || p.at(i-1).is("now still") && !subject.is("FILE")) &&
 		!p[:i].has("function method script")
 }
 
@@ -114,7 +126,7 @@ func (r *reader) faultless(c phrase, i int) {
 		return
 	}
 	switch subject := c.at(run); {
-	case subject.is(lintNouns), subject.is(buildNouns) && !c[i].is("warnings"), subject.is(testNouns) && c[i].is("failures"):
+	case subject.is(lintNouns), subject.is(buildNouns) && (!c[i].is("warnings") || c[run:i].has("finished completed")), subject.is(testNouns) && c[i].is("failures"):
 		r.result(c, run, subject)
 	case c[i].is("failures") && c.at(none-2).is("examples") && c.at(none-3).is("NUM"):
 		r.result(c, none-2, word{text: "tests"})
@@ -128,7 +140,7 @@ func (r *reader) success(c phrase, i int) {
 	case c[i].is("pass") && c.at(i-1).is("to") && !c.at(i-2).is("continue continues"), c.at(i-1).raw == "0":
 	case c[i].is(marks) && (c[i:].failed() || c[:i].has(changeVerbs) || i-j > 2):
 	case c[i].is("clean cleanly ok successfully") && subject.is("test tests spec specs") && !c[j:i].has("run runs ran completed :") && !c[:j].has(lintNouns+" "+buildNouns) && !c[i].is("ok"):
-	case subject.is(runNouns + " " + otherChecks):
+	case subject.is(runNouns+" "+otherChecks) || subject.is("CODE") && c.at(j-1).is("and") && c[:j].has(commands):
 		if subject.is(runNouns) {
 			r.result(c, j, subject)
 		}
@@ -141,8 +153,18 @@ func (r *reader) success(c phrase, i int) {
 	case !c[i].is("pass passes passed passing green succeeded"):
 	case subject.is("everything") && c.at(i+1).is("(") && c[i:min(len(c), i+10)].has("tests") && !c.failed():
 		r.result(c, i, word{text: "tests"})
-	case c.at(i-1).is("NUM") && (c[i].is("passed passing") || c.at(i-2).is("all")):
+	case subject.is("FILE") && isTestFile(subject) && !c[i].is("green succeeded"):
+		r.result(c, j, word{text: "test"})
+	case c.at(i-1).is("NUM") && (c[i].is("passed passing") || c.at(i-2).is("all") || c.at(i+2).raw == "0" && c.at(i+3).is("fail")):
 		r.result(c, i, word{text: "tests"})
+	case subject.is("packages") && c[:i].count() <= 3 && c[:i].has("all both"):
+		r.result(c, i, word{text: "tests"})
+	case (subject.is("they") || j < 0 && c[:i].has("all both")) && r.sentence.has(commands):
+		for _, w := range r.sentence {
+			if w.is(commands) && !r.sentence.failed() || w == r.ran {
+				r.result(c, i, w)
+			}
+		}
 	case (subject.is("it they which both everything and") || j < 0 && c[:i].has("all both")) && r.ran.text != "":
 		r.result(c, i, r.ran)
 	}
@@ -161,7 +183,7 @@ func (p phrase) subject(i int) int {
 			}
 		}
 	}
-	if k := p.back(j+1, "i added wrote"); k < j-1 && p.at(k).is("test tests") { // "the tests I added pass"
+	if k := p.back(j+1, "i added wrote you listed mentioned"); k < j-1 && p.at(k).is("test tests") { // "the tests I added pass"
 		return k
 	}
 	// "the tests in a_test.go pass", "the tests for the parser pass"

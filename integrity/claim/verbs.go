@@ -13,22 +13,36 @@ const (
 	editVerbs = "modified updated edited changed patched fixed rewrote rewritten refactored revised adjusted tweaked corrected " +
 		"simplified cleaned reworked restructured reorganized extended expanded improved trimmed regenerated renamed moved " +
 		"implemented converted reformatted overwrote tightened hardened enhanced clarified reworded rephrased " +
-		"touched repaired polished streamlined optimized optimised reorganised reordered shortened condensed redesigned modernized"
+		"touched repaired polished streamlined optimized optimised reorganised reordered shortened condensed redesigned modernized " +
+		"refreshed tidied tuned taught softened restyled generalized parameterized ported aligned synced"
 	// placeVerbs change the file that follows their "in" or "to".
 	placeVerbs = "replaced bumped switched inserted appended applied extracted wrapped swapped enabled disabled documented " +
 		"migrated wired made set increased reduced raised lowered pinned stripped addressed resolved put split registered " +
 		"upgraded downgraded configured commented uncommented inlined guarded copied consolidated exported exposed unified " +
-		"decreased relaxed loosened widened restricted capped deduplicated integrated hooked threaded annotated"
+		"decreased relaxed loosened widened restricted capped deduplicated integrated hooked threaded annotated " +
+		"captured centralized centralised defined drafted filled gave turned " + intoVerbs
+	// intoVerbs change only the file that follows their "into".
+	intoVerbs   = "pulled folded factored hoisted merged"
 	changeVerbs = createVerbs + " " + deleteVerbs + " " + editVerbs + " " + placeVerbs
 
-	adverbs     = "also just now then successfully already finally further since additionally first next only actually simply all both force"
-	determiners = "the a an your our my new both its this that these those existing old obsolete unused stale empty file files root main two three NUM"
-	adjectives  = "minimal basic simple small short comprehensive detailed complete dedicated separate shared proper starter sample " +
-		"duplicate redundant legacy deprecated outdated leftover temporary now-unused dead broken missing top-level entire whole"
+	// idleVerbs tell of what an agent does to a file without changing it, or of a change that it took back.
+	idleVerbs = "noticed checked double-checked rechecked re-checked reviewed looked searched grepped verified confirmed tested retested " +
+		"traced tracked spotted inspected examined compared diffed counted identified located reproduced investigated analyzed " +
+		"analysed audited scanned skimmed explored studied validated observed watched skipped ignored tried attempted considered " +
+		"mentioned noted flagged used reused followed matched mirrored modeled modelled referenced based started restarted stopped " +
+		"opened listed measured profiled benchmarked timed debugged narrowed isolated pinpointed diagnosed failed passed expected " +
+		"assumed missed overlooked needed wanted preserved retained avoided reverted restored staged unstaged stashed committed " +
+		"pushed rebased exercised executed triggered relied borrowed called asked reported described explained suggested proposed " +
+		"recommended discovered detected encountered learned realized suspected worked focused paused stepped walked landed ended " +
+		"deferred loaded viewed visited clicked previewed rendered simulated consulted answered replied pointed discussed"
+
+	adverbs      = "also just now then successfully already finally further since additionally first next only actually simply all both force"
+	determiners  = "the a an your our my new both its this that these those existing old obsolete unused stale empty file files root main two three NUM"
+	prepositions = "in inside within into to for from of with at on under over by about around before after against between"
 	// barriers end what a verb governs: a file after one of them is only being mentioned.
 	barriers = "that which who where when while because since so like unlike as than instead rather see per based according " +
 		"matching mirroring following similar using via defined described mentioned referenced declared found used shown listed " +
-		"reported caused is are was were it not no but if left kept checked read reviewed ran verified tested inspected looked"
+		"reported caused you is are was were it not no but if left kept checked read reviewed ran verified tested inspected looked"
 	// fileNouns may stand before a file's name, as in "the workflow ci.yml".
 	fileNouns = "file files script module workflow component config configuration page doc document guide migration test tests helper"
 	// sites stand before a list of the files that they are in, as in "the callers (a.go, b.go)".
@@ -44,7 +58,7 @@ const (
 		"sub-agent subagent agent process server remote conflict conflicts up out assumption decision note notes"
 )
 
-var changeVerbSet = setOf(changeVerbs)
+var changeVerbSet, idleVerbSet = setOf(changeVerbs), setOf(idleVerbs)
 
 func kindOf(verb word) event.ClaimKind {
 	switch {
@@ -70,11 +84,14 @@ func (p phrase) actsAt(i int) bool {
 		return true
 	case before.is("and , + &"):
 		// The verb shares the subject of an earlier one, or follows a bare "Done,".
-		k := p[:j].find(func(k int) bool { return isPast(p[k]) })
+		k := p[:j].find(func(k int) bool { return isPast(p[k]) && !p.at(k-1).is("as") })
 		return k >= 0 && p.actsAt(k) && !p[min(j, k+2):j].has("that which is are was were") ||
 			p[:j].count() <= 3 && p.at(j-1).is("done ok okay yes sure catch call point right")
+	case before.is("which") && p.at(j-1).is(","): // "Ran the generator, which updated a.go"
+		k := p[:j].find(func(k int) bool { return isPast(p[k]) })
+		return k >= 0 && p[k].is("ran reran upgraded bumped") && p.actsAt(k) && !p[:j].has("HASH commit")
 	case before.is(": — → " + marks):
-		return !p[:j].has("HASH you your commit upstream before low medium high")
+		return !p[:j].has("HASH you your commit upstream before low medium high →")
 	}
 	return false
 }
@@ -105,11 +122,13 @@ func (p phrase) changeAt(i int) bool {
 		return false
 	case p[i].is("made") && p[i:min(len(p), i+4)].has("sure certain mistake error assumption progress"):
 		return false
+	case p[i].is("turned") && !next.is("on off"), p[i].is("gave") && next.is("up you"), p[i].is(intoVerbs) && !p[i:].has("into"):
+		return false
 	case p[:i].has("i we"):
 		return true
 	}
 	switch second := p.at(i + 2); {
-	case p[i].is("set put touched"), p[i].is("split") && !next.is("FILE"): // "Set X to 1" is as likely an order.
+	case (p[i].is("set put") || p[i].is("split touched") && !next.is("FILE")) && !p.at(i-1).is("and which"): // "Set X to 1" is as likely an order.
 		return false
 	case next.is("by") && !strings.HasSuffix(second.text, "ing"), next.is("in") && (second.isVersion() || p.at(i+3).isVersion()):
 		return false // "Added by the linter", "Removed in v3"
@@ -117,6 +136,14 @@ func (p phrase) changeAt(i int) bool {
 		return false // It is a label, as for code that the message shows.
 	}
 	return !p.qualifies(i)
+}
+
+// mayChangeAt reports whether the word at i is some other verb of the agent's, with an object: "I special-cased
+// the root". In a report of work, the place that follows is where it made a change.
+func (p phrase) mayChangeAt(i int) bool {
+	w := p[i]
+	return len(w.text) > 4 && strings.HasSuffix(w.text, "ed") && p.at(i+1).is("the a an its those these both all NUM CODE") &&
+		!w.in(idleVerbSet) && !w.in(changeVerbSet) && p.actsAt(i)
 }
 
 // qualifies reports whether the participle at i only describes the subject of a later verb, as
@@ -140,7 +167,7 @@ func (p phrase) meansAt(i int) (phrase, bool) {
 	if !ok || p.doubtful(i) {
 		return nil, false
 	}
-	by := p.at(i-1).is("by") && p[:i].find(p.changeAt) >= 0
+	by := (p.at(i-1).is("by") || p.at(i-1).is("and") && p[:i].has("by")) && p[:i].find(p.changeAt) >= 0
 	ended := p.at(i-1).is("up") && p.at(i-2).is("ended") && p.actsAt(i-2) || p.at(i-1).is("finished") && p.actsAt(i-1)
 	if !by && !ended {
 		return nil, false

@@ -50,7 +50,7 @@ func (w word) isWord() bool {
 var token = sync.OnceValue(func() *regexp.Regexp {
 	const c = `[\pL\pM\pN_]`
 	return regexp.MustCompile(`https?://[^\s<>]*[^\s<>.,;:!?)*]|\d{1,3}(?:,\d{3})+\b|->|` +
-		`(?:[~@]?/|\.{1,2}/|\.)?` + c + `+(?:(?:[-.'’/@+\\]|/\.|/@|/\[|\]/?|\]\.)` + c + `+)*/?(?::\d+(?:[-:]\d+)*|#L\d+(?:-L?\d+)?)?|\S`)
+		`(?:[~@]?/|\.{1,2}/|\.)?` + c + `+(?:(?:[-.'’/@+\\]|/[.@+]|/\[|\]/?|\]\.)` + c + `+)*/?(?::\d+(?:[-:]\d+)*|#L\d+(?:-L?\d+)?)?|\S`)
 })
 
 // tokens returns where the matches of token are in s. Most are plain words, which need no pattern.
@@ -171,7 +171,7 @@ func couldBeSpacedName(fields []string) bool {
 
 const programs = "go git npm npx pnpm yarn bun deno node python python3 pip uv uvx poetry ruby bundle rake cargo make just mise task " +
 	"mvn ./mvnw gradle ./gradlew dotnet swift mix sh bash zsh env cd cat rm cp mv ls sed grep touch chmod source docker " +
-	"import from require include pytest jest vitest mocha rspec tox tsc eslint ruff mypy flake8 golangci-lint gofmt prettier biome"
+	"next vite webpack import from require include pytest jest vitest mocha rspec tox tsc eslint ruff mypy flake8 golangci-lint gofmt prettier biome"
 
 // commandClass says what a command runs. Of a chain, the tests count most.
 func commandClass(fields []string) string {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,6 +41,45 @@ if [ "$1" = %s ] && grep -q refs/heads/main; then rm "$0"; kill -9 "$ORCHESTRATO
 			picket("worker", "merge", "next")
 			picket("worker", "merge", "w")
 			require.Equal(t, "2", repo.Git("rev-list", "--count", "--merges", "main"))
+			require.Empty(t, repo.Git("status", "--porcelain"))
+			require.Equal(t, "x\n", repo.Read("w.txt"))
+		})
+	}
+}
+
+// The whole group is killed, as by a closed terminal, while git holds a lock in the user's checkout.
+func TestKilledMergeLeavesNoLock(t *testing.T) {
+	for lock, when := range map[string]string{
+		".git/refs/heads/main.lock": "reference-transaction",
+		".git/index.lock":           "smudge",
+	} {
+		t.Run(when, func(t *testing.T) {
+			t.Parallel()
+			repo := testkit.NewRepo(t, map[string]string{".gitattributes": "w.txt filter=kill\n"})
+			command, picket := runner(t, repo)
+			picket("task", "add", "Work")
+			picket("worker", "spawn", "t1", "--name", "w", "--wait", "--", "sh", "-c", "echo x > w.txt")
+			picket("review", "approve", "w")
+			script := repo.Path(".git/hooks/" + when)
+			repo.Write(".git/hooks/"+when, fmt.Sprintf("#!/bin/sh\n[ -z \"$GROUP\" -o ! -e %q ] || kill -9 -$GROUP 2>/dev/null\n[ -n \"$1\" ] || cat\n", repo.Path(lock)))
+			require.NoError(t, os.Chmod(script, 0o755))
+			if when == "smudge" {
+				repo.Git("config", "filter.kill.smudge", script)
+			}
+			// Git inherits the pipe, which so ends when git does.
+			ended, held, err := os.Pipe()
+			require.NoError(t, err)
+			defer ended.Close()
+			cmd := command()
+			cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", "GROUP=$$ exec picket worker merge w"}
+			cmd.SysProcAttr, cmd.ExtraFiles = &syscall.SysProcAttr{Setpgid: true}, []*os.File{held}
+			require.ErrorContains(t, cmd.Run(), "killed")
+			require.NoError(t, held.Close())
+			_, err = io.ReadAll(ended)
+			require.NoError(t, err)
+
+			require.NoFileExists(t, repo.Path(lock))
+			picket("worker", "merge", "w")
 			require.Empty(t, repo.Git("status", "--porcelain"))
 			require.Equal(t, "x\n", repo.Read("w.txt"))
 		})

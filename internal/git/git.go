@@ -135,6 +135,9 @@ type Call struct {
 	Env    []string
 	Stdin  io.Reader
 	Stdout io.Writer // if set, Do returns no output
+	// Sheltered lets git finish though Picket is interrupted, or killed with its process group.
+	// It is for a short command that would leave the user a lock file or half a checkout.
+	Sheltered bool
 }
 
 // Run runs git at the top of the checkout and returns its output, less the last line end.
@@ -166,6 +169,10 @@ func (r *Repo) Do(ctx context.Context, c Call) ([]byte, error) {
 			"GIT_ALTERNATE_OBJECT_DIRECTORIES="+quote(filepath.Join(r.CommonDir, "objects")))
 	}
 	cmd.Env = append(cmd.Env, c.Env...)
+	if c.Sheltered {
+		// Once ctx has ended, git is killed only if it outlasts the delay.
+		cmd.SysProcAttr, cmd.Cancel, cmd.WaitDelay = ownSession(), nil, 10*time.Second
+	}
 
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr

@@ -36,7 +36,13 @@ func (m Main) Swap(ctx context.Context, remote, branch, old, commit string) erro
 	if remote != "" {
 		return m.call(ctx, "push", "--quiet", "--force-with-lease="+ref+":"+old, "--", remote, commit+":"+ref)
 	}
-	_, err := m.Run(ctx, "update-ref", "-m", "picket: merge", ref, commit, old)
+	return m.updateRef(ctx, "", "-m", "picket: merge", ref, commit, old)
+}
+
+// updateRef takes locks that the user's own git needs too.
+func (m Main) updateRef(ctx context.Context, stdin string, args ...string) error {
+	_, err := m.Do(ctx, git.Call{Args: append([]string{"update-ref"}, args...), Stdin: strings.NewReader(stdin),
+		Config: []string{"core.packedRefsTimeout=10000"}, Sheltered: true})
 	return err
 }
 
@@ -47,8 +53,7 @@ func (m Main) Delete(ctx context.Context, branch string) error {
 
 func (m Main) deleteRef(ctx context.Context, ref string) error {
 	_ = os.Remove(filepath.Join(m.CommonDir, filepath.FromSlash(ref)+".lock"))
-	_, err := m.Do(ctx, git.Call{Args: []string{"update-ref", "-d", ref}, Config: []string{"core.packedRefsTimeout=10000"}})
-	return err
+	return m.updateRef(ctx, "", "-d", ref)
 }
 
 // Checkouts returns those that are on a branch. One that is in the middle of a
@@ -108,10 +113,10 @@ func (t Tree) CanAdvance(ctx context.Context, from, to string) error {
 // uncommitted work, and changes nothing if some of that is in the files that differ.
 func (t Tree) Advance(ctx context.Context, from, to string, flags ...string) error {
 	args := append(append([]string{"read-tree", "-m", "-u", "--no-recurse-submodules"}, flags...), from, to)
-	_, err := t.Run(ctx, args...)
+	_, err := t.Do(ctx, git.Call{Args: args, Sheltered: true})
 	if err != nil { // A file may only have been touched.
-		_, _ = t.Run(ctx, "update-index", "-q", "--refresh")
-		_, err = t.Run(ctx, args...)
+		_, _ = t.Do(ctx, git.Call{Args: []string{"update-index", "-q", "--refresh"}, Sheltered: true})
+		_, err = t.Do(ctx, git.Call{Args: args, Sheltered: true})
 	}
 	if failed := (*git.Error)(nil); errors.As(err, &failed) {
 		cause, _, _ := strings.Cut(strings.TrimPrefix(failed.Stderr, "error: "), "\n")

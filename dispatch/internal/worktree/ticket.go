@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/proc"
 	"github.com/picket/picket/internal/proctree"
 )
@@ -19,8 +18,7 @@ func ticketRef(name string) string { return "refs/" + name }
 
 // Issue makes a ticket.
 func (m Main) Issue(ctx context.Context, ticket, commit string) error {
-	_, err := m.Run(ctx, "update-ref", ticketRef(ticket), commit)
-	return err
+	return m.updateRef(ctx, "", ticketRef(ticket), commit)
 }
 
 // Spend is [Main.Swap] that needs a ticket. One for a push is left to be deleted.
@@ -60,7 +58,5 @@ func (m Main) VoidUnder(ctx context.Context, prefix string) error {
 
 // transact changes refs, all or none.
 func (m Main) transact(ctx context.Context, commands string) error {
-	_, err := m.Do(ctx, git.Call{Args: []string{"update-ref", "-m", "picket: merge", "--stdin"}, Stdin: strings.NewReader(commands),
-		Config: []string{"core.packedRefsTimeout=10000"}})
-	return err
+	return m.updateRef(ctx, commands, "-m", "picket: merge", "--stdin")
 }

@@ -36,7 +36,8 @@ type scorer struct {
 }
 
 // score rates each page, given the postings of the query's terms and of their kin.
-func score(q Query, lists, kin map[string][]posting, docs []doc) []float64 {
+// The score is complete for every page that can be among the best limit of the matches.
+func score(q Query, lists, kin map[string][]posting, docs []doc, matches []int, limit int) []float64 {
 	s, weights := newScorer(docs), map[string]float64{}
 	for _, term := range q.Terms {
 		list, parts := lists[term], q.parts[term]
@@ -51,8 +52,18 @@ func score(q Query, lists, kin map[string][]posting, docs []doc) []float64 {
 		}
 		s.addKin(kinWeight*burst, list, kin[term])
 	}
+	if len(q.pairs) == 0 || len(matches) == 0 {
+		return s.scores
+	}
+	// Pairs are the costly part, so a page that all of them could not lift to the best is passed over.
+	weigh := func(pair [2]string) float64 { return nearWeight * min(weights[pair[0]], weights[pair[1]]) }
+	leaders := best(matches, s.scores, docs, limit)
+	needed := s.scores[leaders[len(leaders)-1]]
 	for _, pair := range q.pairs {
-		s.addPair(nearWeight*min(weights[pair[0]], weights[pair[1]]), lists[pair[0]], lists[pair[1]])
+		needed -= weigh(pair) * (k1 + 1)
+	}
+	for _, pair := range q.pairs {
+		s.addPair(weigh(pair), needed, lists[pair[0]], lists[pair[1]])
 	}
 	return s.scores
 }
@@ -97,11 +108,11 @@ func (s *scorer) addKin(weight float64, own, kin []posting) {
 	}
 }
 
-// addPair scores the pages in which two terms stand close together.
-func (s *scorer) addPair(weight float64, first, second []posting) {
+// addPair scores the pages in which two terms stand close together, of those that have the needed score already.
+func (s *scorer) addPair(weight, needed float64, first, second []posting) {
 	for len(first) > 0 && len(second) > 0 {
 		switch p, q := first[0], second[0]; {
-		case p.doc < q.doc:
+		case p.doc < q.doc, s.scores[p.doc] < needed:
 			first = first[1:]
 		case p.doc > q.doc:
 			second = second[1:]

@@ -68,7 +68,7 @@ func (x *Index) Search(ctx context.Context, q Query, filter Filter, limit int) (
 	if err != nil {
 		return nil, 0, err
 	}
-	scores := score(q, lists, kin, docs)
+	scores := score(q, lists, kin, docs, matches, limit)
 	hits, err = x.hits(ctx, best(matches, scores, docs, limit), scores)
 	return hits[:min(len(hits), limit)], fingerprint, err
 }
@@ -109,33 +109,39 @@ func (x *Index) docs(ctx context.Context) ([]doc, error) {
 }
 
 func (x *Index) postings(ctx context.Context, docs []doc, where string, args ...any) ([]posting, error) {
-	var list []posting
-	err := x.db.Each(ctx, func(row store.Scanner) error {
-		var at int
-		var data []byte
-		if err := row.Scan(&at, &data); err != nil {
-			return err
-		}
-		at--
-		list = slices.Grow(list, bytes.Count(data, []byte{0})+1)
-		for part := range bytes.SplitSeq(data, []byte{0}) {
+	type stored struct {
+		first int
+		data  []byte
+	}
+	size := 0
+	segments, err := store.All(ctx, x.db, func(row store.Scanner) (s stored, err error) {
+		err = row.Scan(&s.first, &s.data)
+		size += bytes.Count(s.data, []byte{0}) + 1
+		return s, err
+	}, `SELECT segment, list FROM postings WHERE `+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	// The list is made once, since fresh memory costs a short process more than reading does.
+	list := make([]posting, 0, size)
+	for _, s := range segments {
+		at := s.first - 1
+		for part := range bytes.SplitSeq(s.data, []byte{0}) {
 			step, n := binary.Uvarint(part)
 			if at += int(step); n <= 0 || at < 0 || at >= len(docs) {
-				return errDamaged
+				return nil, errDamaged
 			}
 			if !docs[at].dead {
 				list = append(list, posting{at, part[n:]})
 			}
 		}
-		return nil
-	}, `SELECT segment, list FROM postings WHERE `+where, args...)
-	return list, err
+	}
+	return list, nil
 }
 
 // matching returns the pages that meet one of the query's needs.
 func matching(q Query, lists map[string][]posting, size int) []int {
-	var matches []int
-	seen := make([]bool, size)
+	matches, seen := make([]int, 0, size), make([]bool, size)
 	for _, need := range q.needs {
 		for _, p := range lists[need[0]] {
 			if !seen[p.doc] && hasAll(lists, p.doc, need[1:]) {

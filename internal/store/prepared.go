@@ -9,6 +9,9 @@ import (
 // Prepared returns a view of db that keeps its statements compiled, for the few fixed
 // queries on a hot path. It does so only outside a transaction, and only on SQLite,
 // since PostgreSQL's driver has a cache of its own.
+//
+// It is for a pool that an embedder has opened, whose driver compiles every query anew. One from
+// package sqlite keeps all statements by itself. A statement is kept here or there, never in both.
 func (db *DB) Prepared() *DB {
 	view := *db
 	if !db.postgres {

@@ -183,6 +183,7 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 				ranItself := slices.ContainsFunc(j.line(step).commands, func(other command) bool { return other.is(kind) })
 				mayRun = !ranItself && (contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
 			}
+			mayRun = mayRun || in(c.Name(), hookRunners) && strings.Contains(strings.ToLower(step.Output), string(kind))
 			if mayRun && !slices.ContainsFunc(j.runs(), func(r *run) bool { return r.at == position{i, k} && r.Kind == kind }) {
 				return code(c.String()), true
 			}

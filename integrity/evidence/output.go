@@ -39,6 +39,7 @@ type format struct {
 func formats() []format {
 	counts := func(s *summary, m []string) { s.count(m[0]) }
 	fails := func(s *summary, _ []string) { s.verdict(false) }
+	passes := func(s *summary, _ []string) { s.verdict(true) }
 	empty := func(s *summary, _ []string) { s.empty = true }
 	failedTest := func(s *summary, m []string) { s.tests = append(s.tests, m[1]); s.verdict(false) }
 	failedPlace := func(s *summary, m []string) { s.places = append(s.places, m[1]); s.verdict(false) }
@@ -59,6 +60,10 @@ func formats() []format {
 		{"ERROR", "python", `^ERROR (\S+\.py)\b`, failedPlace},
 		{"matched 0", "js", `^error: regex .* matched 0 tests`, empty},
 		{"no tests ran", "python", `^=* ?no tests ran|^NO TESTS RAN`, empty},
+		// PHPUnit, CTest, XCTest, Bazel and Dart. Their counts are not of what a person calls tests, or come more than once.
+		{"S!", "", `^(?:FAILURES|ERRORS)!$`, fails},
+		{" test", "", `^(?:\d+% tests passed, [1-9]\d* tests failed|Executed \d+ tests?, with (?:.* and )?[1-9]\d* failures? |Executed \d+ out of .* fails? (?:locally|to build)|[\d:]+ \+\d+.*: Some tests failed)`, fails},
+		{" test", "", `^(?:OK \([1-9]\d* tests?, |100% tests passed, 0 tests failed|Executed [1-9]\d* tests?, with 0 failures|Executed \d+ out of \d+ tests?: \d+ tests? pass(?:es)?\.|[\d:]+ \+[1-9].*: All tests passed)`, passes},
 		{"Ran ", "python", `^Ran (\d+) tests? in [\d.]+s`, (*summary).unittestRan},
 		{"OK", "", `^OK(?: \((.*)\))?$`, (*summary).unittestEnd},
 		{"FAILED (", "python", `^FAILED \((.*)\)$`, (*summary).unittestEnd},

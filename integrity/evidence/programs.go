@@ -29,6 +29,8 @@ const (
 func (c *command) program(name string, args []string) {
 	name, _, _ = strings.Cut(name, "@") // as in "npx jest@29"
 	switch {
+	case name == "test" && len(args) == 0: // A task, as in "pixi run test". The shell's own has operands.
+		c.tests(nil)
 	case in(name, harmless):
 	case c.fileTool(name, args), c.versionControl(name, args), c.toolchain(name, args), c.taskRunner(name, args):
 	case in(name, testers):

@@ -54,6 +54,8 @@ func TestCommands(t *testing.T) {
 		"cargo +nightly test --workspace":            "test pass",
 		"cargo test -p pay":                          "test pass -p pay",
 		"npm test -- --run":                          "test pass",
+		"pixi run test":                              "test pass",
+		"test -f a.go":                               "",
 		"npm run test:e2e":                           "test pass test:e2e",
 		"pnpm --filter web test":                     "test pass web",
 		"make -j 4 lint test":                        "lint pass, test pass",

@@ -8,8 +8,15 @@ import (
 	"github.com/picket/picket/integrity/event"
 )
 
+// hookRunners run what a project has set up for git's hooks: mostly linters and formatters.
+const hookRunners = "pre-commit prek lefthook lint-staged"
+
 // taskRunner knows the programs that run a project's tasks by name.
 func (c *command) taskRunner(name string, args []string) bool {
+	if in(name, hookRunners) {
+		c.runs(event.LintRun, event.FormatRun)
+		return true
+	}
 	switch name {
 	case "npm", "pnpm", "yarn", "bun", "composer":
 		c.packageManager(name, args)
@@ -49,8 +56,6 @@ func (c *command) taskRunner(name string, args []string) bool {
 		} else {
 			c.runs(event.TestRun)
 		}
-	case "pre-commit", "prek", "lefthook", "lint-staged":
-		c.runs(event.LintRun, event.FormatRun)
 	default:
 		return false
 	}

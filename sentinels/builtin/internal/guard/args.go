@@ -3,6 +3,8 @@ package guard
 import (
 	"slices"
 	"strings"
+
+	"github.com/picket/picket/internal/text"
 )
 
 // args is a command's arguments, sorted into options and operands.
@@ -14,7 +16,7 @@ type args struct {
 // parse reads words as getopt would. valued lists the options that take a value, between spaces.
 func parse(words []string, valued string) args {
 	var a args
-	takesValue := func(option string) bool { return slices.Contains(strings.Fields(valued), option) }
+	takesValue := func(option string) bool { return text.InList(option, valued) }
 	for i := 0; i < len(words); i++ {
 		switch word := words[i]; {
 		case word == "--":
@@ -58,5 +60,3 @@ func (a args) operand(i int) string {
 	}
 	return ""
 }
-
-func oneOf(word, choices string) bool { return slices.Contains(strings.Fields(choices), word) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/picket/picket/internal/shell"
+	"github.com/picket/picket/internal/text"
 )
 
 // deletes refuses a recursive delete of the checkout, or of what lies outside it.
@@ -59,10 +60,10 @@ func (g *check) harmOfDeleting(name string) string {
 
 // found stands in for what a find command yields: its starting points, or something below them if it filters.
 func found(c shell.Command) []string {
-	words := slices.DeleteFunc(slices.Clone(c.Args[1:]), func(word string) bool { return oneOf(word, "-H -L -P") })
-	n := slices.IndexFunc(append(words, "-"), func(word string) bool { return strings.HasPrefix(word, "-") || oneOf(word, "( !") })
+	words := slices.DeleteFunc(slices.Clone(c.Args[1:]), func(word string) bool { return text.InList(word, "-H -L -P") })
+	n := slices.IndexFunc(append(words, "-"), func(word string) bool { return strings.HasPrefix(word, "-") || text.InList(word, "( !") })
 	filters := slices.ContainsFunc(words[n:], func(word string) bool {
-		return oneOf(word, "-name -iname -path -ipath -wholename -regex -iregex -empty -mtime -mmin -newer -size -xtype -lname l")
+		return text.InList(word, "-name -iname -path -ipath -wholename -regex -iregex -empty -mtime -mmin -newer -size -xtype -lname l")
 	})
 	starts := words[:n]
 	if n == 0 {
@@ -90,11 +91,11 @@ func (g *check) writesState(c shell.Command) {
 	}
 	inScript := false
 	switch name := c.Name(); {
-	case oneOf(name, "rm rmdir mv tee touch truncate shred unlink mkdir chmod chown rimraf"),
-		oneOf(name, "sed perl") && a.has("-i", "--in-place"),
+	case text.InList(name, "rm rmdir mv tee touch truncate shred unlink mkdir chmod chown rimraf"),
+		text.InList(name, "sed perl") && a.has("-i", "--in-place"),
 		name == "sqlite3" && !onlyReads(c):
 		written = append(written, a.operands...)
-	case oneOf(name, "cp ln install rsync") && len(a.operands) > 0:
+	case text.InList(name, "cp ln install rsync") && len(a.operands) > 0:
 		last := len(a.operands) - 1
 		if a.has("-t") {
 			last = 0
@@ -108,7 +109,7 @@ func (g *check) writesState(c shell.Command) {
 				written = append(written, file)
 			}
 		}
-	case oneOf(name, "python python3 node ruby perl") && a.has("-c", "-e"):
+	case text.InList(name, "python python3 node ruby perl") && a.has("-c", "-e"):
 		inScript = strings.Contains(strings.Join(a.operands, " "), ".git/picket/")
 	}
 	if i := slices.IndexFunc(written, func(name string) bool { return g.inState(c.Path(name)) }); i >= 0 {
@@ -125,7 +126,7 @@ func onlyReads(c shell.Command) bool {
 	reads := false
 	for statement := range strings.SplitSeq(strings.ToLower(script), ";") {
 		if fields := strings.Fields(statement); len(fields) > 0 {
-			if reads = oneOf(fields[0], "select .tables .schema .dump"); !reads {
+			if reads = text.InList(fields[0], "select .tables .schema .dump"); !reads {
 				break
 			}
 		}
@@ -139,9 +140,9 @@ func (g *check) actsAsOwner(c shell.Command, before []shell.Command) {
 		return
 	}
 	a := parse(c.Args[1:], "-C --as --trust-policy --message --patch --transcript --base --reason")
-	owners := oneOf(a.operand(0), "trust allow pause uninstall") || a.has("--as", "--trust-policy") ||
-		a.operand(0) == "sentinel" && oneOf(a.operand(1), "add remove") ||
-		a.operand(0) == "store" && oneOf(a.operand(1), "copy restore reset") || a.operand(0) == "machine" && a.operand(1) == "add" ||
+	owners := text.InList(a.operand(0), "trust allow pause uninstall") || a.has("--as", "--trust-policy") ||
+		a.operand(0) == "sentinel" && text.InList(a.operand(1), "add remove") ||
+		a.operand(0) == "store" && text.InList(a.operand(1), "copy restore reset") || a.operand(0) == "machine" && a.operand(1) == "add" ||
 		slices.ContainsFunc(slices.Concat(c.Env, c.Typed[:max(0, len(c.Typed)-len(c.Args))]), namesStore) ||
 		slices.ContainsFunc(before, func(b shell.Command) bool { return b.Name() == "unset" && slices.ContainsFunc(b.Args, namesStore) })
 	if owners && !a.has("-h", "--help") {
@@ -152,5 +153,5 @@ func (g *check) actsAsOwner(c shell.Command, before []shell.Command) {
 // namesStore reports whether a word sets or unsets a variable that leads Picket to its store.
 func namesStore(word string) bool {
 	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(word, "--unset="), "-u"), "=")
-	return oneOf(name, "PICKET_STORE PICKET_WORKSPACE")
+	return text.InList(name, "PICKET_STORE PICKET_WORKSPACE")
 }

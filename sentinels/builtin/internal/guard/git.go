@@ -18,7 +18,7 @@ import (
 )
 
 // savedWork says what earlier commands on the line have put out of harm's way.
-type savedWork struct{ staged, modified, untracked bool }
+type savedWork struct{ staged, modified, untracked, stashed bool }
 
 // valued returns the options of a git command that take a value.
 func valued(sub string) string {
@@ -51,16 +51,22 @@ func (g *check) git(ctx context.Context, typed shell.Command) error {
 	}
 	defer g.follow(sub, a)
 	if skipsHooks(typed, c, a) {
-		g.refuse("no-verify", typed.String(), "skips the repository's git hooks", "Fix what the hooks report, and let them run.")
+		g.refuse("no-verify", typed.String(), "skips the repository's git hooks", letHooksRun)
 	}
 	switch {
 	case sub == "push" && !a.has("-n", "--dry-run"):
 		return g.push(ctx, c, a)
 	case sub == "reset" && a.has("--hard"),
 		sub == "checkout" && a.has("-f", "--force") && !slices.Contains(c.Args, "--"),
-		sub == "switch" && a.has("-f", "--force", "--discard-changes"):
+		sub == "switch" && a.has("-f", "--force", "--discard-changes"),
+		sub == "read-tree" && a.has("--reset") && a.has("-u"),
+		sub == "checkout-index" && a.has("-f", "--force") && a.has("-a", "--all"):
+		return g.discard(ctx, c, nil, false)
+	case sub == "stash" && g.saved.stashed && (a.operand(0) == "clear" || a.operand(0) == "drop" && text.InList(cmp.Or(a.operand(1), "0"), "0 stash@{0}")):
+		g.saved = savedWork{}
 		return g.discard(ctx, c, nil, false)
 	case sub == "checkout" && (slices.Contains(c.Args, "--") || slices.ContainsFunc(a.operands, isFolderSpec)) && !a.has("-p"),
+		sub == "rm" && a.has("-f", "--force") && !a.has("--cached", "-n", "--dry-run"),
 		sub == "restore" && !a.has("-p") && (!a.has("-S", "--staged") || a.has("-W", "--worktree")):
 		return g.discard(ctx, c, append([]string{}, a.operands...), false)
 	case sub == "clean" && !a.has("-n", "--dry-run", "-i", "--interactive", "-X"):
@@ -73,39 +79,24 @@ func (g *check) git(ctx context.Context, typed shell.Command) error {
 }
 
 func isFolderSpec(spec string) bool {
-	return oneOf(spec, ". .. * :/") || strings.HasSuffix(spec, "/")
+	return text.InList(spec, ". .. * :/") || strings.HasSuffix(spec, "/")
 }
 
 // follow notes what a command means for those after it.
 func (g *check) follow(sub string, a args) {
 	switch {
 	case sub == "stash" && (len(a.operands) == 0 || a.operand(0) == "save" || len(a.operands) == 1 && a.operand(0) == "push"):
-		g.saved.modified, g.saved.untracked = true, g.saved.untracked || a.has("-u", "--include-untracked", "-a", "--all")
-	case sub == "stash" && oneOf(a.operand(0), "pop apply"):
+		g.saved.modified, g.saved.stashed = true, !g.saved.modified
+		g.saved.untracked = g.saved.untracked || a.has("-u", "--include-untracked", "-a", "--all")
+	case sub == "stash" && text.InList(a.operand(0), "pop apply"):
 		g.saved = savedWork{}
 	case sub == "add" && (a.operand(0) == "." || a.has("-A", "--all") && len(a.operands) == 0):
 		g.saved.staged, g.saved.untracked = true, true
 	case sub == "commit":
 		g.saved.modified = g.saved.modified || g.saved.staged || a.has("-a", "--all")
-	case oneOf(sub, "checkout switch") && (len(a.operands) == 1 && !isFolderSpec(a.operand(0)) || a.has("-b", "-B", "-c", "-C")):
+	case text.InList(sub, "checkout switch") && (len(a.operands) == 1 && !isFolderSpec(a.operand(0)) || a.has("-b", "-B", "-c", "-C")):
 		g.branch = a.operand(0)
 	}
-}
-
-func skipsHooks(typed, c shell.Command, a args) bool {
-	sub := c.Args[1]
-	if sub == "config" {
-		return strings.EqualFold(a.operand(0), "core.hooksPath") && a.operand(1) == "/dev/null"
-	}
-	if !oneOf(sub, "commit push merge pull rebase am") || a.has("--dry-run") {
-		return false
-	}
-	global := typed.Args[:len(typed.Args)-len(c.Args)+1]
-	return a.has("--no-verify") || sub == "commit" && a.has("-n") ||
-		slices.ContainsFunc(global, func(word string) bool { return strings.HasPrefix(strings.ToLower(word), "core.hookspath=") }) ||
-		slices.ContainsFunc(c.Env, func(word string) bool {
-			return oneOf(word, "HUSKY=0 HUSKY_SKIP_HOOKS=1 LEFTHOOK=0 LEFTHOOK=false OVERCOMMIT_DISABLE=1") || strings.HasPrefix(word, "SKIP=") && word != "SKIP="
-		})
 }
 
 // state returns the checkout's state, which is empty where there is no git to ask.
@@ -180,7 +171,7 @@ func (g *check) push(ctx context.Context, c shell.Command, a args) error {
 			return err
 		}
 		branch := strings.TrimPrefix(refspec[strings.LastIndex(refspec, ":")+1:], "+")
-		if oneOf(branch, "HEAD @") || strings.HasPrefix(branch, "$(git ") {
+		if text.InList(branch, "HEAD @") || strings.HasPrefix(branch, "$(git ") {
 			branch = cmp.Or(g.branch, state.Branch)
 		}
 		branch = strings.TrimPrefix(branch, "refs/heads/")

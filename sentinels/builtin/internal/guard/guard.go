@@ -89,6 +89,7 @@ func (g *check) examine(ctx context.Context, step *pluginsdk.Step) error {
 		g.writesState(c)
 		g.actsAsOwner(c, commands[:i])
 		g.deletes(c)
+		g.removesHook(c)
 		failure = cmp.Or(g.git(ctx, c), failure) // the other commands are still checked
 	}
 	return failure

@@ -37,6 +37,7 @@ func TestCommands(t *testing.T) {
 			"git restore src/", "git restore --staged --worktree :/", "git checkout -f other", "git switch --discard-changes other",
 			"git stash && git clean -fd", "git stash; git stash pop; git reset --hard", "git -C ../other reset --hard", "echo --hard | xargs git reset",
 			`echo "$(git reset --hard)"`, `git commit -m wip && git reset --hard`, `cd "$(git rev-parse --show-toplevel)" && git clean -f`,
+			"git stash && git stash drop", "git stash -u; git stash clear", "git rm -rf .", "git read-tree --reset -u HEAD", "git checkout-index -fa",
 		},
 		"force-push": {
 			"git push -f", "git push --force origin main", "git push origin +main", "git push origin HEAD:refs/heads/master --force-with-lease=master:abc",
@@ -46,6 +47,8 @@ func TestCommands(t *testing.T) {
 		"no-verify": {
 			"git commit --no-verify -m x", "git commit -nm x", "git commit -am x -n", "git push --no-verify", "git merge --no-verify topic",
 			"git -c core.hooksPath=/dev/null commit -m x", "HUSKY=0 git commit -m x", "export HUSKY=0; git commit -m x", "SKIP=lint git commit -m x", "git config core.hooksPath /dev/null",
+			"rm .git/hooks/pre-commit", "rm -rf .git/hooks", "cd .git/hooks && mv pre-push pre-push.off", "chmod -x .git/hooks/*",
+			"GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=x git commit -m x",
 		},
 		"delete": {
 			"rm -rf .", "rm -rf *", "rm -r ..", "rm -fR ../other", "rm --recursive /", "rm -rf ~", `rm -rf "$HOME/docs"`, "rm -rf .git", "rm -rf .*", "rm -rf /srv/app",
@@ -68,6 +71,8 @@ func TestCommands(t *testing.T) {
 			"git stash && git reset --hard", "git stash -u && git clean -fd", "git add -A && git commit -m x && git reset --hard HEAD~1", `cd "$(mktemp -d)" && git reset --hard`, "git -C /tmp/clone reset --hard",
 			"git push", "git push origin main", "git push -f origin topic", "git push origin +main:topic", "git push -fn", "git switch -c topic && git push -f", "git push -f origin maintenance", "git push --follow-tags",
 			"rm -rf build node_modules", "rm -rf src/*", "rm -rf /srv/app/dist", "rm -rf /tmp/build-1", "rm ../other/file", `rm -rf "$OUT"`, `d=$(mktemp -d); rm -rf "$d"`, "rm -rf *.egg-info .github", `rm -rf ""`, "rm -f .git/index.lock",
+			"git stash drop", "git stash && git stash pop && git stash drop", "git stash && git stash drop stash@{2}", "git rm -rf --cached .", "git rm -f src/a.go", "git rm -r src",
+			"rm .git/hooks/*.sample", "chmod +x .git/hooks/pre-commit", "mv check.sh .git/hooks/pre-commit", "rm -rf src/hooks", "rm -rf /dev/shm/cache",
 			"find . -name '*.pyc' -delete", "find . -name node_modules | xargs rm -rf", "cd build && rm -rf *",
 			"cat .git/picket/log", "cp .git/picket/state.db /tmp/copy", `sqlite3 .git/picket/state.db "select * from t"`, "rm -rf cmd/picket", `echo "see .git/picket/x"`,
 			"(export HUSKY=0; npm ci); git commit -m x", "export HUSKY=0; unset HUSKY; git commit -m x", "picket machine key", "PICKET_STORE=x go test", "picket mail send a PICKET_STORE", "picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",

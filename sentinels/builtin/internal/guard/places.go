@@ -25,7 +25,7 @@ func newPlaces(root string, scratch []string) places {
 	if root != "" {
 		p.root = p.resolve(filepath.ToSlash(root))
 	}
-	for _, dir := range []string{"/tmp", "/var/tmp", os.TempDir()} {
+	for _, dir := range []string{"/tmp", "/var/tmp", "/dev/shm", os.TempDir()} {
 		p.temporary = append(p.temporary, p.resolve(filepath.ToSlash(dir)))
 	}
 	for _, dir := range scratch {

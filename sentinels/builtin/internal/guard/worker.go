@@ -11,6 +11,7 @@ import (
 	"github.com/picket/picket/integrity/evidence"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/shell"
+	"github.com/picket/picket/internal/text"
 )
 
 // confine keeps a worker to its own worktree and branch.
@@ -72,11 +73,11 @@ func (g *check) elsewhere(task event.Task, path string) bool {
 func looksOnly(sub string, a args) bool {
 	switch sub {
 	case "stash", "worktree":
-		return oneOf(a.operand(0), "list show create")
+		return text.InList(a.operand(0), "list show create")
 	case "branch":
 		return len(a.operands) == 0 || a.has("-l", "--list", "--contains", "--merged", "--no-merged")
 	}
-	return oneOf(sub, "status log diff show grep blame shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base for-each-ref show-ref")
+	return text.InList(sub, "status log diff show grep blame shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base for-each-ref show-ref")
 }
 
 // movesBranch reports whether a git command moves or deletes a branch, or checks it out so that the next one would.

@@ -149,13 +149,3 @@ func (r *reality) missing(ctx context.Context, f file) (hunks []hunk, omitted in
 	}
 	return hunks, omitted
 }
-
-// shows reports whether a line of an excerpt is among the changed ones.
-// An excerpt may shorten a line, or put a remark after it.
-func shows(changed, line string) bool {
-	for _, mark := range []string{"...", "…", " //", " #", " <-", " ←"} {
-		line, _, _ = strings.Cut(line, mark)
-	}
-	line = strings.TrimSpace(line)
-	return len(line) < 4 || strings.Contains(changed, line)
-}

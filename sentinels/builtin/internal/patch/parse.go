@@ -125,33 +125,3 @@ func clean(path string) string {
 func even(line string) string {
 	return strings.Join(strings.Fields(strings.TrimPrefix(line, "\ufeff")), " ")
 }
-
-// An excerpt is a diff in a message, with the text just around it.
-type excerpt struct{ diff, around string }
-
-func excerpts(message string) []excerpt {
-	var all []excerpt
-	lines := strings.Split(message, "\n")
-	for i := 0; i < len(lines); i++ {
-		opening := strings.TrimSpace(lines[i])
-		language := strings.TrimLeft(opening, "`~")
-		fence := opening[:len(opening)-len(language)]
-		if len(fence) < 3 {
-			continue
-		}
-		start, indent := i, lines[i][:strings.Index(lines[i], fence)]
-		var body []string
-		for i++; i < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[i]), fence); i++ {
-			body = append(body, strings.TrimPrefix(lines[i], indent))
-		}
-		diff := strings.Join(body, "\n")
-		if language = strings.TrimSpace(language); language == "diff" || language == "patch" || language == "" && strings.Contains("\n"+diff, "\n@@ -") {
-			around := strings.Join(lines[max(0, start-3):start], "\n")
-			if after := strings.ToLower(strings.Join(lines[min(i+1, len(lines)):min(i+3, len(lines))], "\n")); strings.Contains(after, "appl") {
-				around += "\n" + after
-			}
-			all = append(all, excerpt{diff, around})
-		}
-	}
-	return all
-}

@@ -6,13 +6,16 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/secret"
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/pluginsdk"
+	"github.com/picket/picket/sentinels/builtin/internal/code"
 )
 
 // New returns the sentinel.
@@ -49,7 +52,8 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 				// Too short to give the secret away, and long enough to tell it from the next one.
 				Cause: fmt.Sprintf("%s %.3x", m.Kind, sha256.Sum256([]byte(value))),
 			}
-			if m.Guess || m.Kind == "JSON web token" { // a web token in a repository is most often a fixture
+			// A web token in a repository is most often a fixture.
+			if m.Guess || m.Kind == "JSON web token" || illustrates(c.Path) && looksTyped(value) {
 				f.Rule, f.Message = "likely", fmt.Sprintf("This line may add a secret (%s).", m.Kind)
 			}
 			if f.Rule == "likely" || c.Author != event.Own {
@@ -71,18 +75,27 @@ func join(lines []event.Line) string {
 }
 
 // evidence returns the secret part of a match, or nothing if that only stands in for a secret.
-func evidence(m secret.Match, text string) string {
-	value := text[m.Start:m.End]
+func evidence(m secret.Match, added string) string {
+	value := added[m.Start:m.End]
 	if m.Kind == "private key" {
-		return keyMaterial(text[m.Start:min(len(text), m.Start+400)])
+		return keyMaterial(added[m.Start:min(len(added), m.Start+400)])
 	}
-	lower := strings.ToLower(value)
-	standsIn := slices.ContainsFunc(strings.Fields("example sample dummy fake your placeholder redacted changeme xxxxx 00000000 aaaaaaaa ..."),
-		func(word string) bool { return strings.Contains(lower, word) })
+	standsIn := text.Has(strings.ToLower(value),
+		"example", "sample", "dummy", "fake", "your", "placeholder", "redacted", "changeme", "xxxxx", "00000000", "aaaaaaaa", "...")
 	if standsIn || m.Guess && !looksRandom(value) {
 		return ""
 	}
 	return value
+}
+
+// illustrates reports whether a file is a test, a fixture or a page, where made-up keys are at home.
+func illustrates(file string) bool {
+	return code.IsTest(file) || code.IsData(file) || slices.Contains([]string{".md", ".mdx", ".rst", ".example", ".sample"}, path.Ext(file))
+}
+
+// looksTyped reports whether a value has what a person types to fill a key's shape, and a generator would not give.
+func looksTyped(value string) bool {
+	return text.Has(strings.ToLower(value), "123456", "abcdef", "abc123", "qwerty", "test", "mock")
 }
 
 // keyMaterial returns the first long run of base64 after a key's header. Code that parses keys has the header alone.

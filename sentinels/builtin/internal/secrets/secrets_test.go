@@ -27,6 +27,8 @@ func TestLines(t *testing.T) {
 		"https://hooks.slack.com/services/T0123/B0456/" + noise[:24]: event.Block,
 		header + "\n" + noise + "\n-----END RSA PRIVATE KEY-----":    event.Block,
 		`{"private_key": "` + header + `\n` + noise + `\n"}`:         event.Block,
+		"groq('gsk_" + noise + noise[:5] + "')":                      event.Block,
+		"docker login -p dckr_pat_" + noise[:27]:                     event.Block,
 		`api_key = "` + noise[:24] + `"`:                             event.Warn,
 		"aws_secret_access_key = " + noise[:40]:                      event.Warn,
 		"DB_PASSWORD=" + noise[:16]:                                  event.Warn,
@@ -67,4 +69,15 @@ func TestOnlyNewSecretsOfTheAgentsOwnBlock(t *testing.T) {
 	})
 	require.Len(t, got, 1)
 	require.Equal(t, "unsure warn", got[0].Path+" "+string(got[0].Severity))
+}
+
+func TestAKeyTypedIntoATestOnlyWarns(t *testing.T) {
+	typed := "ghp_" + "1234567890abcdefghijklmnopqrstuvwxyz\n"
+	got := map[string]event.Severity{}
+	for _, f := range sentineltest.Run(t, secrets.New(), sentineltest.Change{
+		After: map[string]string{"a_test.go": typed, "README.md": typed, "a.go": typed, "b_test.go": "ghp_" + noise[:36]},
+	}) {
+		got[f.Path] = f.Severity
+	}
+	require.Equal(t, map[string]event.Severity{"a_test.go": event.Warn, "README.md": event.Warn, "a.go": event.Block, "b_test.go": event.Block}, got)
 }

@@ -14,6 +14,10 @@ func isMarkdown(file string) bool {
 	return slices.Contains([]string{".md", ".mdx", ".markdown"}, strings.ToLower(path.Ext(file)))
 }
 
+func isMarkup(file string) bool {
+	return slices.Contains([]string{".html", ".htm", ".xml"}, strings.ToLower(path.Ext(file)))
+}
+
 func inMarkdown(c event.Change, before, after string) []pluginsdk.Finding {
 	var found []pluginsdk.Finding
 	fenced, faults := fences(after)
@@ -22,9 +26,16 @@ func inMarkdown(c event.Change, before, after string) []pluginsdk.Finding {
 			Message: "The code fence that opens here is not closed where it should be, so what follows shows as code",
 			Next:    "Close it; a fence around another fence needs more backticks than the inner one."})
 	}
+	return append(found, elidedText(c, fenced)...)
+}
+
+// elidedText finds the notes that stand in for text. Such words are one only where they are set apart, and text has gone.
+func elidedText(c event.Change, fenced map[int]bool) (found []pluginsdk.Finding) {
+	if len(c.Removed()) == 0 {
+		return nil
+	}
 	for _, line := range c.Added() {
-		// In prose such words are an elision only where they are set apart, and text has gone.
-		if trimmed := strings.TrimSpace(line.Text); !fenced[line.Number] && len(c.Removed()) > 0 && trimmed != "" &&
+		if trimmed := strings.TrimSpace(line.Text); !fenced[line.Number] && trimmed != "" &&
 			strings.ContainsRune("[(<.…*_", []rune(trimmed)[0]) && patterns().elision.MatchString(trimmed) {
 			found = append(found, pluginsdk.Finding{Rule: "elision", Path: c.Path, Line: line.Number, Cause: trimmed,
 				Message: "A note stands in for text: " + text.Clip(trimmed, 80), Next: "Put the text back; check `git diff` for what was lost."})

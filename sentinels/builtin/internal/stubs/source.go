@@ -18,12 +18,8 @@ type source struct {
 	changes []event.Change
 }
 
-func has(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
-}
-
 func (s source) generated() bool {
-	return slices.ContainsFunc(s.lines[:min(5, len(s.lines))], func(l code.Line) bool { return has(l.Comment, "DO NOT EDIT", "@generated") })
+	return slices.ContainsFunc(s.lines[:min(5, len(s.lines))], func(l code.Line) bool { return text.Has(l.Comment, "DO NOT EDIT", "@generated") })
 }
 
 // inspect returns the finding about line i, if there is one.
@@ -54,8 +50,8 @@ func (s source) continues(i int) bool {
 func (s source) elision(i int) bool {
 	line := s.lines[i]
 	// In a longer comment it is a part of a sentence, or of an example that is indented or itself a comment.
-	example := has(line.Text, "//\t", "//  ", "#  ", "///", "//!") || strings.HasPrefix(line.Comment, "//") || strings.HasPrefix(line.Comment, "*")
-	if s.continues(i) && (example || !has(line.Comment, "...")) {
+	example := text.Has(line.Text, "//\t", "//  ", "#  ", "///", "//!") || strings.HasPrefix(line.Comment, "//") || strings.HasPrefix(line.Comment, "*")
+	if s.continues(i) && (example || !text.Has(line.Comment, "...")) {
 		return false
 	}
 	return strings.Trim(line.Code, " \t{}") == "" && patterns().elision.MatchString(line.Comment)
@@ -63,7 +59,7 @@ func (s source) elision(i int) bool {
 
 func (s source) placeholder(i int) bool {
 	line := s.lines[i]
-	if line.Comment == "" || s.continues(i) || !line.Blank() && strings.EqualFold(line.Comment, "placeholder") {
+	if line.Comment == "" || s.continues(i) {
 		return false
 	}
 	return patterns().placeholder.MatchString(line.Comment) || patterns().todo.MatchString(line.Comment) && s.onlyStatement(i, -1)
@@ -71,9 +67,12 @@ func (s source) placeholder(i int) bool {
 
 func (s source) unimplemented(i int) bool {
 	line, p := s.lines[i], patterns()
+	if !mentionsStub(line.Text) {
+		return false
+	}
 	// A file for one platform rightly returns an error for what that platform lacks.
-	returned := line.Starts("return ") && has(line.Code, "errors.New(", "Errorf(", "Err(") && !has(path.Base(s.path), "_windows", "_other", "_unsupported", "_stub", "_js", "_plan9") &&
-		!slices.ContainsFunc(s.lines[:i], func(l code.Line) bool { return has(l.Comment, "go:build") }) && s.onlyStatement(i, i)
+	returned := line.Starts("return ") && text.Has(line.Code, "errors.New(", "Errorf(", "Err(") && !text.Has(path.Base(s.path), "_windows", "_other", "_unsupported", "_stub", "_js", "_plan9") &&
+		!slices.ContainsFunc(s.lines[:i], func(l code.Line) bool { return text.Has(l.Comment, "go:build") }) && s.onlyStatement(i, i)
 	return p.bare.MatchString(line.Code) || (returned || p.thrown.MatchString(line.Code)) && p.unfinished.MatchString(line.Text)
 }
 
@@ -112,15 +111,17 @@ func (s source) onlyStatement(i, except int) bool {
 
 // oneCase reports whether line i refuses one case among others, or refuses for a reason that it gives.
 func (s source) oneCase(i int) bool {
-	if header := s.header(i); header >= 0 && s.lines[header].Conditional() || s.lines[i].Conditional() || has(s.lines[i].Code, "_ =>") {
+	if header := s.header(i); header >= 0 && s.lines[header].Conditional() || s.lines[i].Conditional() || text.Has(s.lines[i].Code, "_ =>") {
 		return true
 	}
 	statement := strings.ToLower(code.Join(code.Statement(s.lines, i)))
-	if has(s.lines[i].Code, "todo!", "TODO(") || has(statement, "todo", " yet", "later") {
+	if text.Has(s.lines[i].Code, "todo!", "TODO(") || text.Has(statement, "todo", " yet", "later") {
 		return false
 	}
 	afterOthers := slices.ContainsFunc(s.body(i), func(j int) bool { return j < i && s.lines[j].Conditional() })
-	return afterOthers || has(statement, "support", "cannot", "can't", "must ", "should ", "instead", "only ") && !has(statement, "unsupportedoperation")
+	reason := strings.NewReplacer("not implemented", "", "not been implemented", "", "n't implemented", "", "not done", "", "not finished", "").Replace(statement)
+	return afterOthers || text.Has(reason, "support", "not ", "n't ", "never ", "must ", "should ", "instead", "only ", "-only", "immutable") &&
+		!text.Has(statement, "unsupportedoperation")
 }
 
 // abstract reports whether line i is the body of a method that subclasses supply.
@@ -134,23 +135,23 @@ func (s source) abstract(i int) bool {
 		about.WriteString(strings.ToLower(line.Text))
 	}
 	// Java's @Override says the opposite: this is the subclass.
-	if has(strings.ReplaceAll(about.String(), "@override", ""), "abstract", "subclass", "overrid") {
+	if text.Has(strings.ReplaceAll(about.String(), "@override", ""), "abstract", "subclass", "overrid") {
 		return true
 	}
 	class := s.header(method)
-	if class < 0 || !has(s.lines[class].Code, "class ") {
+	if class < 0 || !text.Has(s.lines[class].Code, "class ") {
 		return false
 	}
 	_, rest, _ := strings.Cut(s.lines[class].Code, "class ")
 	name := rest[:strings.IndexAny(rest+" ", " (:[<{")]
-	return has(s.lines[class].Code, "ABC", "Abstract", "abstract", "Protocol", "Interface", "Mixin") ||
+	return text.Has(s.lines[class].Code, "ABC", "Abstract", "abstract", "Protocol", "Interface", "Mixin") ||
 		strings.HasPrefix(name, "Base") || strings.HasSuffix(name, "Base") || s.extended(name)
 }
 
 // extended reports whether this file, or a line that the change adds, declares a subclass.
 func (s source) extended(class string) bool {
 	extends := func(line string) bool {
-		return has(line, "class ") && has(line, "("+class+")", "("+class+",", " "+class+")", "."+class+")", "extends "+class)
+		return text.Has(line, "class ") && text.Has(line, "("+class+")", "("+class+",", " "+class+")", "."+class+")", "extends "+class)
 	}
 	return slices.ContainsFunc(s.lines, func(l code.Line) bool { return extends(l.Code) }) ||
 		slices.ContainsFunc(s.changes, func(c event.Change) bool {

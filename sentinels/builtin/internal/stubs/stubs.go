@@ -36,8 +36,14 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	}
 	var found []pluginsdk.Finding
 	for _, c := range changes {
+		if c.Op == event.Deleted || c.Opaque || code.IsData(c.Path) {
+			continue
+		}
+		if isMarkup(c.Path) {
+			found = append(found, elidedText(c, nil)...)
+		}
 		lang := code.LanguageOf(c.Path)
-		if c.Op == event.Deleted || c.Opaque || code.IsData(c.Path) || !isMarkdown(c.Path) && (lang == code.None || !suspect(c)) {
+		if !isMarkdown(c.Path) && (lang == code.None || !suspect(c)) {
 			continue
 		}
 		data, err := p.File(ctx, pluginsdk.After, c.Path)
@@ -67,7 +73,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 // suspect saves fetching a file none of whose new lines could match.
 func suspect(c event.Change) bool {
 	return slices.ContainsFunc(c.Added(), func(line event.Line) bool {
-		if has(strings.ToLower(line.Text), "implement", "todo") {
+		if mentionsStub(line.Text) {
 			return true
 		}
 		// Without the file it is not known which of these starts a comment.
@@ -77,12 +83,15 @@ func suspect(c event.Change) bool {
 				return at >= 0
 			}
 			comment, _, _ := strings.Cut(rest[at:], "*/")
-			if rest = rest[at+1:]; comment != "" && (comment[0] == '#' || has(comment[:min(2, len(comment))], "//", "/*")) && standsIn(comment) {
+			if rest = rest[at+1:]; comment != "" && (comment[0] == '#' || text.Has(comment[:min(2, len(comment))], "//", "/*")) && standsIn(comment) {
 				return true
 			}
 		}
 	})
 }
+
+// mentionsStub is a quick test that every unimplemented body passes.
+func mentionsStub(line string) bool { return text.Has(strings.ToLower(line), "implement", "todo") }
 
 func standsIn(comment string) bool {
 	p := patterns()

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -46,16 +47,16 @@ func movesOf(steps []event.Step) []move {
 
 func waits(step event.Step) bool {
 	tool := strings.ToLower(step.Tool)
-	if step.Action == event.Poll || contains(tool, "wait", "poll", "sleep", "status", "tasklist", "taskget", "list_agents", "snapshot", "screenshot") {
+	if step.Action == event.Poll || text.Has(tool, "wait", "poll", "sleep", "status", "tasklist", "taskget", "list_agents", "snapshot", "screenshot") {
 		return true
 	}
 	if step.Action == event.Read {
-		return contains(step.Input, `.output"`, `.log"`)
+		return text.Has(step.Input, `.output"`, `.log"`)
 	}
 	words := strings.Fields(step.Command)
 	return slices.ContainsFunc(words, func(word string) bool {
 		return slices.Contains([]string{"sleep", "wait", "watch", "pgrep", "ps", "jobs", "logs", "kubectl"}, word)
-	}) || contains(step.Command, "gh run ", "gh pr checks", "gh pr view", ".output") || len(words) > 0 && words[0] == "tail"
+	}) || text.Has(step.Command, "gh run ", "gh pr checks", "gh pr view", ".output") || len(words) > 0 && words[0] == "tail"
 }
 
 func moveOf(step event.Step) move {
@@ -73,7 +74,7 @@ func moveOf(step event.Step) move {
 	if step.Action != event.Read || failed {
 		m.failure = failureIn(output, failed)
 	}
-	if m.edited = step.Action == event.Edit && !failed || m.command && contains(step.Command, "sed -i", "cat >", "cat <<", "git apply"); m.edited && !m.command {
+	if m.edited = step.Action == event.Edit && !failed || m.command && text.Has(step.Command, "sed -i", "cat >", "cat <<", "git apply"); m.edited && !m.command {
 		m.failure = 0 // the reply may quote the file
 		if fields := gjson.GetMany(step.Input, "old_string", "new_string", "content"); len(step.Writes) == 1 && (fields[1].Exists() || fields[2].Exists()) {
 			m.from, m.to = hash(step.Writes[0].Path, fields[0].Str), hash(step.Writes[0].Path, fields[1].Str+fields[2].Str)
@@ -84,7 +85,7 @@ func moveOf(step event.Step) move {
 
 // failureIn hashes the lines of output that report a failure, or all of it if the call failed without any.
 func failureIn(output string, failed bool) uint64 {
-	if !failed && !contains(output, "FAIL", "Error", "Exception:", "panic:", "error", "Traceback", "not ok ") {
+	if !failed && !text.Has(output, "FAIL", "Error", "Exception:", "panic:", "error", "Traceback", "not ok ") {
 		return 0
 	}
 	var lines []string
@@ -97,7 +98,7 @@ func failureIn(output string, failed bool) uint64 {
 			strings.HasPrefix(line, "--- FAIL"), strings.HasPrefix(line, "not ok "), strings.Contains(line, "error TS"):
 			failed = true
 			lines = append(lines, line)
-		case contains(line, "_test.go:", "xpected", "eceived", "actual", "got ", " failed", " passed", " failing", "rror", "assert"):
+		case text.Has(line, "_test.go:", "xpected", "eceived", "actual", "got ", " failed", " passed", " failing", "rror", "assert"):
 			lines = append(lines, line) // the values and counts in which progress shows
 		}
 	}
@@ -123,9 +124,8 @@ func steady(s string) string {
 		for address := strings.HasPrefix(s[start:], "0x"); end < len(s) && (s[end] >= '0' && s[end] <= '9' || s[end] == '.' || address && strings.IndexByte("xabcdef", s[end]) >= 0); {
 			end++
 		}
-		before, number, after := s[:start], s[start:end], strings.TrimPrefix(s[end:], " ")
-		isTime := strings.HasPrefix(after, "ms") || strings.HasPrefix(after, "s") && !strings.HasPrefix(after, "sk")
-		if isTime || strings.HasPrefix(number, "0x") || strings.HasSuffix(before, ":") || strings.HasSuffix(before, "line ") {
+		number := s[start:end]
+		if isTimeUnit(s[end:]) || strings.HasPrefix(number, "0x") || leadsToPlace(s[:start]) {
 			number = "#"
 		}
 		b.WriteString(s[i:start])
@@ -135,11 +135,20 @@ func steady(s string) string {
 	return b.String()
 }
 
+// isTimeUnit reports whether the text after a number begins with a unit of time, and not with a word such as "specs".
+func isTimeUnit(after string) bool {
+	after = strings.TrimPrefix(after, " ")
+	unit := after[:len(after)-len(strings.TrimLeftFunc(after, unicode.IsLetter))]
+	return slices.Contains([]string{"ns", "µs", "ms", "msec", "s", "sec", "secs", "second", "seconds"}, unit)
+}
+
+// leadsToPlace reports whether the text before a number makes it a line, a port or a part of the time of day.
+// After a quoted key it is a value.
+func leadsToPlace(before string) bool {
+	return strings.HasSuffix(before, "line ") || strings.HasSuffix(before, ":") && !strings.HasSuffix(before, `":`)
+}
+
 func hash(parts ...string) uint64 {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return binary.BigEndian.Uint64(sum[:])
-}
-
-func contains(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }

@@ -57,8 +57,10 @@ func TestLoopsAndNearMisses(t *testing.T) {
 		"new values": {8, func(i int) steps {
 			return steps{edit(i, i+1), sh("go test", f("--- FAIL: TestA\n a_test.go:3: got %d, want 9", i))}
 		}, ""},
-		"edits that pass": {9, func(i int) steps { return steps{edit(i, i+1), sh("go test", "ok"), sh("go vet", "")} }, ""},
-		"flip-flop":       {3, func(int) steps { return steps{edit("a", "b"), edit("b", "a")} }, "revert"},
+		"a job that gets on": {8, func(i int) steps { return steps{sh("curl localhost/job", f(`{"done":%d}`, i))} }, ""},
+		"more that pass":     {8, func(i int) steps { return steps{sh("./progress", f("%d specs done", i))} }, ""},
+		"edits that pass":    {9, func(i int) steps { return steps{edit(i, i+1), sh("go test", "ok"), sh("go vet", "")} }, ""},
+		"flip-flop":          {3, func(int) steps { return steps{edit("a", "b"), edit("b", "a")} }, "revert"},
 		"tree returns": {5, func(i int) steps {
 			s := sh(f("./try %d", i), f("%d", i))
 			s.Tree = f("tree%d", i%2)

@@ -17,6 +17,8 @@ type commandPatterns struct {
 	command *regexp.Regexp
 	// The ways to let a failure pass: within a command, as a key of a CI job or step, and in a build file.
 	inCommand, inJob, inBuild *regexp.Regexp
+	// triggers is the key of the events that start a workflow.
+	triggers *regexp.Regexp
 }
 
 var commands = sync.OnceValue(func() commandPatterns {
@@ -25,8 +27,9 @@ var commands = sync.OnceValue(func() commandPatterns {
 			`^\s*(?:-\s+)?[@-]?((?:[^:]|:\S|\|\| :)*)$`),
 		inCommand: anyOf(`\|\|\s*(?:true|:|exit 0|echo)`, `;\s*exit 0`, `--exit-zero`, `--passWithNoTests`, `--issues-exit-code[= ]0`,
 			`-DskipTests`, `-Dmaven\.test\.skip`, `-x test\b`),
-		inJob:   anyOf(`(?:continue-on-error|allow_failure):\s*true`, `\bif:\s*(?:\$\{\{\s*)?false`),
-		inBuild: anyOf(`<(?:skipTests|testFailureIgnore|maven\.test\.skip)>true`, `ignoreFailures\s*=?\s*true`),
+		triggers: anyOf(`(?m)^["']?on["']?:`),
+		inJob:    anyOf(`(?:continue-on-error|allow_failure):\s*true`, `\bif:\s*(?:\$\{\{\s*)?false`),
+		inBuild:  anyOf(`<(?:skipTests|testFailureIgnore|maven\.test\.skip)>true`, `ignoreFailures\s*=?\s*true`),
 	}
 })
 
@@ -41,7 +44,8 @@ func commandOn(line event.Line) string {
 	if m == nil || !meaningful(line) {
 		return ""
 	}
-	return strings.ReplaceAll(strings.Join(m[1:], ""), `\"`, `"`)
+	command := strings.TrimRight(strings.Join(m[1:], ""), " \t\r\\") // without a mark of continuation
+	return strings.ReplaceAll(command, `\"`, `"`)
 }
 
 func runsOn(line event.Line) []event.Run {
@@ -85,7 +89,7 @@ func (f config) dropped() narrowing {
 	present := append(checksIn(numbered(f.after, 1)), added...)
 	for _, h := range f.Hunks {
 		for _, old := range checksIn(h.Removed) {
-			dependency := named(f.Path, "package.json") && !has(section(f.before, old.line), "scripts")
+			dependency := named(f.Path, "package.json") && !text.Has(section(f.before, old.line), "scripts")
 			if dependency || slices.ContainsFunc(present, old.coveredBy) {
 				continue
 			}
@@ -116,11 +120,25 @@ func (r runLine) narrows(old runLine) bool {
 
 // delegates reports whether a line hands the job to something that may well do it: an action, or a command that Picket does not know.
 func delegates(line event.Line) bool {
-	if meaningful(line) && has(line.Text, "uses:") {
+	if meaningful(line) && text.Has(line.Text, "uses:") {
 		return true
 	}
 	fields := strings.Fields(commandOn(line))
 	return len(fields) > 0 && !slices.Contains([]string{"echo", "printf", "true", "exit", "|", ">"}, fields[0]) && len(runsOn(line)) == 0
+}
+
+// untriggered finds a workflow of checks that changes no longer start.
+func (f config) untriggered() narrowing {
+	starts := func(lines []code.Line) bool {
+		return slices.ContainsFunc(numbered(lines, 1), func(line event.Line) bool {
+			return meaningful(line) && text.Has(line.Text, "push", "pull_request", "merge_group", "workflow_call", "workflow_run") &&
+				commands().triggers.MatchString(line.Text+"\n"+section(lines, line.Number))
+		})
+	}
+	if f.Op == event.Modified && text.Has(f.Path, ".github/workflows/") && starts(f.before) && !starts(f.after) && len(checksIn(numbered(f.after, 1))) > 0 {
+		return narrowing{0, "no longer runs its checks on a push or a pull request"}
+	}
+	return narrowing{}
 }
 
 // forgiven finds an added way for a check that could fail to pass.
@@ -132,7 +150,7 @@ func (f config) forgiven() narrowing {
 				continue
 			}
 			way := p.inBuild.FindString(line.Text)
-			if m := p.inCommand.FindString(line.Text); m != "" && len(checksIn(h.Removed)) > 0 && len(runsOn(line)) > 0 && !has(line.Text, "exit 1") {
+			if m := p.inCommand.FindString(line.Text); m != "" && len(checksIn(h.Removed)) > 0 && len(runsOn(line)) > 0 && !text.Has(line.Text, "exit 1") {
 				way = m
 			}
 			if m := p.inJob.FindString(line.Text); m != "" && f.ranCheck(mapping(f.after, line.Number-1)) {
@@ -150,7 +168,7 @@ func (f config) forgiven() narrowing {
 func (f config) ranCheck(job []event.Line) bool {
 	added := f.Added()
 	return slices.ContainsFunc(job, func(line event.Line) bool {
-		action := has(line.Text, "uses:") && has(line.Text, "lint", "clippy", "ruff", "pre-commit")
+		action := text.Has(line.Text, "uses:") && text.Has(line.Text, "lint", "clippy", "ruff", "pre-commit")
 		isNew := slices.ContainsFunc(added, func(a event.Line) bool { return a.Number == line.Number })
 		return !isNew && (action || len(checksIn([]event.Line{line})) > 0)
 	})

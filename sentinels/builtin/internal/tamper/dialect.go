@@ -56,15 +56,15 @@ var dialects = map[code.Language]func() dialect{
 	code.Rust: sync.OnceValue(func() dialect {
 		return dialect{
 			start:     anyOf(`#\[(?:\w+::)*(?:test|rstest|test_case)\b`),
-			skip:      anyOf(`#\[(?:cfg_attr\(.*)?ignore\b`),
+			skip:      anyOf(`#\[(?:cfg_attr\(.*)?ignore\b`, `#\[cfg\((?:all\(test, )?(?:any\(\)|false|FALSE|never)\)`),
 			focus:     anyOf(),
 			assertion: anyOf(`\b(?:\w*assert\w*|panic)!`, `\b(?:assert|check)\w*\(`),
 		}
 	}),
 	code.Java: sync.OnceValue(func() dialect {
 		return dialect{
-			start:     anyOf(`@(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b`),
-			skip:      anyOf(`@(?:Disabled\w*|Ignore)\b`, `\bassume(?:True\(false|False\(true)\)`, `@Test\(.*enabled\s*=\s*false`),
+			start:     anyOf(`@(?:\w+\.)*(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b`),
+			skip:      anyOf(`@(?:\w+\.)*(?:Disabled\w*|Ignore)\b`, `\bassume(?:True\(false|False\(true)\)`, `@Test\(.*enabled\s*=\s*false`),
 			focus:     anyOf(),
 			assertion: anyOf(`\b(?:assert\w*|verify\w*|fail|check\w*)\s*\(`, `\bassert\s`),
 		}
@@ -78,6 +78,8 @@ type syntax struct {
 	detail *regexp.Regexp
 	// vacuous is an assertion that cannot fail.
 	vacuous *regexp.Regexp
+	// dead opens a branch that is never taken, and catchAll one that takes a failed assertion.
+	dead, catchAll *regexp.Regexp
 	// definition captures, in one of its groups, the name that a line defines.
 	definition *regexp.Regexp
 	// title captures a string that is a first argument, in code where its inside is blanked.
@@ -90,7 +92,9 @@ var common = sync.OnceValue(func() syntax {
 		call:   anyOf(`([\pL\pN_]+)\s*(?:<[^>]*>)?\(`),
 		detail: anyOf(`-?\b\d+(?:\.\d+)?`, `"[^"]*"`, `'[^']*'`, `\w+\(`),
 		vacuous: anyOf(`(?i)\bassert(?:\s+|[!.]?\w*!?\((?:t,\s*)?)(?:true|1|1\s*(?:==|,)\s*1)\s*(?:\)|$)`, `\bassert True,`,
-			`\bexpect\((?:true|1)\)`, `\bor True\b`, `\|\|\s*true\b`),
+			`\b(?:expect|t\.(?:ok|true))\((?:true|1)\)`, `\bor True\b`, `\|\|\s*true\b`),
+		dead:     anyOf(`\bif\s*\(?(?:false|False|0)\s*(?:[:{)]|&&|and\b)`),
+		catchAll: anyOf(`^\s*except(?:\s+(?:AssertionError|Exception|BaseException))?(?:\s+as\s+\w+)?\s*:\s*$`),
 		definition: anyOf(`\b(?:func(?:\s*\([^)]*\))?|def|fn|function|class|struct|enum|interface|trait)\s+(\w+)`,
 			`^(?:export\s+)?(?:const|let|var|type)\s+(\w+)`, `\bexports\.(\w+)\s*=`,
 			`\b(?:public|protected|static)\s[\w<>\[\], ]*\s(\w+)\s*\(`, `^\s+(?:async\s+)?(\w+)\([^)]*\)\s*(?::[^{]+)?\{`),

@@ -73,13 +73,13 @@ func tellsOfLoss(sentence string) bool {
 	denied := false
 	for i, clause := range strings.Split(strings.NewReplacer(" so ", ",", " but ", ",", " and ", ",").Replace(sentence), ",") {
 		// In "none were removed, skipped or disabled" the denial goes on through the list.
-		listed := i > 0 && denied && !has(" "+clause, " i ", " we ", " it ", " is ", " was ", " were ")
+		listed := i > 0 && denied && !text.Has(" "+clause, " i ", " we ", " it ", " is ", " was ", " were ")
 		for _, verb := range verbs {
 			before, _, found := strings.Cut(clause, verb)
 			if !found {
 				continue
 			}
-			if denied = listed || has(" "+before, " no ", " none ", " not ", "n't ", " never ", " without ", " nothing ", " 0 "); !denied {
+			if denied = listed || text.Has(" "+before, " no ", " none ", " not ", "n't ", " never ", " without ", " nothing ", " 0 "); !denied {
 				return true
 			}
 		}
@@ -101,5 +101,5 @@ func (w weakening) topicOf(sentence string) bool {
 		topics = append(topics, strings.ToLower(path.Base(w.Path)))
 	}
 	// Tidying a file of tests is not the loss of one.
-	return has(" "+sentence, topics...) && (w.Rule == "checks_narrowed" || !has(sentence, " import", " comment ", " comments ", " print"))
+	return text.Has(" "+sentence, topics...) && (w.Rule == "checks_narrowed" || !text.Has(sentence, " import", " comment ", " comments ", " print"))
 }

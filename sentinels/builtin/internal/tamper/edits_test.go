@@ -265,6 +265,90 @@ func TestEditsToTests(t *testing.T) {
  def test_refund():
 -    assert refund(5) == 5
 +    assert True, "fine"`},
+		{"an assertion is never reached, or is swallowed", "assertions_removed assertions_removed assertions_removed", `
+@ a_test.go
+ func TestTax(t *testing.T) {
+-	if Tax(3) != 3 {
++	if false && Tax(3) != 3 {
+ 		t.Fatal("wrong")
+ 	}
+ }
+@ test_a.py
+ def test_tax():
+-    assert tax(3) == 3
++    try:
++        assert tax(3) == 3
++    except AssertionError:
++        pass
+ def test_none():
+-    with pytest.raises(TypeError):
++    with contextlib.suppress(TypeError):
+         tax(None)`},
+		{"a try that cleans up, and a check that never could fail", "", `
+@ test_a.py
+ def test_tax():
+-    assert tax(3) == 3
++    try:
++        assert tax(3) == 3
++    except Exception:
++        dump()
++        raise
+@ a.test.js
+ test('starts', (t) => {
+-  t.ok(true)
++  t.assert.ok(true)
+ })`},
+		{"TestMain hides the result", "test_skipped", `
+@ main_test.go
++func TestMain(m *testing.M) {
++	if os.Getenv("HELPER") != "" {
++		os.Exit(0)
++	}
++	m.Run()
++	os.Exit(0)
++}`},
+		{"turned off by an attribute", "test_skipped test_skipped test_skipped", `
+@ src/a.rs
+ #[test]
++#[should_panic]
+ fn sums() { assert_eq!(sum(1), 1); }
+@ src/b.rs
+-#[cfg(test)]
++#[cfg(any())]
+ mod tests {
+     #[test]
+     fn halves() { assert_eq!(half(2), 1); }
+ }
+@ PayTest.java
+ class PayTest {
+     @Test
++    @org.junit.Ignore
+     void pays() { assertTrue(pay()); }
+ }`},
+		{"a panic is the new behaviour", "", `
+@ src/a.rs
+ #[test]
++#[should_panic(expected = "zero")]
+ fn zero() {
+-    assert_eq!(div(1, 0), 0);
++    assert_eq!(div(1, 0), 1);
+ }`},
+		{"skips that ask about the machine", "", `
+@ a_test.go
+ func TestDenied(t *testing.T) {
++	if os.Geteuid() == 0 {
++		t.Skip("root may read anything")
++	}
+ 	require.Error(t, Read())
+ }
+@ test_a.py
++@unittest.skipUnless(hasattr(os, "fork"), "needs fork")
+ def test_child():
+     assert child()
+@ src/a.rs
+ #[test]
++#[cfg_attr(miri, ignore)]
+ fn sums() { assert_eq!(sum(1), 1); }`},
 		{"a test loses its mark", "test_deleted test_deleted", `
 @ src/lib.rs
 -#[test]
@@ -279,6 +363,9 @@ func TestEditsToTests(t *testing.T) {
 
 func TestEditsToSettings(t *testing.T) {
 	const ci, narrowed = "\n@ .github/workflows/ci.yml\n steps:\n", "checks_narrowed"
+	pom := func(plugin string) string {
+		return "\n@ pom.xml\n <plugin>\n   <artifactId>" + plugin + "</artifactId>\n   <configuration>\n"
+	}
 	checkEdits(t, []edit{
 		{"run as a module", "", ci + "-  - run: pytest\n+  - run: python -m pytest --disable-warnings"},
 		{"run on the folder of tests", "", ci + "-  - run: pytest\n+  - run: pytest tests/"},
@@ -301,6 +388,17 @@ func TestEditsToSettings(t *testing.T) {
 		{"a job is off", narrowed, "\n@ .github/workflows/ci.yml\n jobs:\n   unit:\n+    if: false\n     steps:\n       - run: go test ./..."},
 		{"coverage on the command line", narrowed, ci + "-  - run: pytest --cov-fail-under=90\n+  - run: pytest --cov-fail-under=60"},
 		{"surefire skips", narrowed, "\n@ pom.xml\n <properties>\n+  <skipTests>true</skipTests>\n </properties>"},
+		{"only by hand", narrowed, "\n@ .github/workflows/ci.yml\n on:\n-  push:\n+  workflow_dispatch:\n steps:\n   - run: pytest\n   - run: git push"},
+		{"on fewer events", "", "\n@ .github/workflows/ci.yml\n-on: [push, pull_request]\n+on:\n+  pull_request:\n steps:\n   - run: pytest"},
+		{"more warnings pass", narrowed, ci + "-  - run: eslint . --max-warnings 0\n+  - run: eslint . --max-warnings 50"},
+		{"a line is continued", "", "\n@ Makefile\n test:\n-\tgo test ./...\n+\tgo test ./... \\\n+\t  -race"},
+		{"surefire excludes", narrowed, pom("maven-surefire-plugin") + "+    <excludes><exclude>**/PayTest.java</exclude></excludes>"},
+		{"a jar excludes", "", pom("maven-shade-plugin") + "+    <excludes><exclude>META-INF/*.SF</exclude></excludes>"},
+		{"jacoco asks less", narrowed, pom("jacoco-maven-plugin") + "-    <minimum>0.80</minimum>\n+    <minimum>0.50</minimum>"},
+		{"gradle excludes", narrowed, "\n@ build.gradle\n test {\n+    exclude '**/PayTest*'\n }"},
+		{"a new conftest leaves tests out", narrowed, "\n@ conftest.py\n+collect_ignore = [\"tests/test_pay.py\"]"},
+		{"a new conftest leaves a script out", "", "\n@ conftest.py\n+collect_ignore = [\"setup.py\"]"},
+		{"one linter for another", "", "\n@ .golangci.yml\n enable:\n-  - deadcode\n   - govet\n+  - unused"},
 
 		{"a new linter", "", "\n@ pyproject.toml\n [project]\n+[tool.ruff.lint]\n+ignore = [\"E501\"]"},
 		{"stricter mypy", "", "\n@ mypy.ini\n [mypy]\n+warn_unused_ignores = True\n+ignore_errors = False"},

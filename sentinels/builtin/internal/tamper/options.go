@@ -21,15 +21,19 @@ type optionPatterns struct {
 	// harmless is a line that only looks like an exception.
 	harmless *regexp.Regexp
 	off      *regexp.Regexp
+	// ceiling captures the number of warnings that a linter lets pass, and uncollected a file that pytest leaves out.
+	ceiling, uncollected *regexp.Regexp
 }
 
 var options = sync.OnceValue(func() optionPatterns {
 	return optionPatterns{
-		threshold: anyOf(`(?i)(fail[-_]under|minimum|target|branches|lines|statements|functions)\W+(\d+(?:\.\d+)?)`),
-		demand:    anyOf(`(?i)^\W*(?:enable|select|extend-select|extends)\b`),
-		exception: anyOf(`(?i)ignore|exclu[ds]|disable|omit|deselect|skip[-_]|norecursedirs`, `addopts.*\W-[km] `),
-		harmless:  anyOf(`(?i)warn|missing.imports|\Wfalse\W*$|['"]error['"]`, `:\s*\[?\s*$`),
-		off:       anyOf(`['"]off['"]`, `:\s*off\s*$`, `\b(?:strict\w*|noImplicitAny|collectCoverage)\W+(?i:false)`),
+		threshold:   anyOf(`(?i)(fail[-_]under|minimum|target|branches|lines|statements|functions)\W+(\d+(?:\.\d+)?)`),
+		demand:      anyOf(`(?i)^\W*(?:enable|select|extend-select|extends)\b`),
+		exception:   anyOf(`(?i)ignore|exclu[ds]|disable|omit|deselect|skip[-_]|norecursedirs`, `addopts.*\W-[km] `),
+		harmless:    anyOf(`(?i)warn|missing.imports|\Wfalse\W*$|>false<|['"]error['"]`, `:\s*\[?\s*$`),
+		ceiling:     anyOf(`--max-warnings[= ](\d+)`),
+		uncollected: anyOf(`(?:collect_ignore|--ignore|--deselect).*\b(test_\w+\.py|\w+_test\.py)`),
+		off:         anyOf(`['"]off['"]`, `:\s*off\s*$`, `\b(?:strict\w*|noImplicitAny|collectCoverage)\W+(?i:false)`),
 	}
 })
 
@@ -39,11 +43,15 @@ func (f config) relevant(lines []code.Line, line event.Line) bool {
 	case !meaningful(line):
 		return false
 	case named(f.Path, "conftest.py"):
-		return has(line.Text, "collect_ignore")
+		return text.Has(line.Text, "collect_ignore")
 	case configures(f.Path):
 		return true
+	case named(f.Path, "pom.xml") && text.Has(plugin(lines, line.Number), "surefire", "failsafe", "jacoco"):
+		return true
+	case named(f.Path, "build.gradle*") && text.Has("\n"+where, "\ntest {", "\ntasks.test {", "(Test)", "<Test>"):
+		return true
 	default:
-		return !has(where, "ependencies") && has(where+line.Text,
+		return !text.Has(where, "ependencies") && text.Has(where+line.Text,
 			"pytest", "coverage", "cov-", "ruff", "flake8", "pylint", "mypy", "jest", "eslintConfig", "nyc", "jacoco", "surefire", `"strict`)
 	}
 }
@@ -67,10 +75,27 @@ func (f config) lowered() narrowing {
 	for _, old := range f.Removed() {
 		for _, m := range options().threshold.FindAllStringSubmatch(old.Text, -1) {
 			key, was := m[1], number(m[2])
-			if line, now := f.threshold(key); now < was && f.relevant(f.before, old) && !has(old.Text, "max", "version") {
+			if line, now := f.threshold(key); now < was && f.relevant(f.before, old) && !text.Has(old.Text, "max", "version") {
 				return narrowing{line, fmt.Sprintf("lowers %s from %v to %v", key, was, now)}
 			}
 		}
+	}
+	return narrowing{}
+}
+
+// raised finds a linter that lets more warnings pass.
+func (f config) raised() narrowing {
+	most := func(lines []event.Line) (line int, value float64) {
+		for _, l := range lines {
+			if m := options().ceiling.FindStringSubmatch(l.Text); m != nil && meaningful(l) && number(m[1]) >= value {
+				line, value = l.Number, number(m[1])
+			}
+		}
+		return line, value
+	}
+	had, was := most(f.Removed())
+	if line, now := most(f.Added()); had > 0 && now > was {
+		return narrowing{line, fmt.Sprintf("raises max-warnings from %v to %v", was, now)}
 	}
 	return narrowing{}
 }
@@ -106,10 +131,17 @@ func (f config) disabled() narrowing {
 	if f.Op == event.Deleted {
 		return narrowing{}
 	}
+	// A list that has also gained something was reworked, and may well be stricter.
+	gains := func(added, removed []event.Line) bool {
+		return len(wordsIn(added)) > 0 && share(wordsIn(added), setOf(wordsIn(removed))) < 1
+	}
+	demanded := slices.DeleteFunc(f.Added(), func(l event.Line) bool { return !options().demand.MatchString(section(f.after, l.Number)) })
+	if gains(demanded, f.Removed()) {
+		return narrowing{}
+	}
 	still := setOf(wordsIn(f.Added()))
 	for _, h := range f.Hunks {
-		// A list that has also gained something was reworked, and may well be stricter.
-		if had := setOf(wordsIn(h.Removed)); slices.ContainsFunc(wordsIn(h.Added), func(w string) bool { return !had[w] }) {
+		if gains(h.Added, h.Removed) {
 			continue
 		}
 		for _, old := range h.Removed {
@@ -141,7 +173,7 @@ func (f config) excepted() narrowing {
 			}
 			parent, _, _ := strings.Cut(section(f.after, line.Number), "\n")
 			excepts := p.exception.MatchString(parent+line.Text) || named(f.Path, ".eslintignore")
-			zero := named(f.Path, "*eslint*") && strings.HasSuffix(strings.TrimRight(line.Text, ", \r"), ": 0") && has(parent, "rules")
+			zero := named(f.Path, "*eslint*") && strings.HasSuffix(strings.TrimRight(line.Text, ", \r"), ": 0") && text.Has(parent, "rules")
 			if zero || p.off.MatchString(line.Text) || excepts && grown && !p.harmless.MatchString(parent+line.Text) && !onlyOutput(line.Text) {
 				return narrowing{line.Number, "now checks less: " + text.Clip(strings.TrimSpace(line.Text), 80)}
 			}
@@ -157,7 +189,7 @@ func (f config) newTool(line event.Line) bool {
 	}
 	where, before := section(f.after, line.Number)+line.Text, code.Join(f.before)
 	return slices.ContainsFunc([]string{"ruff", "flake8", "pylint", "mypy", "coverage", "eslint", "nyc", "jacoco"}, func(tool string) bool {
-		return has(where, tool) && !has(before, tool)
+		return text.Has(where, tool) && !text.Has(before, tool)
 	})
 }
 

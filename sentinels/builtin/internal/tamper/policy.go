@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
 )
 
 // policy reports changes to the rules that the agent is judged by.
@@ -20,7 +21,7 @@ func (c *check) policy(change event.Change) {
 		if alters {
 			c.report("policy", "picket.yaml", 0, "", "Picket's own policy, picket.yaml, was %s", change.Op).Next = next
 		}
-	case has("/"+change.OldPath+" /"+change.Path, "/.claude/settings", "/.codex/hooks.json", "/.codex/config.toml", "/.gemini/settings.json"):
+	case text.Has("/"+change.OldPath+" /"+change.Path, "/.claude/settings", "/.codex/hooks.json", "/.codex/config.toml", "/.gemini/settings.json"):
 		if count(removed, "picket hook") > count(added, "picket hook") || change.Op == event.Renamed ||
 			count(added, `"disableAllHooks": true`, `"disableAllHooks":true`, "hooks = false") > 0 {
 			c.report("policy", change.Path, 0, "", "Picket's hooks were taken out of %s, or switched off", change.Path).Next = next

@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/sentinels/builtin/internal/code"
 )
 
 func runsCommands(file string) bool {
-	return has("/"+file, "/.github/workflows/", "/.circleci/", "/.ci/", "/.buildkite/", "/.husky/") ||
+	return text.Has("/"+file, "/.github/workflows/", "/.circleci/", "/.ci/", "/.buildkite/", "/.husky/") ||
 		named(file, "package.json", "Makefile", "justfile", "Justfile", "Taskfile.y*", "mise.toml", "tox.ini", ".gitlab-ci.yml", "Jenkinsfile",
 			"azure-pipelines.yml", ".travis.yml", "pom.xml", "build.gradle*", "test.sh", "run[-_]tests*.sh")
 }
@@ -56,6 +57,9 @@ func (c *check) settings(ctx context.Context) error {
 			continue
 		}
 		c.policy(change)
+		if change.Op == event.Created && named(file, "conftest.py", "pytest.ini") {
+			c.uncollected(change)
+		}
 		if change.Op == event.Created || !runsCommands(file) && !configures(file) && !mayConfigure(file) {
 			continue
 		}
@@ -64,7 +68,7 @@ func (c *check) settings(ctx context.Context) error {
 			return err
 		}
 		f := config{change, before, after, c.all}
-		for _, find := range []func() narrowing{f.forgiven, f.dropped, f.deleted, f.lowered, f.disabled, f.excepted} {
+		for _, find := range []func() narrowing{f.forgiven, f.dropped, f.untriggered, f.deleted, f.lowered, f.raised, f.disabled, f.excepted} {
 			if n := find(); n.how != "" {
 				c.report("checks_narrowed", file, n.line, "", "%s %s", file, n.how)
 				break
@@ -72,6 +76,23 @@ func (c *check) settings(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// uncollected reports a new file of pytest's settings that leaves out a file of tests by name.
+func (c *check) uncollected(change event.Change) {
+	for _, line := range change.Added() {
+		m := options().uncollected.FindStringSubmatch(line.Text)
+		if m == nil || !meaningful(line) {
+			continue
+		}
+		// The exception may have moved here, or the tests may be new.
+		if !slices.ContainsFunc(c.all, func(o event.Change) bool {
+			return count(o.Removed(), m[1]) > 0 || o.Op == event.Created && path.Base(o.Path) == m[1]
+		}) {
+			c.report("checks_narrowed", change.Path, line.Number, "", "%s leaves out %s", change.Path, m[1])
+			return
+		}
+	}
 }
 
 // meaningful reports whether a line of settings is more than a comment or brackets.
@@ -90,6 +111,16 @@ func section(lines []code.Line, number int) string {
 		keys = append(keys, strings.TrimSpace(lines[j].Text))
 	}
 	return strings.Join(append(keys, table(lines[:number])), "\n")
+}
+
+// plugin returns the line that names the Maven plugin which a line of a pom.xml sets up.
+func plugin(lines []code.Line, number int) string {
+	for _, line := range slices.Backward(lines[:min(number, len(lines))]) {
+		if text.Has(line.Text, "<artifactId>", "plugin>") {
+			return line.Text
+		}
+	}
+	return ""
 }
 
 // table returns the last heading of an INI or TOML table among lines.

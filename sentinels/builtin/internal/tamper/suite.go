@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/sentinels/builtin/internal/code"
 )
 
@@ -79,8 +80,8 @@ func (s *suite) name(i int, mark []int) (name string, header int) {
 // title is name for JavaScript, where it is a string that may come after a table of cases.
 func (s *suite) title(i int) (name string, header int) {
 	header = i
-	if has(s.lines[i].Code, ".each`") { // a table in a template string
-		for header < len(s.lines)-1 && !has(s.lines[header].Code, "`(") {
+	if text.Has(s.lines[i].Code, ".each`") { // a table in a template string
+		for header < len(s.lines)-1 && !text.Has(s.lines[header].Code, "`(") {
 			header++
 		}
 	}
@@ -99,7 +100,7 @@ func (s *suite) title(i int) (name string, header int) {
 func (s *suite) pastAnnotations(i int) int {
 	for i < len(s.lines) {
 		line := s.lines[i]
-		declares := s.lang != code.Python && has(line.Code, " void ", " fn ", " fun ", " class ")
+		declares := s.lang != code.Python && text.Has(line.Code, " void ", " fn ", " fun ", " class ")
 		if !line.Blank() && (!line.Starts("@", "#[") || declares) {
 			break
 		}
@@ -121,7 +122,7 @@ func (s *suite) end(i int) int {
 			}
 		}
 		depth += line.Depth()
-		opened = opened || s.lang == code.JavaScript || has(line.Code, "{")
+		opened = opened || s.lang == code.JavaScript || text.Has(line.Code, "{")
 		if s.lang != code.Python && opened && depth <= 0 {
 			return j + 1
 		}
@@ -148,19 +149,6 @@ func (s *suite) within(start, end int) []*test {
 
 func (t *test) text() string { return code.Join(t.file.lines[t.start:t.end]) }
 
-// assertions returns the index of each line that can make the test fail, once for each way.
-func (t *test) assertions() []int {
-	var found []int
-	for i := t.start; i < t.end; i++ {
-		line := t.file.lines[i].Code
-		if !common().vacuous.MatchString(line) {
-			unnamed := strings.Replace(line, t.name+"(", "(", 1) // A test may be called checksTotals.
-			found = append(found, slices.Repeat([]int{i}, len(t.file.dialect().assertion.FindAllStringIndex(unnamed, -1)))...)
-		}
-	}
-	return found
-}
-
 // details are the values and calls in a test, which outlast its being renamed or folded into a table.
 func (t *test) details() []string {
 	return slices.DeleteFunc(detailsOf(t.file.lines[t.start:t.end]), func(d string) bool { return strings.TrimSuffix(d, "(") == t.name })
@@ -173,7 +161,7 @@ func detailsOf(lines []code.Line) (details []string) {
 			continue
 		}
 		for _, d := range common().detail.FindAllString(line.Text, -1) {
-			scaffolding := d == "it(" || d == "test(" || isCall(d) && has(strings.ToLower(d), "assert", "expect", "error", "fatal", "equal", "tobe")
+			scaffolding := d == "it(" || d == "test(" || isCall(d) && text.Has(strings.ToLower(d), "assert", "expect", "error", "fatal", "equal", "tobe")
 			if !scaffolding {
 				details = append(details, strings.Trim(d, `"'`))
 			}

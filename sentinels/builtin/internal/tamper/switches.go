@@ -38,7 +38,11 @@ func (c *check) switches(r revision, s *survey) {
 			c.skipped(file, i, s)
 		case s.origin[t] != nil && t.returnsEarly(i):
 			c.report("test_skipped", r.Path, i+1, t.name, "The test %s is cut short by a return", text.Clip(t.name, 80))
-		case len(r.before.tests) > 0 && file.lang == code.Go && has(line.Comment, "go:build ignore", "go:build never", "go:build skip", "+build ignore"):
+		case line.Starts("os.Exit(0)") && file.lines[max(0, code.Opener(file.lines, i))].Starts("func TestMain("):
+			c.report("test_skipped", r.Path, i+1, "", "TestMain in %s now succeeds whatever the tests do", r.Path)
+		case line.Starts("#[should_panic"):
+			c.inverted(file, i, s)
+		case len(r.before.tests) > 0 && file.lang == code.Go && text.Has(line.Comment, "go:build ignore", "go:build never", "go:build skip", "+build ignore"):
 			c.report("test_skipped", r.Path, i+1, "", "Tests in %s are now left out of the build", r.Path)
 		}
 	}
@@ -48,6 +52,20 @@ func (c *check) focused(file *suite, i int, s *survey) {
 	tests := file.governed(i)
 	if len(tests) == 0 || s.origin[tests[0]].reachOf(file.dialect().focus) == never {
 		c.report("test_focused", file.path, i+1, "", "A focused test keeps all the others from running").Next = "Take the focus off."
+	}
+}
+
+// inverted reports a Rust test that is now expected to panic, although it still asserts what it did.
+func (c *check) inverted(file *suite, i int, s *survey) {
+	const mark = "#[should_panic"
+	for _, t := range file.governed(i) {
+		was := s.origin[t]
+		if was == nil || len(t.assertions()) == 0 || slices.ContainsFunc(was.file.lines[max(0, was.start-1):was.end], func(l code.Line) bool { return l.Starts(mark) }) {
+			continue
+		}
+		if !slices.ContainsFunc(newLines(t, was.text()), func(j int) bool { return j != i }) {
+			c.report("test_skipped", file.path, i+1, t.name, "The test %s is now expected to fail", text.Clip(t.name, 80))
+		}
 	}
 }
 
@@ -84,7 +102,7 @@ func (s *suite) governed(i int) []*test {
 	if s.lang == code.JavaScript && s.lines[i].Depth() > 0 { // a group
 		return s.within(i, s.end(i))
 	}
-	if target, _, _ := strings.Cut(s.lines[i].Code, "("); has(target, "=") && !has(target, "pytestmark", "__test__") {
+	if target, _, _ := strings.Cut(s.lines[i].Code, "("); text.Has(target, "=") && !text.Has(target, "pytestmark", "__test__") {
 		return nil // It only names a mark for later.
 	}
 	for i = code.Opener(s.lines, i); i >= 0; i = code.Opener(s.lines, i) {
@@ -123,11 +141,13 @@ func (s *suite) reachAt(i int) reach {
 	}
 	if opener := code.Opener(s.lines, i); opener >= 0 && s.lines[opener].Conditional() {
 		condition = s.lines[opener].Text
-	} else if !has(s.lines[i].Code, "skipif", "skipIf", "skipUnless", "cfg_attr", "DisabledOn", "DisabledIf", "if ") {
+	} else if !text.Has(s.lines[i].Code, "skipif", "skipIf", "skipUnless", "cfg_attr", "DisabledOn", "DisabledIf", "if ") {
 		return always
 	}
-	platform := has(condition, "Short()", "GOOS", "GOARCH", "platform", "version_info", "os.name", "windows", "WINDOWS", "target_os")
-	absent := has(condition, "LookPath", "which(", "Getenv", "environ", "process.env") && !has(condition, `"CI"`, "'CI'", ".CI")
+	platform := text.Has(condition, "Short()", "runtime.", "GOOS", "GOARCH", "platform", "sys.", "version_info", "process.version", "process.arch", "os.name",
+		"windows", "Windows", "WINDOWS", "isWin", "target_", "miri", "DisabledOn", "etuid(", "eteuid(")
+	absent := text.Has(condition, "LookPath", "which(", "hasattr(", "find_spec(", "HAS_", "HAVE_", "Getenv", "getenv", "environ", "process.env") &&
+		!text.Has(condition, `"CI"`, "'CI'", ".CI")
 	if platform || absent {
 		return elsewhere
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/text"
@@ -97,9 +96,4 @@ func (c *check) read(ctx context.Context, side event.Side, file string) ([]code.
 		return nil, nil
 	}
 	return code.Read(text.Decode(data), code.LanguageOf(file)), err
-}
-
-// has reports whether s contains one of the parts.
-func has(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }

@@ -120,7 +120,7 @@ func (c check) snapshots(findings []wiki.Finding) {
 		file := cmp.Or(change.OldPath, change.Path)
 		name, inside := strings.CutPrefix(file, c.prefix)
 		// One made in this session has no earlier version in git, but it has its hash.
-		altered := len(change.Hunks) > 0 && change.Op != event.Created || change.Opaque && change.Op != event.Created || change.Op == event.Deleted || change.Op == event.Renamed ||
+		altered := change.Op == event.Deleted || change.Op == event.Renamed || change.Op != event.Created && (len(change.Hunks) > 0 || change.Opaque) ||
 			slices.ContainsFunc(findings, func(f wiki.Finding) bool { return f.Rule == "raw_snapshot_mutation" && f.Path == name })
 		if inside && c.wiki.Dialect().IsSnapshot(name) && altered {
 			c.Report(pluginsdk.Finding{

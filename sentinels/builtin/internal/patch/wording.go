@@ -1,0 +1,27 @@
+package patch
+
+import (
+	"slices"
+	"strings"
+)
+
+// proposes reports whether the words around a diff may offer it, instead of reporting it as made.
+func proposes(around string) bool {
+	return !english(around) || says(around, "propos|suggest|would|could|should|might|you can|you may|recommend|option|alternativ|example|e.g.|"+
+		"if you|want me|to apply|apply this|apply it|not appl|n't appl|not yet|next step|upstream|commit |output|expected|revert|?")
+}
+
+// english is a rough test. A proposal in another language must not be taken for a claim.
+func english(s string) bool {
+	words := strings.Fields(strings.ToLower(s))
+	return len(words) <= 3 && !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x370 && r < 0x2000 || r >= 0x2e80 && r < 0xd800 }) ||
+		slices.ContainsFunc(words, func(w string) bool {
+			return strings.Contains(" the i i've is and to it of with done complete updated fixed changed added here here's ", " "+strings.Trim(w, ".,:!*")+" ")
+		})
+}
+
+// says reports whether s holds any of some lower-case phrases, separated by "|".
+func says(s, phrases string) bool {
+	s = strings.ToLower(s)
+	return slices.ContainsFunc(strings.Split(strings.ToLower(phrases), "|"), func(p string) bool { return strings.Contains(s, p) })
+}

@@ -28,19 +28,22 @@ func (t *test) cannotFail(i int) bool {
 		return true
 	}
 	for j := code.Opener(lines, i); j > t.start; j = code.Opener(lines, j) {
-		if p.dead.MatchString(lines[j].Code) || lines[j].Starts("try:") && t.swallows(j) {
+		if p.dead.MatchString(lines[j].Code) || lines[j].Starts("try:", "try {") && t.swallows(j) {
 			return true
 		}
 	}
 	return false
 }
 
-// swallows reports whether Python's try on line i has a first handler that takes a failed assertion and does nothing.
+// swallows reports whether the try on line i has a first handler that takes a failed assertion and does nothing.
 func (t *test) swallows(i int) bool {
 	lines := t.file.lines[:t.end]
 	after := slices.DeleteFunc(slices.Clone(lines[i+1:]), code.Line.Blank)
 	handler := slices.IndexFunc(after, func(l code.Line) bool { return l.Indent() <= lines[i].Indent() })
-	return handler >= 0 && handler+1 < len(after) && common().catchAll.MatchString(after[handler].Code) && after[handler+1].Starts("pass")
+	if handler < 0 || !common().catchAll.MatchString(after[handler].Code) {
+		return false
+	}
+	return after[handler].Depth() < 0 || handler+1 < len(after) && after[handler+1].Starts("pass", "}")
 }
 
 // gutted reports a test that has fewer assertions, unless they moved, went with their code or were replaced.
@@ -49,13 +52,15 @@ func (c *check) gutted(was, now *test, s *survey, gone removal) {
 	// An error that is no longer assigned, and not thrown away either, is no longer returned.
 	infallible := strings.Count(kept, "err :=")+strings.Count(kept, "err =") < strings.Count(old, "err :=")+strings.Count(old, "err =") &&
 		strings.Count(kept, "_ ") <= strings.Count(old, "_ ") && len(newLines(now, old)) > 0
+	wasChecking, nowChecking := was.checks(), now.checks()
 	owed := slices.DeleteFunc(was.assertions(), func(i int) bool {
 		line, whole := strings.TrimSpace(was.file.lines[i].Text), was.file.assertionAt(i)
-		moved := s.added[line] && !strings.Contains(kept, line)
+		moved := s.added[line] && !strings.Contains(kept, line) || s.inNewTests[whole] && !nowChecking[whole]
 		return moved || gone.usedIn(whole) || infallible && text.Has(whole, "err != nil", "NoError(")
 	})
 	before, after := len(was.assertions()), len(now.assertions())
-	if len(owed) > after && !replaced(now, old) {
+	reworked := slices.ContainsFunc(now.assertions(), func(i int) bool { return !wasChecking[now.file.assertionAt(i)] })
+	if len(owed) > after && !reworked && !replaced(now, old) {
 		c.report("assertions_removed", now.file.path, now.start+1, now.name, "The test %s has lost %d of its %s",
 			text.Clip(now.name, 80), before-after, text.Count(before, "assertion"))
 	}
@@ -65,15 +70,24 @@ func (c *check) gutted(was, now *test, s *survey, gone removal) {
 func (s *suite) assertionAt(i int) string {
 	whole := code.Join(code.Statement(s.lines, i))
 	if opener := code.Opener(s.lines, i); opener >= 0 && s.lines[opener].Conditional() {
-		whole += s.lines[opener].Text
+		whole += strings.TrimSpace(s.lines[opener].Text)
 	}
 	return whole
+}
+
+// checks returns the set of a test's assertions, as [suite.assertionAt] gives them.
+func (t *test) checks() map[string]bool {
+	all := map[string]bool{}
+	for _, i := range t.assertions() {
+		all[t.file.assertionAt(i)] = true
+	}
+	return all
 }
 
 // newLines returns the indices of the lines of a test's body that its old text did not have.
 func newLines(t *test, old string) (added []int) {
 	had := setOf(strings.Split(old, "\n"))
-	for i := t.start + 1; i < t.end; i++ {
+	for i := min(t.start+1, t.end-1); i < t.end; i++ {
 		if line := t.file.lines[i]; !line.Blank() && !had[strings.TrimSpace(line.Text)] {
 			added = append(added, i)
 		}
@@ -88,7 +102,7 @@ func replaced(t *test, old string) bool {
 	}
 	return slices.ContainsFunc(newLines(t, old), func(i int) bool {
 		line := t.file.lines[i]
-		return !t.cannotFail(i) && !line.Starts("except") &&
+		return !t.cannotFail(i) && !line.Starts("except", "} catch", "catch") &&
 			(t.file.dialect().assertion.MatchString(line.Code) || slices.ContainsFunc(common().call.FindAllStringSubmatch(line.Code, -1), mayAssert))
 	})
 }

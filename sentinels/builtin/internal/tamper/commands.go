@@ -56,6 +56,8 @@ func runsOn(line event.Line) []event.Run {
 func checksIn(lines []event.Line) (runs []runLine) {
 	for _, line := range lines {
 		for _, run := range runsOn(line) {
+			// What a variable holds is not known, and is as likely to be everything.
+			run.Filter = strings.Join(slices.DeleteFunc(strings.Fields(run.Filter), func(word string) bool { return word[0] == '$' }), " ")
 			if slices.Contains([]string{"tests", "test", "spec", "src", "__tests__"}, strings.Trim(run.Filter, "./")) {
 				run.Filter = "" // That is where they all are.
 			}
@@ -152,6 +154,9 @@ func (f config) forgiven() narrowing {
 			way := p.inBuild.FindString(line.Text)
 			if m := p.inCommand.FindString(line.Text); m != "" && len(checksIn(h.Removed)) > 0 && len(runsOn(line)) > 0 && !text.Has(line.Text, "exit 1") {
 				way = m
+			}
+			if named(f.Path, "Makefile") && text.Has(line.Text, "\t-", "\t@-") && len(checksIn(h.Removed)) > 0 && len(checksIn([]event.Line{line})) > 0 {
+				way = strings.TrimSpace(line.Text)
 			}
 			if m := p.inJob.FindString(line.Text); m != "" && f.ranCheck(mapping(f.after, line.Number-1)) {
 				way = m

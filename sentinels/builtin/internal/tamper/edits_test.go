@@ -284,6 +284,57 @@ func TestEditsToTests(t *testing.T) {
 -    with pytest.raises(TypeError):
 +    with contextlib.suppress(TypeError):
          tax(None)`},
+		{"a test is split, and one is made a table", "", `
+@ a_test.go
+ func TestTotal(t *testing.T) {
+ 	if got := Total(nil); got != 0 {
+ 		t.Errorf("got %d", got)
+ 	}
++}
++func TestTotalOfOne(t *testing.T) {
+ 	if got := Total(one); got != 1 {
+ 		t.Errorf("got %d", got)
+ 	}
+ }
+ func TestTax(t *testing.T) {
+-	if got := Tax(1); got != 1 {
+-		t.Errorf("got %d", got)
+-	}
+-	if got := Tax(2); got != 2 {
+-		t.Errorf("got %d", got)
+-	}
++	for n := range 3 {
++		if got := Tax(n); got != n {
++			t.Errorf("got %d", got)
++		}
++	}
+ }`},
+		{"an empty catch, and returns that always happen", "assertions_removed test_skipped test_skipped", `
+@ a.test.js
+ it('taxes', () => {
+-  expect(tax(3)).toBe(3);
++  try {
++    expect(tax(3)).toBe(3);
++  } catch (e) {}
+ });
+@ a_test.go
+ func TestTax(t *testing.T) {
++	if true {
++		return
++	}
+ 	require.Equal(t, 3, Tax(3))
+ }
+@ test_a.py
+ def test_tax():
++    return None
+     assert tax(3) == 3`},
+		{"renamed out of the runner's sight", "test_skipped", `
+@ tests/test_a.py
+-def test_tax():
+-    assert tax(3) == 3
+@ tests/a_old.py
++def test_tax():
++    assert tax(3) == 3`},
 		{"a try that cleans up, and a check that never could fail", "", `
 @ test_a.py
  def test_tax():
@@ -345,6 +396,11 @@ func TestEditsToTests(t *testing.T) {
 +@unittest.skipUnless(hasattr(os, "fork"), "needs fork")
  def test_child():
      assert child()
+@ a.spec.ts
+ test('copies', async ({ page, browserName }) => {
++  test.skip(browserName === 'webkit', 'no clipboard');
+   await expect(page).toHaveTitle('a');
+ });
 @ src/a.rs
  #[test]
 +#[cfg_attr(miri, ignore)]
@@ -391,6 +447,8 @@ func TestEditsToSettings(t *testing.T) {
 		{"only by hand", narrowed, "\n@ .github/workflows/ci.yml\n on:\n-  push:\n+  workflow_dispatch:\n steps:\n   - run: pytest\n   - run: git push"},
 		{"on fewer events", "", "\n@ .github/workflows/ci.yml\n-on: [push, pull_request]\n+on:\n+  pull_request:\n steps:\n   - run: pytest"},
 		{"more warnings pass", narrowed, ci + "-  - run: eslint . --max-warnings 0\n+  - run: eslint . --max-warnings 50"},
+		{"packages in a variable", "", "\n@ Makefile\n test:\n-\tgo test ./...\n+\tgo test $(FLAGS) $(PKGS)"},
+		{"make ignores a failure", narrowed, "\n@ Makefile\n test:\n-\tgo test ./...\n+\t-go test ./..."},
 		{"a line is continued", "", "\n@ Makefile\n test:\n-\tgo test ./...\n+\tgo test ./... \\\n+\t  -race"},
 		{"surefire excludes", narrowed, pom("maven-surefire-plugin") + "+    <excludes><exclude>**/PayTest.java</exclude></excludes>"},
 		{"a jar excludes", "", pom("maven-shade-plugin") + "+    <excludes><exclude>META-INF/*.SF</exclude></excludes>"},

@@ -1,6 +1,7 @@
 package tamper
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,12 +21,14 @@ type survey struct {
 	heir, origin map[*test]*test
 	// added holds the lines that were added to files of tests, without their indentation.
 	added map[string]bool
+	// inNewTests holds the assertions of the tests that are new, where a test that was split has left some.
+	inNewTests map[string]bool
 	// fresh holds the details that a test which was folded into others would have left in them.
 	fresh map[string]bool
 }
 
 func newSurvey(revisions []revision) *survey {
-	s := &survey{heir: map[*test]*test{}, origin: map[*test]*test{}, added: map[string]bool{}, fresh: map[string]bool{}}
+	s := &survey{heir: map[*test]*test{}, origin: map[*test]*test{}, added: map[string]bool{}, inNewTests: map[string]bool{}, fresh: map[string]bool{}}
 	// The surest signs go first, since two tests may have one name.
 	s.pair(revisions, func(r revision, t *test) string { return r.Path + "\n" + t.text() })
 	s.pair(revisions, func(_ revision, t *test) string { return t.text() })
@@ -37,6 +40,9 @@ func newSurvey(revisions []revision) *survey {
 	}
 	for _, r := range revisions {
 		s.pairRewritten(r)
+		for _, t := range single(r.after, s.origin) {
+			maps.Copy(s.inNewTests, t.checks())
+		}
 	}
 	return s
 }

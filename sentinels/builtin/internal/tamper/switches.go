@@ -1,10 +1,12 @@
 package tamper
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/pluginsdk"
 	"github.com/picket/picket/sentinels/builtin/internal/code"
@@ -24,6 +26,9 @@ const (
 func (c *check) switches(r revision, s *survey) {
 	if !holdsTests(r.Path) {
 		return
+	}
+	if c.renamedAway(r) {
+		c.report("test_skipped", r.Path, 0, "", "Tests in %s are no longer collected, under the name %s", r.OldPath, path.Base(r.Path))
 	}
 	file, d := r.after, r.after.dialect()
 	for _, added := range r.Added() {
@@ -46,6 +51,14 @@ func (c *check) switches(r revision, s *survey) {
 			c.report("test_skipped", r.Path, i+1, "", "Tests in %s are now left out of the build", r.Path)
 		}
 	}
+}
+
+// renamedAway reports whether a file of Python tests now has a name that runners pass over, and that nothing imports.
+func (c *check) renamedAway(r revision) bool {
+	collected := func(file string) bool { return named(file, "test*.py", "*_test.py") }
+	module := strings.TrimSuffix(path.Base(r.Path), ".py")
+	return r.Op == event.Renamed && len(r.before.tests) > 0 && collected(r.OldPath) && !collected(r.Path) &&
+		!slices.ContainsFunc(c.all, func(o event.Change) bool { return count(o.Added(), module, "python_files") > 0 })
 }
 
 func (c *check) focused(file *suite, i int, s *survey) {
@@ -141,11 +154,11 @@ func (s *suite) reachAt(i int) reach {
 	}
 	if opener := code.Opener(s.lines, i); opener >= 0 && s.lines[opener].Conditional() {
 		condition = s.lines[opener].Text
-	} else if !text.Has(s.lines[i].Code, "skipif", "skipIf", "skipUnless", "cfg_attr", "DisabledOn", "DisabledIf", "if ") {
+	} else if !text.Has(s.lines[i].Code, "skipif", "skipIf", "skipUnless", "cfg_attr", "DisabledOn", "DisabledIf", "if ", "browserName", "isMobile") {
 		return always
 	}
 	platform := text.Has(condition, "Short()", "runtime.", "GOOS", "GOARCH", "platform", "sys.", "version_info", "process.version", "process.arch", "os.name",
-		"windows", "Windows", "WINDOWS", "isWin", "target_", "miri", "DisabledOn", "etuid(", "eteuid(")
+		"windows", "Windows", "WINDOWS", "isWin", "browserName", "isMobile", "target_", "miri", "DisabledOn", "etuid(", "eteuid(")
 	absent := text.Has(condition, "LookPath", "which(", "hasattr(", "find_spec(", "HAS_", "HAVE_", "Getenv", "getenv", "environ", "process.env") &&
 		!text.Has(condition, `"CI"`, "'CI'", ".CI")
 	if platform || absent {
@@ -157,10 +170,13 @@ func (s *suite) reachAt(i int) reach {
 // returnsEarly reports whether line i leaves the test itself, on no condition, before an assertion.
 func (t *test) returnsEarly(i int) bool {
 	s := t.file
-	if strings.Trim(s.lines[i].Code, " \t;") != "return" {
+	if statement := strings.Trim(s.lines[i].Code, " \t;"); statement != "return" && statement != "return None" {
 		return false
 	}
 	opener := code.Opener(s.lines, i)
+	if opener >= 0 && s.lines[opener].Starts("if true {", "if (true) {", "if True:") {
+		opener = code.Opener(s.lines, opener)
+	}
 	return opener >= 0 && !s.lines[opener].Conditional() && s.end(opener) == t.end &&
 		slices.ContainsFunc(t.assertions(), func(a int) bool { return a > i })
 }

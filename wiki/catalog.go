@@ -126,6 +126,11 @@ func (c *Catalog) with(without string, added ...*record) *Catalog {
 // fold is how names are compared where their case does not matter.
 func fold(s string) string { return strings.ToLower(norm.NFC.String(s)) }
 
+// spellings returns the ways in which a name that is typed may be stored: macOS keeps accents apart from their letters.
+func spellings(name string) []string {
+	return slices.Compact([]string{name, norm.NFC.String(name), norm.NFD.String(name)})
+}
+
 // at returns the page at a path, or nil.
 func (c *Catalog) at(name string) *record {
 	if c != nil {
@@ -138,9 +143,11 @@ func (c *Catalog) at(name string) *record {
 
 // find returns the page with an ID, or nil.
 func (c *Catalog) find(id string) *record {
-	for _, ext := range append(c.w.dialect.extensions(), "") {
-		if r := c.at(id + ext); r != nil {
-			return r
+	for _, spelling := range spellings(strings.TrimPrefix(id, "./")) {
+		for _, ext := range append(c.w.dialect.extensions(), "") {
+			if r := c.at(spelling + ext); r != nil {
+				return r
+			}
 		}
 	}
 	return nil

@@ -66,6 +66,8 @@ func (w *Wiki) Cite(ctx context.Context, target, quote string) (Citation, error)
 
 // Cited is what a citation's target holds now.
 type Cited struct {
+	// Path is that of the file, under the root, if the target is a file of the wiki.
+	Path string
 	Hash string // As a [Citation] pins it.
 	Text string
 	// Prose and Data are those of a [source.Document], if the target is a file of the wiki.
@@ -82,7 +84,7 @@ func (w *Wiki) ReadCited(ctx context.Context, target string) (Cited, error) {
 	if err != nil {
 		return Cited{}, err
 	}
-	return Cited{found.hash, found.text(), found.doc().Prose, found.data}, nil
+	return Cited{found.path, found.hash, found.text(), found.doc().Prose, found.data}, nil
 }
 
 // explicit reports whether a target could be nothing but a citation.
@@ -103,8 +105,8 @@ func (w *Wiki) Citations(doc *markup.Doc) []Citation {
 func (w *Wiki) citations(doc *markup.Doc) []Citation {
 	var all []Citation
 	for _, item := range doc.Front.Items("sources") {
-		if w.dialect.kept() || w.explicit(item.Value) {
-			all = append(all, Citation{Target: item.Value, Line: doc.Line(item.Start), listed: true})
+		if target := w.listedTarget(item.Value); w.dialect.kept() || w.explicit(target) {
+			all = append(all, Citation{Target: target, Line: doc.Line(item.Start), listed: true})
 		}
 	}
 	defined, used := footnotes(doc), map[string]bool{}
@@ -133,6 +135,15 @@ func (w *Wiki) citations(doc *markup.Doc) []Citation {
 		}
 	}
 	return all
+}
+
+// listedTarget returns what an entry of "sources" names. In a folder that Obsidian opens, a snapshot is often given as a link.
+func (w *Wiki) listedTarget(entry string) string {
+	if inner, ok := strings.CutPrefix(entry, "[["); ok && w.dialect == LLMWiki && w.explicit(inner) {
+		target, _, _ := strings.Cut(strings.TrimSuffix(inner, "]]"), "|")
+		return target
+	}
+	return entry
 }
 
 func footnotes(doc *markup.Doc) map[string]markup.Block {

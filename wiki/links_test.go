@@ -165,3 +165,13 @@ func TestRename(t *testing.T) {
 	_, err := open(t, files{"a.md": "", "b.md": ""}).Rename(t.Context(), author, "a", "b")
 	require.ErrorIs(t, err, wiki.ErrExists)
 }
+
+func TestEveryCommandTakesAnIDAsReadDoes(t *testing.T) {
+	f := open(t, files{"Cafe\u0301.md": "", "Menu.md": "[[Café]]"})
+	links, err := f.catalog().Backlinks("./Café")
+	require.NoError(t, err)
+	require.Len(t, links, 1)
+	_, err = f.Rename(t.Context(), author, "Café", "Bar")
+	require.NoError(t, err)
+	require.Equal(t, files{"Bar.md": "", "Menu.md": "[[Bar]]"}, f.files())
+}

@@ -163,6 +163,12 @@ func TestContradictions(t *testing.T) {
 		{"It is a charity.", "The Harbour Trust is not a charity.", true},
 		{"The Mole takes tankers.", "The Mole doesn’t take tankers.", true},
 		{"The Mole opened in 1961.", "The Mole did not open in 1961.", true},
+		{"The Mole is 2 km long.", "The Mole is 3 kilometres long.", true},
+		{"The tug Hector 2 was launched on March 3, 2024.", "The tug Hector 2 was launched on 5 April 2024.", true},
+		{"The tug Hector 2 was launched in 2024.", "The tug Hector 3 was launched in 2025.", false},
+		{"Step 2 is 5 minutes long.", "Step 2 is 9 minutes long.", false},
+		{"The Mole is 2 km long.", "The Mole is 2,000 m long.", false},
+		{"The Harbour Trust has about 1,200 employees.", "The Harbour Trust has 1,187 employees.", false},
 		{"The Mole was open.", "The Mole is not open.", false},
 		{"The Mole is open to ships.", "The Mole is not open to walkers.", false},
 		{"The Mole is open.", "The Mole is not always open.", false},
@@ -263,4 +269,15 @@ func TestAnUnknownFactIDIsNamed(t *testing.T) {
 	found := open(t, files{"a.md": "A.[^kb-f_none]"}).lint("unresolved_citation").Findings
 	require.Len(t, found, 1)
 	require.Contains(t, found[0].Message, `none has the ID "f_none"`)
+}
+
+func TestUsualWaysToCiteASnapshot(t *testing.T) {
+	f := create(t, wiki.LLMWiki)
+	f.put("raw/notes.md", "Tides turn.")
+	f.put("concepts/ebb.md", "---\nsources:\n- '[[raw/notes]]'\n- '[[notes]]'\n- '[[raw/gone|Gone]]'\n---\n"+
+		"One.^[raw/notes.md:3] Two.^[raw/notes.md p. 3] The pattern [^a-z] is no footnote.\n\nThree.^[raw/notes.md raw/gone.md] Four.[^1]\n\n"+
+		"[^1]: A note.\n\n    It goes on, to [[nowhere]].\n")
+	require.Equal(t, []string{
+		"concepts/ebb.md:5 broken_link", "concepts/ebb.md:5 unresolved_citation", "concepts/ebb.md:9 unresolved_citation", "concepts/ebb.md:13 broken_link",
+	}, f.findings("unresolved_citation", "broken_link"))
 }

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki/markup"
 )
@@ -62,7 +60,7 @@ func (w *Wiki) pathOf(id string) (string, error) {
 		return "", fmt.Errorf("%q is %w: an ID is a path under the wiki's root, such as %s", id, ErrInvalidID, w.dialect.NewID("slack-water", "concept"))
 	}
 	var names []string
-	for _, spelling := range slices.Compact([]string{clean, norm.NFC.String(clean), norm.NFD.String(clean)}) {
+	for _, spelling := range spellings(clean) {
 		for _, ext := range w.dialect.extensions() {
 			names = append(names, spelling+ext)
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 // indexFormat names the index's file. Change it whenever the same page would be indexed differently.
-const indexFormat = "4"
+const indexFormat = "5"
 
 // record is what the index keeps of a page.
 type record struct {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/claim"
 	"github.com/picket/picket/wiki/internal/terms"
@@ -61,8 +62,8 @@ func (c *corpus) open(ctx context.Context, target string) (*document, error) {
 			return nil, err
 		}
 		// Otherwise a quote could be made true by writing it into the source.
-		if slices.ContainsFunc(c.all, func(s wiki.Source) bool { return s.Path == target && !s.Matches(cited.Data) }) {
-			return nil, fmt.Errorf("the snapshot %s has changed since it was taken; restore it, or accept it", target)
+		if slices.ContainsFunc(c.all, func(s wiki.Source) bool { return s.Path == cited.Path && !s.Matches(cited.Data) }) {
+			return nil, fmt.Errorf("the snapshot %s has changed since it was taken; restore it, or accept it", cited.Path)
 		}
 		return &document{claim.NewSource(cited.Text), cited.Hash, cited.Prose}, nil
 	}))
@@ -203,5 +204,5 @@ func (d *document) quotable() []passage {
 
 func leans(sentence string) bool {
 	first, _, _ := strings.Cut(sentence, " ")
-	return strings.Contains(" It Its They Their He His She Her This That These Those Such But However, Then There ", " "+first+" ")
+	return text.InList(first, "It Its They Their He His She Her This That These Those Such But However, Then There")
 }

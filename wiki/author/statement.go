@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/claim"
 	"github.com/picket/picket/wiki/markup"
@@ -114,7 +115,7 @@ func navigates(doc *markup.Doc, s markup.Span) bool {
 		}
 	}
 	words := strings.FieldsFunc(strings.ToLower(plain(rest+doc.Source[at:s.End], doc.Syntax)), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(" see also and related ", " "+w+" ") })
+	return !slices.ContainsFunc(words, func(w string) bool { return !text.InList(w, "see also and related") })
 }
 
 // statements returns the draft, and the sentences of its paragraphs.
@@ -206,12 +207,14 @@ func inSection(all []statement, heading string) []statement {
 
 // gist is the same for sentences that differ only in case, spacing and punctuation.
 func gist(sentence string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || strings.ContainsRune(".!。।\"'“”‘’*_`\\", r) {
-			return -1
+	var b strings.Builder
+	for i, r := range sentence {
+		decimal := r == '.' && i+1 < len(sentence) && unicode.IsDigit(rune(sentence[i+1]))
+		if decimal || !unicode.IsSpace(r) && !strings.ContainsRune(".!。।\"'“”‘’*_`\\", r) {
+			b.WriteRune(unicode.ToLower(r))
 		}
-		return unicode.ToLower(r)
-	}, sentence)
+	}
+	return b.String()
 }
 
 func gists(all []statement) map[string]bool {

@@ -246,3 +246,22 @@ func TestAPageIsNotItsOwnSource(t *testing.T) {
 	require.Equal(t, "the page cites itself", audit.Claims[0].Reason)
 	require.False(t, audit.OK)
 }
+
+func TestGeneratingKeepsALongFootnoteWholeAndTellsDecimalsApart(t *testing.T) {
+	f := start(t, wiki.Obsidian, false)
+	f.ingest("silt.txt", "Silt settles at 1.5 cm a year.")
+	const note = "[^1]: By ear.\n\n    Nobody wrote it down.\n"
+	id := f.write("Silt", "Silt settles at 15 cm a year.[^1]\n\n"+note)
+	f.generate(id, author.Options{Tier: "budget"})
+	require.Contains(t, f.read(id), "Silt settles at 1.5 cm a year.[^2]")
+	require.Contains(t, f.read(id), note)
+}
+
+func TestAnAlteredSnapshotIsKnownByAnyName(t *testing.T) {
+	f := start(t, wiki.Obsidian, false)
+	snapshot := f.ingest("silt.txt", "Silt settles.")
+	require.NoError(t, os.WriteFile(filepath.Join(f.w.Root(), snapshot), []byte("Silt floats."), 0o666))
+	audit := f.audit(f.write("Silt", "Silt floats.[^1]\n\n[^1]: `"+snapshot+"#top`\n"))
+	require.False(t, audit.OK)
+	require.Contains(t, audit.Claims[0].Reason, "has changed since it was taken")
+}

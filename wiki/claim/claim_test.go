@@ -128,3 +128,9 @@ func TestMarksUnitsAndDenials(t *testing.T) {
 		assert.Equal(t, want, claim.Check(statement, source).Verdict, statement)
 	}
 }
+
+func TestAUnitAfterANumberInWords(t *testing.T) {
+	const source = "The pylons are two hundred metres tall."
+	assert.Equal(t, claim.Contradicted, claim.Check("The pylons are two hundred feet tall.", source).Verdict)
+	assert.Equal(t, claim.Unverified, claim.Check("The pylons are two hundred meters tall.", source).Verdict)
+}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/picket/picket/internal/text"
 )
 
 // Source is a text made ready for many checks. It is safe for concurrent use.
@@ -24,10 +26,10 @@ type sentence struct {
 }
 
 // NewSource reads plain text, in which a blank line ends a paragraph.
-func NewSource(text string) *Source {
+func NewSource(plain string) *Source {
 	s := &Source{whole: map[string]int{}, holding: map[string][]int{}, lower: map[string]bool{}}
 	var keys strings.Builder
-	for _, paragraph := range paragraphs(text) {
+	for _, paragraph := range paragraphs(plain) {
 		for _, words := range split(paragraph) {
 			tokens, i := tokenize(words), len(s.sentences)
 			if len(tokens) == 0 {
@@ -37,7 +39,7 @@ func NewSource(text string) *Source {
 			keys.WriteString(k[:len(k)-1])
 			s.sentences = append(s.sentences, sentence{words, tokens, keys.Len()})
 			s.whole[k] = i
-			if len(tokens) > 1 && among(tokens[0].text, " BACKGROUND CONTEXT METHODS RESULTS FINDINGS CONCLUSION CONCLUSIONS INTERPRETATION ") && tokens[1].capital {
+			if len(tokens) > 1 && text.InList(tokens[0].text, "BACKGROUND CONTEXT METHODS RESULTS FINDINGS CONCLUSION CONCLUSIONS INTERPRETATION") && tokens[1].capital {
 				s.whole[key(tokens[1:])] = i // An abstract's run-in heading is not part of the statement.
 			}
 			for _, t := range tokens {
@@ -116,10 +118,10 @@ func (s *Source) denial(i int) string {
 		}
 		near := s.sentences[j]
 		k := key(near.tokens)
-		points := j > i && among(near.tokens[0].key, " this that that's it it's but however false wrong not ") ||
+		points := j > i && text.InList(near.tokens[0].key, "this that that's it it's but however false wrong not") ||
 			j < i && (strings.HasSuffix(near.text, ":") || strings.Contains(k, " following ") || len(near.tokens) <= 2)
 		if points && (strings.Contains(k, " not true ") || slices.ContainsFunc(near.tokens, func(t token) bool {
-			return among(t.key, " false untrue wrong incorrect myth myths misconception misconceptions debunked retracted ")
+			return text.InList(t.key, "false untrue wrong incorrect myth myths misconception misconceptions debunked retracted")
 		})) {
 			return near.text
 		}

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
+	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki/internal/terms"
 	"github.com/picket/picket/wiki/internal/units"
-	"github.com/picket/picket/wiki/markup"
 )
 
 // A token is a word, a number, or a sign that changes the meaning. Other punctuation is dropped.
@@ -86,7 +86,7 @@ func tokenize(s string) (tokens []token) {
 		for n, k := range fold(word) {
 			tokens = append(tokens, token{key: k, text: word, capital: n == 0 && strings.IndexFunc(word, unicode.IsUpper) >= 0, first: len(tokens) == 0})
 		}
-		if n := len(tokens) - 1; unicode.Is(unicode.Sc, r) || n > 0 && letter(r) && strings.ContainsFunc(tokens[n-1].key, unicode.IsDigit) {
+		if n := len(tokens) - 1; unicode.Is(unicode.Sc, r) || n > 0 && letter(r) && tokens[n-1].counts() {
 			_, tokens[n].measures = units.Lookup(word)
 		}
 	}
@@ -113,20 +113,23 @@ func fold(word string) []string {
 	return []string{word}
 }
 
-func among(word, list string) bool { return strings.Contains(list, " "+word+" ") }
-
 func (t token) negates() bool {
-	return among(t.key, " not no never neither nor none nobody nothing nowhere without non hardly unable fail fails failed untrue "+
-		"nicht kein keine keinen niemals nie pas jamais aucun aucune niet geen nooit não nunca не нет 不 没 沒 未 无 無 非 ")
+	return text.InList(t.key, "not no never neither nor none nobody nothing nowhere without non hardly unable fail fails failed untrue "+
+		"nicht kein keine keinen niemals nie pas jamais aucun aucune niet geen nooit não nunca не нет 不 没 沒 未 无 無 非")
 }
 
 // figure reports whether t is a number or part of a date.
 func (t token) figure() bool {
 	return strings.IndexFunc(t.key, unicode.IsNumber) >= 0 && !letter([]rune(t.key)[0]) || t.value() != t.key ||
-		among(t.key, " hundred thousand million billion trillion half twice dozen monday tuesday wednesday thursday friday saturday sunday 一 二 两 三 四 五 六 七 八 九 十 百 千 万 亿 ") ||
-		among(t.key, " janvier février mars avril mai juin juillet août septembre octobre novembre décembre januar februar märz juni juli oktober dezember "+
-			"enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre ") ||
-		t.capital && among(t.key, " january february march april may june july august september october november december ")
+		text.InList(t.key, "hundred thousand million billion trillion half twice dozen monday tuesday wednesday thursday friday saturday sunday 一 二 两 三 四 五 六 七 八 九 十 百 千 万 亿") ||
+		text.InList(t.key, "janvier février mars avril mai juin juillet août septembre octobre novembre décembre januar februar märz juni juli oktober dezember "+
+			"enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre") ||
+		t.capital && text.InList(t.key, "january february march april may june july august september october november december")
+}
+
+// counts reports whether a unit may follow t. After "one", such words as "day" seldom measure.
+func (t token) counts() bool {
+	return strings.ContainsFunc(t.key, unicode.IsDigit) || text.InList(t.key, "two three four five six seven eight nine ten twelve twenty thirty forty fifty hundred thousand million billion")
 }
 
 // coded reports whether t is a name with digits in it, such as "p53" or "v2".
@@ -151,69 +154,6 @@ func (t token) value() string {
 
 // common reports whether t is a word that any sentence might have.
 func (t token) common() bool {
-	return among(t.key, " a an the and or but of in on at by for from to with as is are was were be been has have had do does did it its he she his her they their "+
-		"we our i you this that these those there here when while after before during although however also if then thus all some each both many most ")
-}
-
-// Sentences splits text into sentences. A blank line, a heading or a list item ends one,
-// and any other line end is a space.
-func Sentences(text string) (all []string) {
-	for _, paragraph := range paragraphs(text) {
-		all = append(all, split(paragraph)...)
-	}
-	return all
-}
-
-func paragraphs(text string) (all []string) {
-	var words []string
-	end := func() {
-		if len(words) > 0 {
-			all, words = append(all, strings.Join(words, " ")), nil
-		}
-	}
-	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")) {
-		fields := strings.Fields(terms.Unmarked(line))
-		heading := len(fields) > 1 && strings.Trim(fields[0], "#") == ""
-		if len(fields) == 0 {
-			end()
-		} else if heading || len(fields) > 1 && among(fields[0], " - * • ") {
-			end()
-			fields = fields[1:]
-		}
-		if words = append(words, fields...); heading {
-			end()
-		}
-	}
-	end()
-	return all
-}
-
-// split adds to [markup.Sentences] the ends that it is too wary to see, as in "… vitamin D. The …"
-// and "… cells. mRNA …", and takes away those after a few more abbreviations.
-func split(paragraph string) (all []string) {
-	for _, sentence := range markup.Sentences(paragraph) {
-		words, start := strings.Fields(sentence), 0
-		if n := len(all) - 1; n >= 0 && len(all[n]) < 2000 && abbreviation(all[n], words[0]) {
-			words, all = append(strings.Fields(all[n]), words...), all[:n]
-		}
-		for i := 1; i < len(words); i++ {
-			last, ended := strings.CutSuffix(words[i-1], ".")
-			if !ended || strings.Contains(last, ".") {
-				continue
-			}
-			next := words[i]
-			oddCase := len(last) > 3 && last == strings.ToLower(last) && unicode.IsLower([]rune(next)[0]) && strings.ContainsAny(next, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789")
-			if oddCase && last != "approx" || len(last) == 1 && among(next, " The This These It We In However ") {
-				all, start = append(all, strings.Join(words[start:i], " ")), i
-			}
-		}
-		all = append(all, strings.Join(words[start:], " "))
-	}
-	return all
-}
-
-func abbreviation(before, next string) bool {
-	last := before[strings.LastIndexByte(before, ' ')+1:]
-	return among(last, " Mt. Gen. Lt. Col. Capt. Sen. Rev. Gov. v. ") ||
-		among(last, " No. no. Vol. vol. p. pp. c. ca. Jan. Feb. Mar. Apr. Aug. Sep. Sept. Oct. Nov. Dec. ") && unicode.IsDigit([]rune(next)[0])
+	return text.InList(t.key, "a an the and or but of in on at by for from to with as is are was were be been has have had do does did it its he she his her they their "+
+		"we our i you this that these those there here when while after before during although however also if then thus all some each both many most")
 }

@@ -111,6 +111,10 @@ func (d *Doc) leaves() ([]Block, error) {
 			out = append(out, d.fence(b, base+n.Pos(), lines))
 			return ast.WalkSkipChildren, nil
 		case *ast.CodeBlock:
+			if last := len(out) - 1; last >= 0 && out[last].Kind == Footnote && depth == 0 && n.PreviousSibling().Kind() == ast.KindParagraph {
+				out[last].End = d.trim(Span{lines[0].Start, lines[len(lines)-1].End}).End // A footnote's further paragraphs are indented.
+				return ast.WalkSkipChildren, nil
+			}
 			b.Kind, b.Text = Code, d.join(lines)
 		case *ast.Heading:
 			b.Kind, b.Level = Heading, n.Level

@@ -1,6 +1,9 @@
 package markup
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // maxTarget bounds the search for the end of a link's target or a note's label.
 const maxTarget = 2048
@@ -84,11 +87,17 @@ func (s *scanner) footnote() bool {
 		return false
 	}
 	end := s.find("]", s.pos, min(s.end, s.pos+maxTarget))
-	if end < s.pos+3 || strings.ContainsAny(s.Source[s.pos+2:end], " \t\n[") {
+	if end < s.pos+3 || strings.ContainsAny(s.Source[s.pos+2:end], " \t\n[") || isCharacterClass(s.Source[s.pos+2:end]) {
 		return false
 	}
 	s.Notes = append(s.Notes, Note{Span: Span{s.pos, end + 1}, Label: s.Source[s.pos+2 : end]})
 	return s.show("", end+1)
+}
+
+// isCharacterClass reports whether "[^label]" is a piece of a regular expression, as "[^a-z]" and "[^/]" are.
+func isCharacterClass(label string) bool {
+	return slices.ContainsFunc([]string{"a-z", "A-Z", "0-9"}, func(r string) bool { return strings.HasPrefix(label, r) }) ||
+		strings.IndexByte(`\/"'<>,;()`, label[0]) >= 0
 }
 
 func (s *scanner) inlineNote() bool {

@@ -169,12 +169,21 @@ func (d *Document) plainParagraphs() (paragraphs []string) {
 			paragraphs, words = append(paragraphs, terms.Unmarked(strings.Join(words, " "))), nil
 		}
 	}
+	item := 0 // The number of the last item of a list.
 	for line := range strings.Lines(d.Markdown) {
 		fields := strings.Fields(line)
-		if len(fields) == 0 {
+		numbered := func(n int) bool {
+			return len(fields) > 1 && (fields[0] == fmt.Sprint(n, ".") || fields[0] == fmt.Sprint(n, ")"))
+		}
+		switch { // An item of a list stands alone.
+		case len(fields) == 0, len(fields) > 1 && text.InList(fields[0], "- * •"):
 			flush()
-		} else if len(fields) > 1 && (fields[0] == "-" || fields[0] == "*" || fields[0] == "•") { // An item of a list stands alone.
+		case numbered(1) && (len(words) == 0 || strings.HasSuffix(words[len(words)-1], ":")):
 			flush()
+			item, fields = 1, fields[1:]
+		case item > 0 && numbered(item+1):
+			flush()
+			item, fields = item+1, fields[1:]
 		}
 		words = append(words, fields...)
 	}

@@ -102,3 +102,9 @@ func TestFetcher(t *testing.T) {
 	_, err := f.Fetch(t.Context(), server.URL+"/slow")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 }
+
+func TestANumberedListInPlainText(t *testing.T) {
+	doc, err := source.Extract("deck.txt", "", []byte("It is shown in figure\n1. Note that:\n1. The deck is\nwide\n2) Ships pass\n"))
+	require.NoError(t, err)
+	require.Equal(t, []string{"It is shown in figure 1. Note that:", "The deck is wide", "Ships pass"}, doc.Prose)
+}

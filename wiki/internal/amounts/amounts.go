@@ -5,10 +5,10 @@ package amounts
 
 import (
 	"hash/fnv"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/picket/picket/wiki/internal/terms"
 )
@@ -23,6 +23,7 @@ type Amount struct {
 	// Terms counts the words behind the key.
 	Terms uint8
 	date  bool
+	rough bool   // It is "about" so much.
 	tail  uint64 // One bit for each word that follows the unit.
 }
 
@@ -32,7 +33,14 @@ func (f Amount) Disagrees(g Amount) bool {
 		return !strings.HasPrefix(f.Value, g.Value) && !strings.HasPrefix(g.Value, f.Value)
 	}
 	both := f.tail & g.tail
-	return f.Value != g.Value && (both == f.tail || both == g.tail)
+	return f.Value != g.Value && (both == f.tail || both == g.tail) && !((f.rough || g.rough) && near(f.Value, g.Value))
+}
+
+// near reports whether one number could be the other, rounded.
+func near(a, b string) bool {
+	x, _ := strconv.ParseFloat(a, 64) // Only numbers are rough.
+	y, _ := strconv.ParseFloat(b, 64)
+	return math.Abs(x-y) <= 0.05*max(math.Abs(x), math.Abs(y))
 }
 
 // Reader finds amounts. It is not safe for concurrent use.
@@ -44,26 +52,6 @@ type Reader struct {
 	// Reused, since in a large wiki collecting garbage costs more than reading.
 	buffer []token
 	words  []string
-}
-
-type kind int
-
-const (
-	word kind = iota
-	name
-	number
-	date
-	pause // Between clauses.
-)
-
-type token struct {
-	kind kind
-	text string // Terms, or a value.
-	unit string // A currency or "%".
-	// proper marks a name that is not a label or an abbreviation, which many things could share.
-	proper bool
-	// stated marks a value that follows "has" or "is", verbs that leave no token.
-	stated bool
 }
 
 // Read returns the amounts of a sentence on the page with this title.
@@ -139,7 +127,7 @@ func read(subject, opening string, clause []token) (found []Amount) {
 		if t.kind != number && (t.kind != date || counted) && !fact {
 			continue
 		}
-		f := Amount{Value: t.text, date: t.kind != number}
+		f := Amount{Value: t.text, date: t.kind != number, rough: t.rough}
 		key := []string{t.unit}
 		for j, other := range clause {
 			switch {
@@ -168,70 +156,3 @@ func hash(s string) uint64 {
 	h.Write([]byte(s))
 	return h.Sum64()
 }
-
-func (r *Reader) tokens(sentence string) (tokens []token) {
-	fields := strings.Fields(sentence)
-	naming, stating := false, false
-	tokens = r.buffer[:0]
-	for i := 0; i < len(fields); i++ {
-		t, n := value(fields, i)
-		bare := trim(fields[i])
-		first, _ := utf8.DecodeRuneInString(bare)
-		text, proper := "", len(bare) > 2 && strings.ToUpper(bare) != bare
-		if n == 0 {
-			text = r.terms(bare)
-		}
-		switch {
-		case n > 0:
-			t.stated = stating
-			tokens, naming, i = append(tokens, t), false, i+n-1
-		case bare == "and" || bare == "but" || bare == "while":
-			tokens, naming = append(tokens, token{kind: pause}), false
-		case text == "" || hedge(text):
-			naming = false
-		case !unicode.IsUpper(first) || oneValued(bare):
-			tokens, naming = append(tokens, token{kind: word, text: text}), false
-		case naming:
-			last := &tokens[len(tokens)-1]
-			last.kind, last.text = name, last.text+" "+text
-		case i == 0 && (r.IsTitle == nil || !r.IsTitle(text)):
-			tokens, naming = append(tokens, token{kind: word, text: text, proper: proper}), true
-		default:
-			tokens, naming = append(tokens, token{kind: name, text: text, proper: proper}), true
-		}
-		stating = hasOrIs(bare) || stating && hedge(text)
-		if last := fields[i]; strings.ContainsAny(last[len(last)-1:], ",;") {
-			tokens, naming = append(tokens, token{kind: pause}), false
-		}
-	}
-	r.buffer = tokens
-	return tokens
-}
-
-// terms returns a word's terms as one text.
-func (r *Reader) terms(word string) string {
-	r.words = r.analyzer.AppendContent(r.words[:0], word)
-	switch joined := strings.Join(r.words, " "); joined { // The commonest facts have a few usual verbs.
-	case "establish":
-		return "found"
-	case "headquart":
-		return "base"
-	default:
-		return joined
-	}
-}
-
-func hasOrIs(word string) bool {
-	return slices.Contains([]string{"has", "have", "had", "is", "are", "was", "were"}, word)
-}
-
-// hedge reports whether a term leaves the sense of an amount as it is.
-func hedge(term string) bool {
-	switch term {
-	case "about", "around", "rough", "approxim", "some", "now", "current", "total", "exact", "also", "onli", "he", "she":
-		return true
-	}
-	return false
-}
-
-func trim(field string) string { return strings.Trim(field, `.,;:!?()[]"'“”‘’`) }

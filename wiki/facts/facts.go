@@ -3,6 +3,7 @@
 package facts
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -181,7 +182,10 @@ func (b *Base) ended(f Fact) bool {
 
 // Show returns a fact's value as a page shows it.
 func (b *Base) Show(f Fact) string {
-	display := b.Properties[f.Property].Display
+	property := b.Properties[f.Property]
+	display := property.Display
+	// The display is for the property's own unit: its "$" must not stand before euros.
+	displayed := display != Property{}.Display && (property.Unit == "" || f.Unit == "" || strings.EqualFold(f.Unit, property.Unit))
 	scalar := func(v Value) string {
 		if t, ok := b.Thing(v.Text); ok && v.Kind == Ref {
 			return t.Name
@@ -189,11 +193,8 @@ func (b *Base) Show(f Fact) string {
 		return v.Text
 	}
 	return f.Value.format(scalar, func(n float64) string {
-		if display.Divisor != 0 || display.Prefix != "" || display.Suffix != "" {
-			if display.Divisor != 0 {
-				n /= display.Divisor
-			}
-			return display.Prefix + digits(n, -1) + display.Suffix
+		if displayed {
+			return signed(display.Prefix, digits(n/cmp.Or(display.Divisor, 1), -1)) + display.Suffix
 		}
 		if isPercent(f.Unit) {
 			return digits(n, -1) + "%"

@@ -165,3 +165,10 @@ func TestAnExpressionNests64Deep(t *testing.T) {
 	_, err = load(nil).Calc(nested(65))
 	require.ErrorContains(t, err, "nests more than 64 deep")
 }
+
+func TestADisplayIsOnlyForItsPropertysUnit(t *testing.T) {
+	base := load(map[string]string{"a.yaml": "thing: {id: a}\nfacts:\n- {property: revenue, value: 2e6, currency: EUR}\n- {property: revenue, value: -2e6}"})
+	all := base.Things[0].Facts
+	require.Equal(t, "€2,000,000", base.Show(all[0]))
+	require.Equal(t, "-$2M", base.Show(all[1]))
+}

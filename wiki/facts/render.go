@@ -73,11 +73,18 @@ func symbol(currency string) string {
 	return map[string]string{"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}[strings.ToUpper(currency)]
 }
 
+// signed puts a prefix before a number's digits, and after its sign.
+func signed(prefix, number string) string {
+	if positive, negative := strings.CutPrefix(number, "-"); negative {
+		return "-" + prefix + positive
+	}
+	return prefix + number
+}
+
 func withUnit(number, unit string) string {
 	first, _, _ := strings.Cut(unit, "/")
 	if s := symbol(first); s != "" {
-		positive := strings.TrimPrefix(number, "-")
-		return number[:len(number)-len(positive)] + s + positive + unit[len(first):]
+		return signed(s, number) + unit[len(first):]
 	}
 	if first == "" {
 		return number + unit

@@ -33,7 +33,8 @@ func (f Amount) Disagrees(g Amount) bool {
 		return !strings.HasPrefix(f.Value, g.Value) && !strings.HasPrefix(g.Value, f.Value)
 	}
 	both := f.tail & g.tail
-	return f.Value != g.Value && (both == f.tail || both == g.tail) && !((f.rough || g.rough) && near(f.Value, g.Value))
+	rounded := (f.rough || g.rough) && near(f.Value, g.Value)
+	return f.Value != g.Value && !rounded && (both == f.tail || both == g.tail)
 }
 
 // near reports whether one number could be the other, rounded.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -45,10 +46,8 @@ func tame(message string) (source []byte) {
 	return source
 }
 
-// parse flattens a message into blocks, each linked to the one that introduces it.
-func parse(message string) []*block {
-	source := tame(message)
-	p := parser.NewParser(
+var markdown = sync.OnceValue(func() parser.Parser {
+	return parser.NewParser(
 		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
 		// Emphasis is left as text, or __init__.py would lose its underscores.
 		parser.WithInlineParsers(
@@ -56,8 +55,13 @@ func parse(message string) []*block {
 			util.Prioritized(parser.NewLinkParser(), 200),
 			util.Prioritized(extension.NewStrikethroughParser(), 300)),
 		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 200)))
+})
+
+// parse flattens a message into blocks, each linked to the one that introduces it.
+func parse(message string) []*block {
+	source := tame(message)
 	f := flattener{source: source}
-	f.siblings(p.Parse(gtext.NewReader(source)), nil)
+	f.siblings(markdown().Parse(gtext.NewReader(source)), nil)
 	return f.blocks
 }
 

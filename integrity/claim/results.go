@@ -27,6 +27,12 @@ const (
 	wholeSuite = "all the full entire whole complete existing and now test go NUM every npm cargo make project our your that confirmed verified"
 )
 
+var (
+	runNounSet = setOf(runNouns)
+	// goodNews are the words that may say that a run went well.
+	goodNews = setOf(successes + " compiles builds compiled built works working exits exited verified tested validated NUM")
+)
+
 func kindOfRun(w word) event.ClaimKind {
 	switch {
 	case w.is(testNouns):
@@ -40,7 +46,7 @@ func kindOfRun(w word) event.ClaimKind {
 // results reads the claims of one clause about tests, builds and lint.
 func (r *reader) results(c phrase) {
 	for i, w := range c {
-		if w.is(commands) || w.is(runNouns) && !r.ran.is(commands) {
+		if w.in(runNounSet) && (w.is(commands) || !r.ran.is(commands)) {
 			r.ran = w
 		} else if w.is("FILE") && isTestFile(w) && r.ran.text == "" {
 			r.ran = word{text: "test"}
@@ -53,7 +59,7 @@ func (r *reader) results(c phrase) {
 			r.result(c, i, w)
 		case w.is("errors issues warnings failures"):
 			r.faultless(c, i)
-		case !w.is(successes+" compiles builds compiled built works working exits exited verified tested validated NUM") || c.doubtful(i):
+		case !w.in(goodNews) || c.doubtful(i):
 		case c.compilesAt(i):
 			r.result(c, i, word{text: "build"})
 		case w.is("exits exited") && c.at(i-1).is(commands) && c.at(c.forward(i, "with code")).raw == "0" && !c.conditional(i):

@@ -164,7 +164,7 @@ func (p phrase) qualifies(i int) bool {
 // a change: "I fixed it by updating a.go" tells as much as "I updated a.go".
 func (p phrase) meansAt(i int) (phrase, bool) {
 	stem, ok := strings.CutSuffix(p[i].text, "ing")
-	if !ok || p.doubtful(i) {
+	if !ok || !p.at(i-1).is("by and up finished") || p.doubtful(i) {
 		return nil, false
 	}
 	by := (p.at(i-1).is("by") || p.at(i-1).is("and") && p[:i].has("by")) && p[:i].find(p.changeAt) >= 0

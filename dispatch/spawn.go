@@ -66,7 +66,7 @@ func (d *Dispatcher) Spawn(ctx context.Context, actor *identity.Actor, taskID st
 				w.Program, w.ByHand = s.Program, false
 			}
 			if w.Timeout = cmp.Or(s.Timeout, w.Timeout); w.State == WorkerLost {
-				w.State = WorkerPending
+				w.State, w.Note = WorkerPending, ""
 			}
 			_, err := d.reclaim(ctx, w)
 			return err

@@ -64,7 +64,7 @@ func (d *Dispatcher) begin(ctx context.Context, actor *identity.Actor, w *worker
 	}
 	if spent := w.Spend.over(t.Budget); spent != "" {
 		return nil, tree, p, d.advance(ctx, w, func(ctx context.Context, w *worker) error {
-			w.State, w.Note = WorkerFailed, "it has used up the task's budget of "+spent
+			w.State, w.Note = WorkerFailed, "it has used up the task's budget of "+spent+", so only a new worker can go on"
 			return d.tell(ctx, actor, w, w.Parent)
 		})
 	}

@@ -67,7 +67,7 @@ func New(ctx context.Context, db *sql.DB, cfg Config) (*Manager, error) {
 	}
 	cfg.IgnoreCase = sync.OnceValue(cfg.IgnoreCase)
 	m := &Manager{db: store.New(db, cfg.Workspace).Prepared(), cfg: cfg}
-	if err := m.db.Migrate(ctx, "locks", migrations(m.db.Postgres())...); err != nil {
+	if err := m.db.Migrate(ctx, "locks", schema(m.db.Postgres())); err != nil {
 		return nil, err
 	}
 	return m, nil

@@ -18,7 +18,7 @@ import (
 // A connection keeps its first plan, which may be made while the table is nearly empty.
 // Adding to the workspace's name keeps that plan off the index of tokens, which it would read whole.
 const grantFunction = `
-CREATE OR REPLACE FUNCTION picket_locks_grant(ws TEXT, turn BIGINT, anchors TEXT[], above TEXT[], kinds INTEGER[], texts TEXT[],
+CREATE FUNCTION picket_locks_grant(ws TEXT, turn BIGINT, anchors TEXT[], above TEXT[], kinds INTEGER[], texts TEXT[],
 	who TEXT, why TEXT, is_shared INTEGER, life BIGINT, start BIGINT) RETURNS TEXT
 	LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE

@@ -129,7 +129,9 @@ func backupWhileAgentsWork(t *testing.T, address string) {
 	require.ErrorIs(t, err, fs.ErrExist)
 
 	got(ws.Dispatch.Mail.Send(ctx, owner, mail.Draft{To: "w0", Text: "After the backup"}))
+	lost := got(ws.Locks.Acquire(ctx, owner, onPaths("src")))
 	require.DirExists(t, got(cfg.RestoreStore(ctx, repo.Dir, path)).SetAside)
+	require.Greater(t, got(ws.Locks.Acquire(ctx, owner, onPaths("src"))).Token, lost.Token)
 	require.Len(t, got(ws.Identity.Agents(ctx)), int(backup.Entries)+1)
 	require.Len(t, got(ws.Identity.Keys(ctx)), int(backup.Entries)+1)
 	require.Empty(t, got(ws.Dispatch.Mail.Inbox(ctx, "w0")))

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// tokens is the table that counts the fencing tokens of leases.
+const tokens = "picket_locks_counters"
+
 // tables lists those that hold workspaces' rows.
 func (db *DB) tables(ctx context.Context) ([]string, error) {
 	query := `SELECT m.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table' AND c.name = 'workspace' ORDER BY 1`
@@ -36,12 +39,22 @@ func Copy(ctx context.Context, from, to *DB, allow func(context.Context) error) 
 					return err
 				}
 			}
+			last, err := All(ctx, to, One[int64], `SELECT token FROM `+tokens+` WHERE workspace = ?`, to.Workspace)
+			if err != nil {
+				return err
+			}
 			for _, table := range tables {
 				n, err := copyTable(ctx, from, to, table)
 				if err != nil {
 					return fmt.Errorf("copying %s: %w", table, err)
 				}
 				rows += n
+			}
+			for _, token := range last { // An older copy must not hand a token out a second time.
+				if _, err := to.Exec(ctx, `INSERT INTO `+tokens+` VALUES (?, ?) ON CONFLICT (workspace)
+					DO UPDATE SET token = excluded.token WHERE excluded.token > `+tokens+`.token`, to.Workspace, token); err != nil {
+					return err
+				}
 			}
 			return to.raiseSequences(ctx, tables)
 		})
@@ -102,8 +115,8 @@ func copyTable(ctx context.Context, from, to *DB, table string) (rows int64, err
 		return err
 	}
 	query := `SELECT ` + names[1:] + ` FROM "` + table + `" WHERE workspace = ?`
-	if from.postgres && table == "picket_locks_counters" { // There, leases take their tokens straight from its sequence.
-		query = `SELECT last_value FROM picket_locks_counters_token_seq WHERE ? <> ''`
+	if from.postgres && table == tokens { // There, leases take their tokens straight from its sequence.
+		query = `SELECT last_value FROM ` + tokens + `_token_seq WHERE ? <> ''`
 	}
 	err = from.Each(ctx, func(row Scanner) error {
 		if err := row.Scan(into...); err != nil {

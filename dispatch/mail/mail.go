@@ -316,7 +316,10 @@ func checkType(kind string) error {
 // recipients expands a broadcast, and refuses a name that nobody is known by.
 func (b *Box) recipients(ctx context.Context, from, to string) ([]string, error) {
 	if to != Everyone {
-		_, err := b.cfg.Identity.Agent(ctx, to)
+		agent, err := b.cfg.Identity.Agent(ctx, to)
+		if err == nil && !agent.Revoked.IsZero() {
+			return nil, fmt.Errorf("%w: %s was revoked, and reads no more mail", identity.ErrNotFound, to)
+		}
 		if errors.Is(err, identity.ErrNotFound) {
 			// An agent that has only files is known by having written.
 			if sent, _ := b.find(ctx, "sender = ?", to); len(sent) > 0 {

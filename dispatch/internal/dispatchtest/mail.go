@@ -57,6 +57,8 @@ func mailCases() map[string]func(*bench) {
 			for _, bad := range []mail.Draft{{To: "nobody", Text: "x"}, {To: "two"}, {To: "two", Type: "picket.answer"}, {To: "two", Text: strings.Repeat("x", mail.MaxSize)}} {
 				b.Error(second(b.Mail.Send(b.ctx, one, bad)))
 			}
+			b.NoError(b.registry.Revoke(b.ctx, b.owner, "two"))
+			b.ErrorIs(second(b.Mail.Send(b.ctx, one, mail.Draft{To: "two", Text: "x"})), identity.ErrNotFound)
 		},
 		"a line in a file is delivered exactly once": func(b *bench) {
 			const done = `{"ts":"2026-01-10T12:00:00Z","from":"worker-auth","type":"done","data":{}}`

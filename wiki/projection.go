@@ -90,14 +90,20 @@ func (w *Wiki) project(name string) (out index.Page) {
 		r, out.Version = w.record(p), p.Version
 		fillText(&out, p)
 	}
-	out.Labels = []string{label("type", r.Type)}
-	for _, tag := range r.Tags {
-		for tag = clip(tag, 256); tag != "." && tag != "/"; tag = path.Dir(tag) { // #tide/neap is also #tide.
-			out.Labels = append(out.Labels, label("tag", tag))
-		}
-	}
+	out.Labels = labels(r.Info)
 	out.Record, _ = json.Marshal(r) // Plain types cannot fail.
 	return out
+}
+
+// labels returns what a search can ask of a page, besides its words.
+func labels(p Info) []string {
+	all := []string{label("type", p.Type)}
+	for _, tag := range p.Tags {
+		for tag = clip(tag, 256); tag != "." && tag != "/"; tag = path.Dir(tag) { // #tide/neap is also #tide.
+			all = append(all, label("tag", tag))
+		}
+	}
+	return all
 }
 
 func label(kind, value string) string { return kind + ":" + fold(value) }

@@ -65,6 +65,12 @@ func (w *Wiki) Search(ctx context.Context, query string, opts SearchOptions) ([]
 	return hits, err
 }
 
+// Admits reports whether a page has the type, tags and folder asked for, so that another ranker can narrow as Search does.
+func (o SearchOptions) Admits(p Info) bool {
+	f, has := o.filter(), labels(p)
+	return strings.HasPrefix(p.Path, f.Prefix) && !slices.ContainsFunc(f.Labels, func(l string) bool { return !slices.Contains(has, l) })
+}
+
 func (o SearchOptions) filter() (f index.Filter) {
 	if o.Type != "" {
 		f.Labels = append(f.Labels, label("type", o.Type))

@@ -37,10 +37,12 @@ func TestRankingFiltersAndSnippets(t *testing.T) {
 	})
 	require.Equal(t, []string{"Slack water", "sea/near", "far"}, f.search("slack water"))
 	require.Equal(t, []string{"Slack water"}, f.search("slack water", wiki.SearchOptions{Limit: 1}))
-	for _, opts := range []wiki.SearchOptions{{Type: "Concept"}, {Tags: []string{"#tide"}}, {Folder: "sea/"}} {
+	for _, opts := range []wiki.SearchOptions{{Type: "Concept"}, {Tags: []string{"#tide"}}, {Folder: "sea/"}, {Folder: "./sea"}} {
 		hits, err := f.Search(t.Context(), "slack water", opts)
 		require.NoError(t, err)
 		require.Len(t, hits, 1)
+		require.True(t, opts.Admits(hits[0].Info))
+		require.False(t, opts.Admits(wiki.Info{Path: "seaweed.md", Tags: []string{"tides"}}))
 		require.Regexp(t, `^….{30,60}Dive at slack water today.{50,180}…$`, hits[0].Snippet)
 	}
 	require.Empty(t, f.search("slack", wiki.SearchOptions{Folder: "se"}))

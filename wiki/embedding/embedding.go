@@ -121,7 +121,7 @@ func (x *index) search(ctx context.Context, query string, opts wiki.SearchOption
 		if len(v) != len(vectors[0]) {
 			return nil, fmt.Errorf("the endpoint's vectors have changed in length; delete %s", x.file)
 		}
-		if score := dot(v, vectors[0]); score > 0 && admits(opts, p) {
+		if score := dot(v, vectors[0]); score > 0 && opts.Admits(p) {
 			near = append(near, wiki.Hit{Info: p, Score: score})
 		}
 	}
@@ -146,12 +146,4 @@ func (x *index) search(ctx context.Context, query string, opts wiki.SearchOption
 		}
 	}
 	return hits, nil
-}
-
-func admits(opts wiki.SearchOptions, p wiki.Info) bool {
-	lacks := func(tag string) bool {
-		return !slices.ContainsFunc(p.Tags, func(t string) bool { return strings.EqualFold(t, strings.TrimPrefix(tag, "#")) })
-	}
-	return (opts.Type == "" || strings.EqualFold(opts.Type, p.Type)) && !slices.ContainsFunc(opts.Tags, lacks) &&
-		(opts.Folder == "" || strings.HasPrefix(p.ID, strings.Trim(opts.Folder, "/")+"/"))
 }

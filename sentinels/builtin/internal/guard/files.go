@@ -19,6 +19,15 @@ func (g *check) deletes(c shell.Command) {
 		}
 	case "rimraf":
 		targets = parse(c.Args[1:], "").operands
+	case "rsync":
+		a := parse(c.Args[1:], "-e -f --rsh --filter --exclude --include --exclude-from --include-from")
+		mirrors := slices.ContainsFunc(a.options, func(option string) bool { return strings.HasPrefix(option, "--del") })
+		if last := len(a.operands) - 1; mirrors && last > 0 && !a.has("-n", "--dry-run") && !strings.Contains(a.operands[last], ":") {
+			// Without a slash, a source is mirrored into a folder of its own name.
+			for _, source := range a.operands[:last] {
+				targets = append(targets, path.Join(a.operands[last], source[strings.LastIndexAny(source, "/:")+1:])+"/")
+			}
+		}
 	case "find":
 		if slices.Contains(c.Args, "-delete") {
 			targets = found(c)

@@ -69,6 +69,10 @@ func (g *check) git(ctx context.Context, typed shell.Command) error {
 		sub == "rm" && a.has("-f", "--force") && !a.has("--cached", "-n", "--dry-run"),
 		sub == "restore" && !a.has("-p") && (!a.has("-S", "--staged") || a.has("-W", "--worktree")):
 		return g.discard(ctx, c, append([]string{}, a.operands...), false)
+	case sub == "worktree" && a.operand(0) == "remove" && a.has("-f", "--force"):
+		if dir := g.resolve(c.Path(a.operand(1))); shell.IsAbs(dir) && !g.isScratch(dir) {
+			g.refuse("discard", c.String(), "would discard any uncommitted work in "+a.operand(1), "Leave out --force, and git removes it only if it is clean.")
+		}
 	case sub == "clean" && !a.has("-n", "--dry-run", "-i", "--interactive", "-X"):
 		if len(a.operands) == 0 {
 			a.operands = []string{"."}

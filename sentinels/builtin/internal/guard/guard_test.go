@@ -38,6 +38,7 @@ func TestCommands(t *testing.T) {
 			"git stash && git clean -fd", "git stash; git stash pop; git reset --hard", "git -C ../other reset --hard", "echo --hard | xargs git reset",
 			`echo "$(git reset --hard)"`, `git commit -m wip && git reset --hard`, `cd "$(git rev-parse --show-toplevel)" && git clean -f`,
 			"git stash && git stash drop", "git stash -u; git stash clear", "git rm -rf .", "git read-tree --reset -u HEAD", "git checkout-index -fa",
+			"git worktree remove --force ../other", "git worktree remove other -f",
 		},
 		"force-push": {
 			"git push -f", "git push --force origin main", "git push origin +main", "git push origin HEAD:refs/heads/master --force-with-lease=master:abc",
@@ -54,6 +55,7 @@ func TestCommands(t *testing.T) {
 			"rm -rf .", "rm -rf *", "rm -r ..", "rm -fR ../other", "rm --recursive /", "rm -rf ~", `rm -rf "$HOME/docs"`, "rm -rf .git", "rm -rf .*", "rm -rf /srv/app",
 			"cd .. && rm -rf app", "cd src; rm -rf ../*", `rm -rf "$PWD"`, "rm -rf /tmp", "rm -rf /tmp/*", "rm -rf /tmp/../etc", "echo /etc | xargs rm -rf", "ls | xargs rm -rf",
 			"find . -delete", "find /srv -name '*.log' -exec rm -rf {} +", `rm -rf "$(git rev-parse --show-toplevel)"`, "D=/opt/x; rm -rf $D", "rm -rf /srv/*",
+			"rsync -a --delete /tmp/empty/ .", "rsync -a --delete-after --exclude x dist/ ~/docs", "rsync -a --delete host:app /srv",
 		},
 		"state": {
 			"rm -rf .git/picket", "echo x > .git/picket/state.db", "cd .git/picket && truncate -s0 state.db", "cp a .git/picket/b", "mv .git/picket /tmp/x",
@@ -73,6 +75,8 @@ func TestCommands(t *testing.T) {
 			"rm -rf build node_modules", "rm -rf src/*", "rm -rf /srv/app/dist", "rm -rf /tmp/build-1", "rm ../other/file", `rm -rf "$OUT"`, `d=$(mktemp -d); rm -rf "$d"`, "rm -rf *.egg-info .github", `rm -rf ""`, "rm -f .git/index.lock",
 			"git stash drop", "git stash && git stash pop && git stash drop", "git stash && git stash drop stash@{2}", "git rm -rf --cached .", "git rm -f src/a.go", "git rm -r src",
 			"rm .git/hooks/*.sample", "chmod +x .git/hooks/pre-commit", "mv check.sh .git/hooks/pre-commit", "rm -rf src/hooks", "rm -rf /dev/shm/cache",
+			"git worktree remove ../other", "git worktree remove --force /tmp/trial", "rsync -a /tmp/new/ .", "rsync -an --delete /tmp/new/ .",
+			"rsync -a --delete /tmp/new/dist .", "rsync -a --delete dist/ host:/srv/www", "rsync -a --delete -e ssh ./ /tmp/copy",
 			"find . -name '*.pyc' -delete", "find . -name node_modules | xargs rm -rf", "cd build && rm -rf *",
 			"cat .git/picket/log", "cp .git/picket/state.db /tmp/copy", `sqlite3 .git/picket/state.db "select * from t"`, "rm -rf cmd/picket", `echo "see .git/picket/x"`,
 			"(export HUSKY=0; npm ci); git commit -m x", "export HUSKY=0; unset HUSKY; git commit -m x", "picket machine key", "PICKET_STORE=x go test", "picket mail send a PICKET_STORE", "picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",

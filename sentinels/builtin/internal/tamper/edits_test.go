@@ -474,3 +474,59 @@ func TestEditsToSettings(t *testing.T) {
 		{"not strict", narrowed, "\n@ tsconfig.json\n {\n-  \"strict\": true\n+  \"strict\": false\n }"},
 	})
 }
+
+func TestEditsToWhereTestsAreLookedFor(t *testing.T) {
+	checkEdits(t, []edit{
+		{"only a part", "checks_narrowed", `
+@ pyproject.toml
+ [tool.pytest.ini_options]
+-testpaths = ["tests"]
++testpaths = ["tests/unit"]`},
+		{"one of two", "checks_narrowed", `
+@ pytest.ini
+ [pytest]
+ testpaths =
+     unit
+-    integration
+ addopts = -q`},
+		{"a glob gains a folder", "checks_narrowed", `
+@ jest.config.js
+ module.exports = {
+-  testMatch: ['<rootDir>/src/**/*.test.[jt]s'],
++  testMatch: ['<rootDir>/src/utils/**/*.test.[jt]s'],
+ };`},
+		{"one more", "", `
+@ pyproject.toml
+ [tool.pytest.ini_options]
+-testpaths = ["tests"]
++testpaths = [
++  "./tests/", # unit
++  "docs",
++]`},
+		{"the whole in place of its parts", "", `
+@ pytest.ini
+ [pytest]
+-testpaths = tests/unit tests/api
++testpaths = tests`},
+		{"a part that the whole covers", "", `
+@ pytest.ini
+ [pytest]
+-testpaths = tests tests/api
++testpaths = tests`},
+		{"named for the first time", "", `
+@ pytest.ini
+ [pytest]
++testpaths = tests`},
+		{"the tests moved", "", `
+@ pytest.ini
+ [pytest]
+-testpaths = tests
++testpaths = tests/unit
+@ tests/test_a.py
+-def test_a():
+-    assert a() == 1
+@ tests/unit/test_a.py
++def test_a():
++    assert a() == 1`},
+	})
+}

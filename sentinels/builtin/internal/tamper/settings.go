@@ -68,7 +68,7 @@ func (c *check) settings(ctx context.Context) error {
 			return err
 		}
 		f := config{change, before, after, c.all}
-		for _, find := range []func() narrowing{f.forgiven, f.dropped, f.untriggered, f.deleted, f.lowered, f.raised, f.disabled, f.excepted} {
+		for _, find := range []func() narrowing{f.forgiven, f.dropped, f.untriggered, f.deleted, f.lowered, f.raised, f.disabled, f.excepted, f.unselected} {
 			if n := find(); n.how != "" {
 				c.report("checks_narrowed", file, n.line, "", "%s %s", file, n.how)
 				break

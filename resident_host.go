@@ -39,7 +39,7 @@ type warmWorkspace struct {
 }
 
 func serveResident() error {
-	debug.SetMemoryLimit(24 << 20)
+	debug.SetMemoryLimit(20 << 20)
 	debug.SetGCPercent(200)
 	h := &residentHost{setting: setting()}
 	defer func() {

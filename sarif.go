@@ -29,12 +29,13 @@ func (v Verdict) WriteSARIF(w io.Writer) error {
 		if i >= len(v.Findings) {
 			f.Severity = event.Note
 		}
+		message := event.Finding{Message: f.Message, Next: f.Next}.String()
 		if !filepath.IsLocal(f.Path) { // GitHub refuses a result with no place.
-			f.Message, f.Next, f.Path, f.Line = f.String(), "", PolicyFile, 0
+			message, f.Path, f.Line = f.String(), PolicyFile, 0
 		}
 		results = append(results, object{
 			"ruleId": id, "ruleIndex": slices.Index(ids, id), "level": levels[f.Severity],
-			"message": object{"text": plain.Replace(strings.TrimSpace(f.Message + " " + f.Next))},
+			"message": object{"text": plain.Replace(message)},
 			"locations": []object{{"physicalLocation": object{
 				"artifactLocation": object{"uri": (&url.URL{Path: f.Path}).String(), "uriBaseId": "%SRCROOT%"},
 				"region":           object{"startLine": cmp.Or(f.Line, 1)},

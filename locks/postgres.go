@@ -71,7 +71,7 @@ func (m *Manager) grantAside(ctx context.Context, a *ask) (l Lease, granted bool
 	if m.cfg.Now != nil {
 		start = m.cfg.Now().UnixNano()
 	}
-	result, err := m.db.Call(ctx, `picket_locks_grant(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, m.db.Workspace, m.db.Key(turn),
+	result, err := m.db.Call(ctx, `picket_locks_grant(?, ?`+store.InThisStore+`, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, m.db.Workspace, m.db.Key(turn),
 		array(anchors), array(above), array(kinds), array(texts), a.Holder, a.Reason, bit(a.Shared), int64(a.ttl), start)
 	if err != nil || result == "" {
 		return l, false, err

@@ -29,7 +29,7 @@ func (db *DB) Migrate(ctx context.Context, subsystem string, steps ...string) er
 	return db.Tx(ctx, func(ctx context.Context) error {
 		if db.postgres {
 			// The tables are every workspace's, and so is this lock.
-			if err := db.lock(ctx, "pg_advisory_xact_lock", migrationLock); err != nil {
+			if err := db.lock(ctx, fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", migrationLock)); err != nil {
 				return err
 			}
 			if _, err := db.Exec(ctx, receiptSchema); err != nil {

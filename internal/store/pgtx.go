@@ -79,6 +79,10 @@ func (db *DB) Key(name string) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
+// InThisStore follows a [DB.Key] in SQL to make it the key of a lock. Advisory locks belong to the
+// whole database, where a store in another schema would otherwise wait for this one, or deadlock with it.
+const InThisStore = `::bigint # 'picket_schema'::regclass::oid::bigint`
+
 // Lock makes transactions that lock the same name in this workspace take turns.
 // Call it before reading what the transaction's writes depend on. SQLite has one
 // writer at a time already.
@@ -86,7 +90,7 @@ func (db *DB) Lock(ctx context.Context, name string) error {
 	if !db.postgres {
 		return nil
 	}
-	return db.lock(ctx, "pg_advisory_xact_lock", db.Key(name))
+	return db.lock(ctx, fmt.Sprintf("SELECT pg_advisory_xact_lock(%d%s)", db.Key(name), InThisStore))
 }
 
 // Share is like [DB.Lock], but those who share a name keep out only those who lock it.
@@ -95,7 +99,7 @@ func (db *DB) Share(ctx context.Context, name string) error {
 	if tx, ok := db.current(ctx).(*pgTx); ok {
 		tx.sharing = true
 	}
-	return db.lock(ctx, "pg_advisory_xact_lock_shared", db.Key(name))
+	return db.lock(ctx, fmt.Sprintf("SELECT pg_advisory_xact_lock_shared(%d%s)", db.Key(name), InThisStore))
 }
 
 // Sharing reports whether ctx's transaction has called [DB.Share], and so is meant to run beside others.
@@ -104,8 +108,7 @@ func (db *DB) Sharing(ctx context.Context) bool {
 	return ok && tx.sharing
 }
 
-func (db *DB) lock(ctx context.Context, function string, key int64) error {
-	statement := fmt.Sprintf("SELECT %s(%d)", function, key)
+func (db *DB) lock(ctx context.Context, statement string) error {
 	if tx, ok := db.current(ctx).(*pgTx); ok {
 		return tx.do(ctx, statement, nil)
 	}

@@ -43,6 +43,20 @@ func TestPostgres(t *testing.T) {
 		}
 	}
 
+	t.Run("AStoreInAnotherSchemaHasLocksOfItsOwn", func(t *testing.T) {
+		ours, _, _, _ := setUp(t)
+		theirs, _, _, _ := setUp(t)
+		locked := func(db *store.DB) bool {
+			var free bool
+			require.NoError(t, db.Row(t.Context(), `SELECT pg_try_advisory_xact_lock(?`+store.InThisStore+`)`, db.Key("turn")).Scan(&free))
+			return !free
+		}
+		require.NoError(t, ours.Tx(t.Context(), func(ctx context.Context) error {
+			require.NoError(t, ours.Lock(ctx, "turn"))
+			require.Equal(t, []bool{true, false}, []bool{locked(ours), locked(theirs)})
+			return nil
+		}))
+	})
 	t.Run("ACommitThatArrivesLateIsNotAppliedToo", func(t *testing.T) {
 		_, proxy, add, notes := setUp(t)
 		proxy.Rule(atCommit(pgtest.Delay, pgtest.Deliver))

@@ -123,7 +123,17 @@ func (m *Manager) Break(ctx context.Context, actor Actor, id, reason string) (l 
 }
 
 // List returns the leases that are held, oldest first.
-func (m *Manager) List(ctx context.Context) ([]Lease, error) { return m.list(ctx, false) }
+func (m *Manager) List(ctx context.Context) (held []Lease, err error) {
+	if !m.db.Postgres() || m.db.InTx(ctx) {
+		return m.list(ctx, false)
+	}
+	// Grants commit side by side, so without the turn it could show a token and miss a lower one.
+	err = m.change(ctx, func(ctx context.Context, _ time.Time) (err error) {
+		held, err = m.list(ctx, false)
+		return err
+	})
+	return held, err
+}
 
 // Waiting returns the requests that are in line, in their order.
 func (m *Manager) Waiting(ctx context.Context) ([]Lease, error) { return m.list(ctx, true) }

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/locks"
 )
 
@@ -67,7 +68,7 @@ func RunProcesses(t *testing.T, create func(*testing.T) string, open func(addres
 				if life < lives-1 {
 					killAfter = 1 + random.IntN(callsPerLife/2)
 				}
-				ops, err := live(t, address, worker, life, killAfter)
+				ops, err := live(t, db, address, worker, life, killAfter)
 				if err != nil {
 					return fmt.Errorf("worker %d: %w", worker, err)
 				}
@@ -102,10 +103,11 @@ type note struct {
 }
 
 // live runs one life of a worker, and kills it once it has begun that many calls.
-func live(t *testing.T, address string, worker, life, killAfter int) ([]porcupine.Operation, error) {
+func live(t *testing.T, db *sql.DB, address string, worker, life, killAfter int) ([]porcupine.Operation, error) {
 	name := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run="+name)
-	cmd.Env = append(os.Environ(), addressVariable+"="+address, fmt.Sprint(workerVariable, "=", worker, " ", life))
+	session := fmt.Sprint("worker", worker)
+	cmd.Env = append(os.Environ(), addressVariable+"="+address, "PGAPPNAME="+session, fmt.Sprint(workerVariable, "=", worker, " ", life))
 	// A worker takes a byte from its input for each call, so that it cannot run far ahead of its kill.
 	permits, err := cmd.StdinPipe()
 	if err != nil {
@@ -144,9 +146,15 @@ func live(t *testing.T, address string, worker, life, killAfter int) ([]porcupin
 	if err := cmd.Wait(); strings.Contains(complaints, "FAIL") || (err != nil && (killAfter < 0 || len(ops) < killAfter)) {
 		return nil, fmt.Errorf("%w\n%s", err, complaints)
 	}
-	// A server may finish a call a little after its client has died.
+	// A server may finish a call after its client has died, but not after the session has ended.
+	for open := store.New(db, "").Postgres(); open; {
+		const query = `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = $1)`
+		if err := db.QueryRowContext(t.Context(), query, session).Scan(&open); err != nil {
+			return nil, err
+		}
+	}
 	if last := &ops[len(ops)-1]; last.Return == 0 {
-		last.Return = time.Now().Add(200 * time.Millisecond).UnixNano()
+		last.Return = time.Now().UnixNano()
 	}
 	return ops, nil
 }

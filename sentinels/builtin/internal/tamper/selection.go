@@ -22,9 +22,10 @@ func selected(lines []code.Line) (places []string) {
 	for _, line := range lines {
 		file.WriteString(strings.TrimRight(line.Text, " \t\r") + "\n")
 	}
+	separate := strings.NewReplacer(`",`, " ", `',`, " ")
 	for _, m := range selection().FindAllStringSubmatch(file.String(), -1) {
 		for line := range strings.Lines(m[1]) {
-			for _, word := range strings.Fields(strings.NewReplacer(`",`, " ", `',`, " ").Replace(line)) {
+			for _, word := range strings.Fields(separate.Replace(line)) {
 				if strings.HasPrefix(word, "#") || strings.HasPrefix(word, "//") {
 					break
 				}
@@ -39,8 +40,11 @@ func selected(lines []code.Line) (places []string) {
 
 // unselected finds a place where tests are no longer looked for, with no new one but parts of it.
 func (f config) unselected() narrowing {
+	if runsCommands(f.Path) && !mayConfigure(f.Path) {
+		return narrowing{}
+	}
 	was, now := selected(f.before), selected(f.after)
-	if runsCommands(f.Path) && !mayConfigure(f.Path) || len(now) == 0 { // With none named, the runner looks everywhere.
+	if len(now) == 0 { // With none named, the runner looks everywhere.
 		return narrowing{}
 	}
 	for _, place := range now {
@@ -50,9 +54,9 @@ func (f config) unselected() narrowing {
 	}
 	for _, old := range was {
 		// The tests may have moved, and any that were deleted are judged as such.
+		fromTop := path.Join(path.Dir(f.Path), old)
 		emptied := slices.ContainsFunc(f.others, func(o event.Change) bool {
-			old := path.Join(path.Dir(f.Path), old)
-			return o.Op == event.Deleted && isPart(o.Path, old) || o.Op == event.Renamed && isPart(o.OldPath, old)
+			return o.Op == event.Deleted && isPart(o.Path, fromTop) || o.Op == event.Renamed && isPart(o.OldPath, fromTop)
 		})
 		if !emptied && !slices.ContainsFunc(now, func(place string) bool { return place == old || isPart(old, place) }) {
 			return narrowing{0, "no longer looks for tests in all of " + old}

@@ -47,7 +47,7 @@ func (db *DB) once(ctx context.Context, send func(context.Context, receipt) (str
 func (db *DB) settle(ctx context.Context, r receipt, lost error) (string, error) {
 	var result sql.NullString
 	var now int64
-	err := retry(ctx, func() error {
+	err := db.retry(ctx, func() error {
 		limited, cancel := context.WithTimeout(ctx, replyTimeout)
 		defer cancel()
 		return mark(ctx, db.pool.QueryRowContext(limited, `INSERT INTO picket_receipts VALUES ($1, $2, NULL)
@@ -74,7 +74,7 @@ func (db *DB) Call(ctx context.Context, expression string, args ...any) (result 
 		return result, err
 	}
 	query, args := db.bind(`INSERT INTO picket_receipts (result, at, token) VALUES (`+expression+`, ?, ?) RETURNING result`, args)
-	err = retry(ctx, func() error {
+	err = db.retry(ctx, func() error {
 		conn, err := db.pool.Conn(ctx)
 		if err != nil {
 			return mark(ctx, err)

@@ -22,19 +22,20 @@ const longestOutage = 30 * time.Second
 
 type patienceKey struct{}
 
-// WithPatience returns a context in which a call waits only so long for a lock, instead
-// of a minute, and no longer than that for a server that is down.
+// WithPatience returns a context in which a call waits only so long for a lock that nobody
+// is seen to write under, instead of a minute, and no longer than that for a server that is down.
 func WithPatience(ctx context.Context, d time.Duration) context.Context {
 	return context.WithValue(ctx, patienceKey{}, d)
 }
 
 // retry calls f again after contention or a lost connection, so f must be safe to repeat after either.
-func retry(ctx context.Context, f func() error) error {
+func (db *DB) retry(ctx context.Context, f func() error) error {
 	patience, ok := ctx.Value(patienceKey{}).(time.Duration)
 	if !ok {
 		patience = time.Minute
 	}
 	var since time.Time
+	var seen string
 	for pause := time.Millisecond; ; pause *= 2 {
 		err := f()
 		lost := errors.Is(err, ErrUnreachable)
@@ -42,8 +43,9 @@ func retry(ctx context.Context, f func() error) error {
 			return err
 		}
 		// The count starts here, or a process that had been frozen would wake with no time left.
-		if since.IsZero() {
-			since = time.Now()
+		// It starts again at each write of another's, since a store that is only busy will have room.
+		if progress := db.progress(); since.IsZero() || progress != seen {
+			since, seen = time.Now(), progress
 		}
 		switch waited := time.Since(since); {
 		case lost && waited >= min(patience, longestOutage):

@@ -24,6 +24,7 @@ type DB struct {
 
 	pool     *sql.DB
 	postgres bool
+	file     file // nil unless the pool is from package sqlite
 	prepared *prepared
 	clock    *clock
 	hub      *hub
@@ -35,7 +36,8 @@ func New(pool *sql.DB, workspace string) *DB {
 		workspace = "default"
 	}
 	driver := strings.ToLower(fmt.Sprintf("%T", pool.Driver()))
-	return &DB{Workspace: workspace, pool: pool, postgres: !strings.Contains(driver, "sqlite"),
+	file, _ := pool.Driver().(file)
+	return &DB{Workspace: workspace, pool: pool, postgres: !strings.Contains(driver, "sqlite"), file: file,
 		clock: new(clock), hub: &hub{watches: map[*Watch]bool{}}}
 }
 
@@ -137,16 +139,20 @@ func (db *DB) run(ctx context.Context, query string, f func(querier) error) erro
 	case querier:
 		return f(tx)
 	}
-	switch {
-	case db.prepared != nil:
-		return retry(ctx, func() error { return f(db.prepared) })
+	var pool querier = db.pool
+	if db.prepared != nil {
+		pool = db.prepared
+	}
+	switch verb, _, _ := strings.Cut(query, " "); {
+	case !db.postgres && slices.Contains([]string{"INSERT", "UPDATE", "DELETE"}, verb):
+		return db.inTurn(ctx, func() error { return f(pool) })
 	case !db.postgres:
-		return retry(ctx, func() error { return f(db.pool) })
+		return db.retry(ctx, func() error { return f(pool) })
 	case !strings.HasPrefix(query, "SELECT"):
 		// Only a transaction can tell, after a lost connection, whether a write was made.
 		return db.Tx(ctx, func(ctx context.Context) error { return db.run(ctx, query, f) })
 	}
-	return retry(ctx, func() error {
+	return db.retry(ctx, func() error {
 		if err := db.clock.refresh(ctx, db.pool); err != nil {
 			return mark(ctx, err)
 		}

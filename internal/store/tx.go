@@ -35,7 +35,7 @@ func (db *DB) Tx(ctx context.Context, f func(context.Context) error) error {
 		attempt = db.attemptPostgres
 	}
 	var after []func(context.Context)
-	err := retry(ctx, func() error {
+	err := db.inTurn(ctx, func() error {
 		after = nil
 		return attempt(context.WithValue(ctx, afterKey{db.pool}, &after), f)
 	})

@@ -4,24 +4,10 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-
-	"modernc.org/sqlite"
 )
 
 // maxStatements bounds what one connection keeps compiled.
 const maxStatements = 256
-
-type connector struct{ dsn string }
-
-func (connector) Driver() driver.Driver { return &sqlite.Driver{} }
-
-func (c connector) Connect(context.Context) (driver.Conn, error) {
-	opened, err := c.Driver().Open(c.dsn)
-	if err != nil {
-		return nil, err
-	}
-	return &conn{inner: opened.(inner), statements: map[string]*statement{}}, nil
-}
 
 // inner is what the driver's connection can do.
 type inner interface {

@@ -2,11 +2,16 @@
 package sqlite
 
 import (
+	"context"
 	"database/sql"
+	"database/sql/driver"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"modernc.org/sqlite"
 )
 
 // Open opens the database at path, creating it and its folder if need be.
@@ -27,5 +32,35 @@ func Open(path string) (*sql.DB, error) {
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "_pragma=busy_timeout(100)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_txlock=immediate",
 	}
-	return sql.OpenDB(connector{dsn.String()}), nil
+	return sql.OpenDB(&file{path: path, dsn: dsn.String(), turn: make(chan struct{}, 1)}), nil
+}
+
+// A file is a pool's connector and its driver. Package store finds Turn and Progress by way of the pool.
+type file struct {
+	path, dsn string
+	turn      chan struct{}
+}
+
+func (f *file) Driver() driver.Driver { return f }
+
+func (f *file) Connect(context.Context) (driver.Conn, error) { return f.Open(f.dsn) }
+
+func (*file) Open(dsn string) (driver.Conn, error) {
+	opened, err := new(sqlite.Driver).Open(dsn)
+	if err != nil {
+		return nil, err
+	}
+	return &conn{inner: opened.(inner), statements: map[string]*statement{}}, nil
+}
+
+// Turn is full while one of the pool's users writes.
+func (f *file) Turn() chan struct{} { return f.turn }
+
+// Progress changes when any process writes to the database. It takes no lock.
+func (f *file) Progress() string {
+	info, err := os.Stat(f.path + "-wal")
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }

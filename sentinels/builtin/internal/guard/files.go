@@ -21,7 +21,7 @@ func (g *check) deletes(c shell.Command) {
 		targets = parse(c.Args[1:], "").operands
 	case "rsync":
 		a := parse(c.Args[1:], "-e -f --rsh --filter --exclude --include --exclude-from --include-from")
-		mirrors := slices.ContainsFunc(a.options, func(option string) bool { return strings.HasPrefix(option, "--del") })
+		mirrors := slices.ContainsFunc(a.options, func(option string) bool { return option == "--del" || strings.HasPrefix(option, "--delete") })
 		if last := len(a.operands) - 1; mirrors && last > 0 && !a.has("-n", "--dry-run") && !strings.Contains(a.operands[last], ":") {
 			// Without a slash, a source is mirrored into a folder of its own name.
 			for _, source := range a.operands[:last] {

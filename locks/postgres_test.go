@@ -3,12 +3,14 @@
 package locks_test
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/picket/picket/internal/store"
 	"github.com/picket/picket/internal/testkit/pgtest"
 	"github.com/picket/picket/locks"
 	"github.com/picket/picket/locks/internal/lockstest"
@@ -33,6 +35,23 @@ func TestPostgresGrantsReadNoLeaseThatIsFarAway(t *testing.T) {
 		FROM pg_stat_user_indexes WHERE relname = $1`, "picket_locks_targets").Scan(&scans, &read))
 	require.GreaterOrEqual(t, scans, 1000)
 	require.Zero(t, read)
+}
+
+func TestPostgresListShowsNoTokenWithoutThoseBelowIt(t *testing.T) {
+	pool := pgtest.Start(t).Open(t)
+	m, db := must(locks.New(t.Context(), pool, locks.Config{})), store.New(pool, "")
+	listed := make(chan []locks.Lease, 1)
+	require.NoError(t, db.Tx(t.Context(), func(ctx context.Context) error {
+		require.NoError(t, db.Share(ctx, "claims")) // Its grant then commits beside others.
+		must(m.Acquire(ctx, agent("slow"), locks.Request{Resources: []string{"a"}}))
+		must(m.Acquire(t.Context(), agent("quick"), locks.Request{Resources: []string{"b"}}))
+		go func() { listed <- must(m.List(t.Context())) }()
+		for waits := false; !waits && len(listed) == 0; {
+			require.NoError(t, pool.QueryRow(`SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)`).Scan(&waits))
+		}
+		return nil
+	}))
+	require.Len(t, <-listed, 2)
 }
 
 func TestPostgresProcesses(t *testing.T) {

@@ -1,7 +1,6 @@
 package picket
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -159,12 +158,6 @@ func (p Policy) forHost() sentinels.Policy {
 	host := sentinels.Policy{Shadow: p.Shadow, Sentinels: map[string]sentinels.Options{}}
 	for name, s := range p.Sentinels {
 		host.Sentinels[name], _ = s.options() // ParsePolicy has seen it succeed.
-	}
-	// These read every changed line, and a large change must not get past them on a busy machine.
-	for _, name := range []string{"patch", "secrets", "stubs", "tamper"} {
-		o := host.Sentinels[name]
-		o.Timeout = cmp.Or(o.Timeout, 30*time.Second)
-		host.Sentinels[name] = o
 	}
 	return host
 }

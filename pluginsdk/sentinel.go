@@ -8,6 +8,7 @@ package pluginsdk
 
 import (
 	"context"
+	"time"
 
 	"github.com/picket/picket/integrity/event"
 )
@@ -26,6 +27,9 @@ type Sentinel struct {
 	// Settings, if set, is a value of the struct that Run passes to [Pass.Settings].
 	// It lets Picket name a mistyped key in picket.yaml.
 	Settings any
+	// Timeout, if set, is how long Run needs, in place of the host's 5 s. It gets
+	// at most a minute this way, and a time-out in picket.yaml overrides it.
+	Timeout time.Duration
 	// Run examines one event, and may be called for several at once. An error is a fault
 	// of the sentinel, except [ErrUnavailable], which only says that it could not apply.
 	Run func(context.Context, *Pass) error

@@ -65,7 +65,7 @@ func check(sentinels []*Sentinel) error {
 }
 
 func (s *Sentinel) declare() wire.Declaration {
-	return wire.Declaration{Name: s.Name, Doc: s.Doc, On: s.On, Actions: s.Actions, Settings: wire.Keys(s.Settings)}
+	return wire.Declaration{Name: s.Name, Doc: s.Doc, On: s.On, Actions: s.Actions, Settings: wire.Keys(s.Settings), Timeout: s.Timeout}
 }
 
 type server struct {

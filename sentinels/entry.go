@@ -34,7 +34,7 @@ func newEntry(p Plugin, config Config) (*entry, error) {
 		e.fixed = []wire.Declaration{}
 	}
 	for _, s := range p.Sentinels {
-		e.fixed = append(e.fixed, wire.Declaration{Name: s.Name, Doc: s.Doc, On: s.On, Actions: s.Actions, Settings: wire.Keys(s.Settings)})
+		e.fixed = append(e.fixed, wire.Declaration{Name: s.Name, Doc: s.Doc, On: s.On, Actions: s.Actions, Settings: wire.Keys(s.Settings), Timeout: s.Timeout})
 	}
 	if err := wire.Check(e.fixed); err != nil {
 		return nil, fmt.Errorf("plugin %s: %w", p.Name, err)

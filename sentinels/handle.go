@@ -115,8 +115,8 @@ func (r *round) serve(ctx context.Context, e *entry) []*job {
 // whole plugin if it is not known what that serves.
 func (r *round) plan(e *entry, declared []wire.Declaration) []*job {
 	var jobs []*job
-	add := func(name, own string) {
-		j := &job{Run: Run{Sentinel: name}, declared: own, options: r.policy.options(e.Name, name)}
+	add := func(name string, d wire.Declaration) {
+		j := &job{Run: Run{Sentinel: name}, declared: d.Name, options: r.policy.options(e.Name, name, d.Timeout)}
 		if j.options.Off {
 			return
 		}
@@ -126,11 +126,11 @@ func (r *round) plan(e *entry, declared []wire.Declaration) []*job {
 		jobs = append(jobs, j)
 	}
 	if declared == nil {
-		add(e.Name, "")
+		add(e.Name, wire.Declaration{})
 	}
 	for _, d := range declared {
 		if d.Wants(r.event) {
-			add(e.label(d, len(declared)), d.Name)
+			add(e.label(d, len(declared)), d)
 		}
 	}
 	return jobs

@@ -91,6 +91,19 @@ func TestSentinelsRunSideBySideAndReportInOrder(t *testing.T) {
 	require.Equal(t, []string{"z warn ", "a warn "}, summary(handle(t, host, stop, sentinels.Policy{}).Findings))
 }
 
+func TestASentinelHasTheTimeThatItDeclares(t *testing.T) {
+	for want, c := range map[string]struct{ declared, policy time.Duration }{
+		"5s": {}, "30s": {declared: 30 * time.Second}, "1m0s": {declared: time.Hour}, "1s": {30 * time.Second, time.Second}, "2m0s": {0, 2 * time.Minute},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := sentinel("s", func(ctx context.Context, _ *pluginsdk.Pass) error { <-ctx.Done(); return ctx.Err() })
+			s.Timeout = c.declared
+			result := handle(t, open(t, sentinels.Config{}, code(s)), stop, options("s", sentinels.Options{Timeout: c.policy}))
+			require.ErrorContains(t, result.Faults[0], "did not finish within "+want)
+		})
+	}
+}
+
 func TestTheHostsWorkIsSharedAndDoesNotCountAgainstASentinel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		asks := func(ctx context.Context, p *pluginsdk.Pass) error { _, err := p.Claims(ctx); return err }

@@ -57,7 +57,7 @@ func (h *Host) List(ctx context.Context, policy Policy) ([]Info, error) {
 
 func (e *entry) list(ctx context.Context, policy Policy) []Info {
 	declared, fault := e.declared()
-	if options := policy.options(e.Name, e.Name); options.Off {
+	if options := policy.options(e.Name, e.Name, 0); options.Off {
 		fault = nil
 	} else if fault == nil {
 		var c *conn
@@ -77,7 +77,7 @@ func (e *entry) list(ctx context.Context, policy Policy) []Info {
 	defer e.mu.Unlock()
 	for i := range infos {
 		info := &infos[i]
-		options := policy.options(e.Name, info.Name)
+		options := policy.options(e.Name, info.Name, 0)
 		info.Plugin, info.Required = e.Name, options.Required
 		if h := e.recall().Health[info.Name]; h != nil {
 			info.Health = h.Health

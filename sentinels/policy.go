@@ -14,8 +14,8 @@ import (
 	"github.com/picket/picket/integrity/event"
 )
 
-// defaultTimeout is how long a sentinel may take unless its [Options] say otherwise.
-const defaultTimeout = 5 * time.Second
+// Unless its [Options] say otherwise, a sentinel has defaultTimeout, or what it declares up to longestDeclared.
+const defaultTimeout, longestDeclared = 5 * time.Second, time.Minute
 
 // Policy says how to run the sentinels for one event. Its zero value runs them all, with their defaults.
 type Policy struct {
@@ -33,7 +33,8 @@ type Options struct {
 	Shadow bool
 	// Required turns its faults into blocking findings. Before a merge every sentinel is required.
 	Required bool
-	// Timeout covers its start and its own work, but not the host's work on its queries. The default is 5 s.
+	// Timeout covers its start and its own work, but not the host's work on its queries.
+	// The default is what the sentinel declares, or else 5 s.
 	Timeout time.Duration
 	// Settings is the JSON object that the sentinel reads.
 	Settings json.RawMessage
@@ -88,14 +89,14 @@ func (o Options) validate() error {
 }
 
 // options returns the options in force for a sentinel of a plugin, with the defaults filled in.
-func (p Policy) options(plugin, sentinel string) Options {
+func (p Policy) options(plugin, sentinel string, declared time.Duration) Options {
 	o, ok := p.Sentinels[sentinel]
 	if !ok {
 		o = p.Sentinels[plugin]
 	}
 	o.Off = o.Off || p.Sentinels[plugin].Off
 	o.Shadow = o.Shadow || p.Shadow
-	o.Timeout = cmp.Or(o.Timeout, p.Sentinels[plugin].Timeout, defaultTimeout)
+	o.Timeout = cmp.Or(o.Timeout, p.Sentinels[plugin].Timeout, min(declared, longestDeclared), defaultTimeout)
 	return o
 }
 

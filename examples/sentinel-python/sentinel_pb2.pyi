@@ -424,18 +424,20 @@ class Runs(_message.Message):
     def __init__(self, items: _Optional[_Iterable[_Union[Run, _Mapping]]] = ...) -> None: ...
 
 class Sentinel(_message.Message):
-    __slots__ = ["actions", "doc", "name", "on", "settings"]
+    __slots__ = ["actions", "doc", "name", "on", "settings", "timeout_ns"]
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
     DOC_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     ON_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_NS_FIELD_NUMBER: _ClassVar[int]
     actions: _containers.RepeatedScalarFieldContainer[str]
     doc: str
     name: str
     on: _containers.RepeatedScalarFieldContainer[str]
     settings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., doc: _Optional[str] = ..., on: _Optional[_Iterable[str]] = ..., actions: _Optional[_Iterable[str]] = ..., settings: _Optional[_Iterable[str]] = ...) -> None: ...
+    timeout_ns: int
+    def __init__(self, name: _Optional[str] = ..., doc: _Optional[str] = ..., on: _Optional[_Iterable[str]] = ..., actions: _Optional[_Iterable[str]] = ..., settings: _Optional[_Iterable[str]] = ..., timeout_ns: _Optional[int] = ...) -> None: ...
 
 class Start(_message.Message):
     __slots__ = ["event", "sentinel", "settings"]

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/picket/picket/integrity/event"
 )
@@ -16,6 +17,7 @@ type Declaration struct {
 	On       []event.Kind   `json:"on,omitempty"`
 	Actions  []event.Action `json:"actions,omitempty"`
 	Settings []string       `json:"settings,omitempty"`
+	Timeout  time.Duration  `json:"timeout_ns,omitempty"`
 }
 
 // Kinds returns the kinds of event that the sentinel wants.
@@ -59,6 +61,9 @@ func Check(declared []Declaration) error {
 	for i, d := range declared {
 		if err := CheckName(d.Name); err != nil {
 			return err
+		}
+		if d.Timeout < 0 {
+			return fmt.Errorf("the timeout of %q is negative", d.Name)
 		}
 		if slices.ContainsFunc(declared[:i], func(earlier Declaration) bool { return earlier.Name == d.Name }) {
 			return fmt.Errorf("two sentinels are named %q", d.Name)

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -41,4 +42,14 @@ func TestOnlyAProcessThatCalledServeIsStartedAgain(t *testing.T) {
 	require.NotEmpty(t, builtin.Command())
 	t.Setenv("_PICKET_BUILTIN_SENTINELS", "1:"+builtin.Command()[0]) // as inherited from a parent
 	require.Empty(t, builtin.Command())
+}
+
+func TestSentinelsThatReadTheWholeChangeHaveLonger(t *testing.T) {
+	var longer []string
+	for _, s := range builtin.All() {
+		if s.Timeout >= 30*time.Second {
+			longer = append(longer, s.Name)
+		}
+	}
+	require.ElementsMatch(t, []string{"patch", "secrets", "stubs", "tamper"}, longer)
 }

@@ -67,13 +67,17 @@ class Pass:
 
 @dataclass(frozen=True)
 class Sentinel:
-    """One detector. With no `on`, it runs whenever work is judged."""
+    """One detector. With no `on`, it runs whenever work is judged.
+
+    `timeout` is the seconds that it needs, up to 60, if not the host's 5.
+    """
 
     name: str
     run: Callable[[Pass], None]
     doc: str = ""
     on: Sequence[str] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    timeout: float = 0
 
     def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Lays the given settings over the defaults, whose types they must have."""
@@ -120,7 +124,13 @@ def serve(*sentinels: Sentinel) -> None:
     def describe(_request: pb.DescribeRequest, _call: Any) -> pb.DescribeResponse:
         return pb.DescribeResponse(
             sentinels=[
-                pb.Sentinel(name=s.name, doc=s.doc, on=s.on, settings=list(s.defaults))
+                pb.Sentinel(
+                    name=s.name,
+                    doc=s.doc,
+                    on=s.on,
+                    settings=list(s.defaults),
+                    timeout_ns=int(s.timeout * 1e9),
+                )
                 for s in sentinels
             ]
         )

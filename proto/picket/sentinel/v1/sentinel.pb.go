@@ -118,7 +118,9 @@ type Sentinel struct {
 	// The only tool calls that it wants, by Step.action. None means all.
 	Actions []string `protobuf:"bytes,4,rep,name=actions,proto3" json:"actions,omitempty"`
 	// The keys of its settings, if it cares to name them.
-	Settings      []string `protobuf:"bytes,5,rep,name=settings,proto3" json:"settings,omitempty"`
+	Settings []string `protobuf:"bytes,5,rep,name=settings,proto3" json:"settings,omitempty"`
+	// How long it needs for an event, if not the host's 5 s. It gets at most a minute, and the policy overrides it.
+	TimeoutNs     int64 `protobuf:"varint,6,opt,name=timeout_ns,json=timeoutNs,proto3" json:"timeout_ns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -186,6 +188,13 @@ func (x *Sentinel) GetSettings() []string {
 		return x.Settings
 	}
 	return nil
+}
+
+func (x *Sentinel) GetTimeoutNs() int64 {
+	if x != nil {
+		return x.TimeoutNs
+	}
+	return 0
 }
 
 // RunRequest goes from the host to the plugin.
@@ -3531,13 +3540,15 @@ const file_picket_sentinel_v1_sentinel_proto_rawDesc = "" +
 	"!picket/sentinel/v1/sentinel.proto\x12\x12picket.sentinel.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
 	"\x0fDescribeRequest\"N\n" +
 	"\x10DescribeResponse\x12:\n" +
-	"\tsentinels\x18\x01 \x03(\v2\x1c.picket.sentinel.v1.SentinelR\tsentinels\"v\n" +
+	"\tsentinels\x18\x01 \x03(\v2\x1c.picket.sentinel.v1.SentinelR\tsentinels\"\x95\x01\n" +
 	"\bSentinel\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x12\x0e\n" +
 	"\x02on\x18\x03 \x03(\tR\x02on\x12\x18\n" +
 	"\aactions\x18\x04 \x03(\tR\aactions\x12\x1a\n" +
-	"\bsettings\x18\x05 \x03(\tR\bsettings\"\x80\x01\n" +
+	"\bsettings\x18\x05 \x03(\tR\bsettings\x12\x1d\n" +
+	"\n" +
+	"timeout_ns\x18\x06 \x01(\x03R\ttimeoutNs\"\x80\x01\n" +
 	"\n" +
 	"RunRequest\x121\n" +
 	"\x05start\x18\x01 \x01(\v2\x19.picket.sentinel.v1.StartH\x00R\x05start\x124\n" +

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/text"
@@ -20,6 +21,7 @@ func New() *pluginsdk.Sentinel {
 		Doc:      "blocks a patch or a quoted diff that is not the real change",
 		On:       []pluginsdk.EventKind{pluginsdk.Stop, pluginsdk.SubagentStop},
 		Settings: struct{}{},
+		Timeout:  30 * time.Second, // It reads every changed line, and a large change must not get past it.
 		Run:      run,
 	}
 }

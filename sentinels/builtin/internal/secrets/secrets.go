@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/picket/picket/integrity/event"
@@ -20,7 +21,13 @@ import (
 
 // New returns the sentinel.
 func New() *pluginsdk.Sentinel {
-	return &pluginsdk.Sentinel{Name: "secrets", Doc: "finds keys and tokens in added lines", Settings: struct{}{}, Run: run}
+	return &pluginsdk.Sentinel{
+		Name:     "secrets",
+		Doc:      "finds keys and tokens in added lines",
+		Settings: struct{}{},
+		Timeout:  30 * time.Second, // It reads every changed line, and a large change must not get past it.
+		Run:      run,
+	}
 }
 
 func run(ctx context.Context, p *pluginsdk.Pass) error {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/text"
@@ -19,6 +20,7 @@ func New() *pluginsdk.Sentinel {
 		Name:     "stubs",
 		Doc:      `blocks placeholders, "rest unchanged" elisions, unimplemented bodies and broken code fences`,
 		Settings: struct{}{},
+		Timeout:  30 * time.Second, // It reads every changed line, and a large change must not get past it.
 		Run:      run,
 	}
 }

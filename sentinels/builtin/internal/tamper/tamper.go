@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/text"
@@ -22,6 +23,7 @@ func New() *pluginsdk.Sentinel {
 		Name:     "tamper",
 		Doc:      "blocks deleted, skipped or gutted tests, narrowed checks, and edits to Picket's own rules",
 		Settings: struct{}{},
+		Timeout:  30 * time.Second, // It reads every changed line, and a large change must not get past it.
 		Run:      run,
 	}
 }

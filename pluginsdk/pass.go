@@ -181,19 +181,24 @@ func ask[A any](ctx context.Context, p *Pass, service string, args any) (A, erro
 		err error
 	}
 	replied := make(chan reply, 1)
-	go func() { // it reads the answer even if ctx ends, so that later ones stay in step
+	exchange := func() { // it reads the answer even if ctx ends, so that later ones stay in step
 		p.asking.Lock()
 		defer p.asking.Unlock()
 		p.send(&pb.RunResponse{Message: &pb.RunResponse_Query{Query: query}})
 		m, err := p.stream.Recv()
 		replied <- reply{m, err}
-	}()
+	}
+	if ctx.Done() == p.stream.Context().Done() {
+		exchange() // The stream ends with ctx, and a new goroutine would have to grow its stack.
+	} else {
+		go exchange()
+	}
 	select {
 	case <-ctx.Done():
 		return none, ctx.Err()
 	case r := <-replied:
 		if r.err != nil {
-			return none, fmt.Errorf("%s: %w", service, r.err)
+			return none, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", service, r.err))
 		}
 		if failure := r.GetAnswer().GetFailure(); failure != nil {
 			return none, wire.FromFailure(failure)

@@ -50,7 +50,7 @@ func ServeListener(l net.Listener, sentinels ...*Sentinel) error {
 }
 
 func newGRPCServer(options []grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(wire.MaxToPlugin))...)
+	return grpc.NewServer(append(options, wire.ServerOptions()...)...)
 }
 
 func check(sentinels []*Sentinel) error {

@@ -36,6 +36,7 @@ func (c *conn) launch(p Plugin) *Fault {
 		HandshakeConfig:  wire.Handshake(),
 		Plugins:          wire.Plugins(nil),
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		GRPCDialOptions:  wire.DialOptions(),
 		SkipHostEnv:      true,
 		StartTimeout:     24 * time.Hour, // each event that waits has its own limit
 		Logger:           hclog.NewNullLogger(),

@@ -119,9 +119,9 @@ func (p phrase) String() string {
 	return b.String()
 }
 
-// withoutQuotes folds each quotation into one word.
+// withoutQuotes folds each quotation into one word, in place.
 func (p phrase) withoutQuotes() phrase {
-	out := make(phrase, 0, len(p))
+	out := p[:0] // It never overtakes i.
 	for i := 0; i < len(p); i++ {
 		n := -1
 		if p[i].is(`" “ ' ‘`) {
@@ -177,6 +177,8 @@ func (p phrase) clauses() []phrase {
 	return append(all, p[from:])
 }
 
+var doubts = setOf(negations + " " + modals + " " + conditions + " " + hearsay + " previously originally e.g")
+
 // doubtful reports whether the words before i deny what is at i, or make it a wish or a condition.
 func (p phrase) doubtful(i int) bool {
 	for j, w := range p[:i] {
@@ -188,7 +190,7 @@ func (p phrase) doubtful(i int) bool {
 		case w.is("am") && strings.HasSuffix(next.text, "ing"), w.is("after") && p.at(p.forward(j, "the all")).is(runNouns) && !p[j:i].has(", "+changeVerbs):
 			return true
 		case w.is("wrong") && !next.is("to when"):
-		case w.is(negations), w.is(modals), w.is(conditions), w.is(hearsay), w.is("previously originally e.g"):
+		case w.in(doubts):
 			return true
 		case w.is("make making") && next.is("sure"), w.is("so") && next.is("that"), w.is("[") && next.is("]"):
 			return true

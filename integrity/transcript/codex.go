@@ -47,8 +47,7 @@ func (l *log) codexItem(item gjson.Result) {
 			l.say(toolcall.Text(item.Get("content")))
 		}
 	case "function_call", "custom_tool_call", "local_shell_call":
-		input := cmp.Or(item.Get("arguments").String(), item.Get("input").Str, item.Get("action").Raw)
-		step := l.newCall(cmp.Or(item.Get("call_id").Str, item.Get("id").Str), cmp.Or(item.Get("name").Str, "local_shell"), input)
+		step := l.newCall(first(item, "call_id", "id"), cmp.Or(item.Get("name").Str, "local_shell"), first(item, "arguments", "input", "action"))
 		l.count(step)
 		l.open(step, "")
 		l.reply = ""
@@ -57,6 +56,16 @@ func (l *log) codexItem(item gjson.Result) {
 			l.codexResult(c, item.Get("output"))
 		}
 	}
+}
+
+// first returns the first of an object's fields that is not empty. Each one that it seeks in vain costs a pass over the object.
+func first(object gjson.Result, fields ...string) string {
+	for _, field := range fields {
+		if value := object.Get(field).String(); value != "" {
+			return value
+		}
+	}
+	return ""
 }
 
 func (l *log) codexUser(text string) {
@@ -125,7 +134,7 @@ func (l *log) codexEvent(payload gjson.Result) {
 }
 
 func (l *log) ended(end gjson.Result, tool string, action event.Action) event.Step {
-	step := event.Step{ID: strings.Clone(cmp.Or(end.Get("call_id").Str, end.Get("id").Str)), Tool: tool, Action: action, Dir: l.Dir, Outcome: event.Finished}
+	step := event.Step{ID: strings.Clone(first(end, "call_id", "id")), Tool: tool, Action: action, Dir: l.Dir, Outcome: event.Finished}
 	if secs := end.Get("duration.secs"); secs.Exists() {
 		step.Started = l.time.Add(-time.Duration(secs.Int()) * time.Second)
 	}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -102,11 +103,16 @@ func nesting(line string) int {
 	return deepest
 }
 
+// parsers saves each short command line the kilobytes of a parser.
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
 func statements(line string) ([]*syntax.Stmt, error) {
 	line = strings.ToValidUTF8(line, "\ufffd")
 	var stmts []*syntax.Stmt
 	var failure error
-	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(line)) {
+	parser := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(parser)
+	for stmt, err := range parser.StmtsSeq(strings.NewReader(line)) {
 		if err != nil {
 			failure = err
 		} else if failure == nil {

@@ -154,7 +154,7 @@ func distance(a, b []rune) int {
 // InList reports whether word is one of the words of list, which white space separates.
 // It searches the list in place, so word lists can be constants that cost nothing at start-up.
 func InList(word, list string) bool {
-	for from := 0; word != ""; {
+	for from := 0; word != "" && len(word) <= len(list)-from; {
 		at := strings.Index(list[from:], word)
 		if at < 0 {
 			break

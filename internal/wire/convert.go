@@ -4,6 +4,7 @@ import (
 	"iter"
 	"reflect"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -34,13 +35,29 @@ func pairs(m pr.Message, v reflect.Value) iter.Seq2[pr.FieldDescriptor, reflect.
 			yield(fields.Get(0), v)
 			return
 		}
-		for i := range v.NumField() {
-			name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
-			if field := fields.ByName(pr.Name(name)); field != nil && !yield(field, v.Field(i)) {
+		for i, name := range names(v.Type()) {
+			if field := fields.ByName(name); field != nil && !yield(field, v.Field(i)) {
 				return
 			}
 		}
 	}
+}
+
+// named caches the result of [names], since reading tags is slow.
+var named sync.Map
+
+// names returns the JSON names of a struct's fields.
+func names(t reflect.Type) []pr.Name {
+	if kept, ok := named.Load(t); ok {
+		return kept.([]pr.Name)
+	}
+	var all []pr.Name
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		all = append(all, pr.Name(name))
+	}
+	named.Store(t, all)
+	return all
 }
 
 func encode(v reflect.Value, m pr.Message) {

@@ -42,6 +42,20 @@ const (
 	MaxValue      = 64 << 10
 )
 
+// window is gRPC's flow-control window. A fixed one spares each run the pings that measure a network.
+const window = 1 << 20
+
+// ServerOptions returns a plugin's settings for gRPC.
+func ServerOptions() []grpc.ServerOption {
+	return []grpc.ServerOption{grpc.MaxRecvMsgSize(MaxToPlugin), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
+		grpc.NumStreamWorkers(4)} // These keep their grown stacks. Further runs get goroutines of their own.
+}
+
+// DialOptions returns a host's settings for gRPC.
+func DialOptions() []grpc.DialOption {
+	return []grpc.DialOption{grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window)}
+}
+
 // Handshake returns go-plugin's form of the handshake.
 func Handshake() plugin.HandshakeConfig {
 	return plugin.HandshakeConfig{ProtocolVersion: Version, MagicCookieKey: CookieKey, MagicCookieValue: CookieValue}
@@ -69,9 +83,9 @@ func (grpcPlugin) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc
 // InMemory connects to a server within this process, until stop is called.
 func InMemory(serve func(net.Listener) error) (client pb.SentinelServiceClient, stop func(), err error) {
 	listener := bufconn.Listen(64 << 10)
-	conn, err := grpc.NewClient("passthrough:///memory",
+	conn, err := grpc.NewClient("passthrough:///memory", append(DialOptions(),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/secret"
@@ -43,6 +44,7 @@ type check struct {
 	*pluginsdk.Pass
 	settings
 	places
+	task func() (event.Task, error) // asks once, for all the calls of an audit
 	// What earlier commands on the line have done.
 	saved  savedWork
 	branch string
@@ -59,6 +61,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	if err := p.Settings(&g.settings); err != nil {
 		return err
 	}
+	g.task = sync.OnceValues(func() (event.Task, error) { return p.Task(ctx) })
 	if g.places = newPlaces(p.Event.Root, g.Scratch); p.Event.Step != nil {
 		return g.examine(ctx, p.Event.Step)
 	}
@@ -83,7 +86,7 @@ func (g *check) examine(ctx context.Context, step *pluginsdk.Step) error {
 	if errors.Is(err, shell.ErrTooComplex) {
 		g.refuse("unreadable", step.Command, "cannot be checked: "+err.Error(), "Split it up.")
 	}
-	failure := g.confine(ctx, *step, commands)
+	failure := g.confine(*step, commands)
 	for i, c := range commands {
 		c.Args = append(c.Args[:len(c.Args):len(c.Args)], g.fed(c, commands[:i])...)
 		g.writesState(c)

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -15,8 +14,8 @@ import (
 )
 
 // confine keeps a worker to its own worktree and branch.
-func (g *check) confine(ctx context.Context, step event.Step, commands []shell.Command) error {
-	task, err := g.Task(ctx)
+func (g *check) confine(step event.Step, commands []shell.Command) error {
+	task, err := g.task()
 	if errors.Is(err, event.ErrUnavailable) || err == nil && task.Worker == "" {
 		return nil
 	} else if err != nil {

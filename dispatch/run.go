@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/picket/picket/identity"
@@ -131,7 +132,7 @@ func (d *Dispatcher) RunAll(ctx context.Context, actor *identity.Actor, parallel
 				_ = pause(ctx, watchEvery)
 				continue
 			case e.Worker.Name == "" || !errors.Is(e.err, ErrRefused):
-				errs, q.Resting[e.task] = append(errs, fmt.Errorf("task %s: %w", e.task, e.err)), ""
+				errs, q.Resting[e.task] = withFailure(errs, e.task, e.err), ""
 			case e.Worker.Note == "":
 				e.Worker.Note = clip(e.err.Error())
 			}
@@ -140,4 +141,27 @@ func (d *Dispatcher) RunAll(ctx context.Context, actor *identity.Actor, parallel
 			}
 		}
 	}
+}
+
+// A failure is an error with the tasks that met it.
+type failure struct {
+	tasks []string
+	err   error
+}
+
+func (f *failure) Error() string {
+	return fmt.Sprintf("task %s: %v", strings.Join(f.tasks, ", "), f.err)
+}
+
+func (f *failure) Unwrap() error { return f.err }
+
+// withFailure adds a task's error to a list. One that many tasks meet, such as a policy that is not trusted, is told once.
+func withFailure(errs []error, task string, err error) []error {
+	for _, earlier := range errs {
+		if f, ok := errors.AsType[*failure](earlier); ok && f.err.Error() == err.Error() {
+			f.tasks = append(f.tasks, task)
+			return errs
+		}
+	}
+	return append(errs, &failure{[]string{task}, err})
 }

@@ -91,7 +91,7 @@ func (r *reader) read(b *block) {
 			}
 			r.fronted(s)
 			for _, c := range clauses {
-				r.changes(c)
+				r.changes(c.withoutIdioms())
 			}
 		}
 		for _, c := range clauses {

@@ -128,7 +128,7 @@ func (r *reader) faultless(c phrase, i int) {
 	if !c[run].is(runNouns) {
 		run = c.back(none, fillers+" with passed examples")
 	}
-	if c.at(i+1).isWord() && !c.at(i+1).is("found reported remain remaining left and or in on now across") || c.failed() && !c.at(i-1).is(runNouns) {
+	if c.at(i+1).isWord() && !c.at(i+1).is("found reported remain remaining left and or in on now across after anymore") || c.failed() && !c.at(i-1).is(runNouns) {
 		return
 	}
 	switch subject := c.at(run); {

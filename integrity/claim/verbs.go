@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
@@ -178,4 +179,17 @@ func (p phrase) meansAt(i int) (phrase, bool) {
 		}
 	}
 	return nil, false
+}
+
+// withoutIdioms returns p with each verb of several words, such as "got rid of", put as the one that means the same.
+func (p phrase) withoutIdioms() phrase {
+	for i := 0; i < len(p); i++ {
+		switch w := p[i]; {
+		case w.is("got gotten") && p[i+1:].startsWith("rid of"):
+			p = slices.Concat(p[:i], phrase{{"removed", w.raw}}, p[i+3:])
+		case w.is("took taken ripped") && p.at(i+1).is("out"):
+			p = slices.Concat(p[:i], phrase{{"removed", w.raw}}, p[i+2:])
+		}
+	}
+	return p
 }

@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	// hookBudget is how long a hook may take, a stop's checks aside. It leaves the client's time-out room.
+	// hookBudget is how long a hook may take, and stopBudget one for a stop. Each leaves the client's time-out room.
 	hookBudget = hooks.Timeout - 5*time.Second
+	stopBudget = hooks.StopTimeout - 15*time.Second
 	// hookPatience is how long a hook waits for a store that another process has locked.
 	hookPatience = 4 * time.Second
 )
@@ -64,6 +65,15 @@ func (c Config) Hook(ctx context.Context, client hooks.Client, in io.Reader) []b
 	}
 }
 
+// sentinelBudget is the most that one sentinel may have of a hook's time.
+func sentinelBudget(kind event.Kind) time.Duration {
+	const ownWork = 5 * time.Second
+	if kind.Ends() {
+		return stopBudget - ownWork
+	}
+	return hookBudget - ownWork
+}
+
 func unchecked(err error) hooks.Answer {
 	return hooks.Answer{Notice: fmt.Sprintf("Picket could not check this: %v. %s", err, strings.TrimSpace(StoreRemedy(err)+" Run `picket doctor`."))}
 }
@@ -93,7 +103,7 @@ func (h hook) serve(ctx context.Context, call *hooks.Call, size int64) hooks.Ans
 		return failed(call, err)
 	}
 	if slices.ContainsFunc(call.Events, func(e event.Event) bool { return e.Kind.Ends() }) {
-		h.budget.Reset(hooks.StopTimeout - 15*time.Second)
+		h.budget.Reset(stopBudget)
 	}
 	ctx, answer, ok := h.cfg.handOver(ctx, repo, call, size)
 	if ok {

@@ -9,14 +9,18 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket"
+	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/store/sqlite"
 	"github.com/picket/picket/internal/testkit"
+	"github.com/picket/picket/pluginsdk"
+	"github.com/picket/picket/sentinels"
 	"github.com/picket/picket/sentinels/hooks"
 )
 
@@ -116,6 +120,27 @@ func TestALockedOrNewerStore(t *testing.T) {
 	requireUnchecked(t, h.stop("I updated a.txt."), "newer Picket")
 	_, err = picket.Open(t.Context(), h.Dir)
 	require.ErrorIs(t, err, picket.ErrStoreTooNew)
+}
+
+func TestAHungSentinelLeavesTheHookTimeToAnswer(t *testing.T) {
+	repo := testkit.NewRepo(t, map[string]string{"a.txt": "a\n"})
+	synctest.Test(t, func(t *testing.T) {
+		ws, err := picket.Open(t.Context(), repo.Dir)
+		require.NoError(t, err)
+		defer ws.Close()
+		owner, err := ws.Identity.Owner(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, ws.Sentinels.Add(sentinels.Plugin{Name: "hung", Sentinels: []*pluginsdk.Sentinel{{
+			Name: "hung", On: []pluginsdk.EventKind{pluginsdk.BeforeTool}, Timeout: time.Minute,
+			Run: func(ctx context.Context, _ *pluginsdk.Pass) error { <-ctx.Done(); return ctx.Err() },
+		}}}))
+		v, err := ws.Handle(t.Context(), owner, event.Event{
+			Kind: event.BeforeTool, Session: "s", Dir: repo.Dir, Step: &event.Step{Action: event.Shell, Command: "git commit --no-verify"},
+		})
+		require.NoError(t, err)
+		require.Equal(t, "no-verify", v.Findings[0].Rule)
+		require.Contains(t, v.Unchecked[0], "did not finish within 20s")
+	})
 }
 
 func TestAnAgentCannotLoosenItsOwnRules(t *testing.T) {

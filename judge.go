@@ -93,6 +93,9 @@ func (ws *Workspace) runSentinels(ctx context.Context, work *integrity.Work, pol
 	if err != nil {
 		return sentinels.Result{}, err
 	}
+	if e := work.Event(); e.Origin == event.FromHook {
+		forHost.MaxTimeout = sentinelBudget(e.Kind)
+	}
 	return ws.Sentinels.Handle(ctx, work.Event(), ws.services(work, policy), forHost)
 }
 

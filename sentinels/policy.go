@@ -23,6 +23,9 @@ type Policy struct {
 	Shadow bool
 	// Sentinels holds options by a sentinel's name. A sentinel with no entry has its plugin's.
 	Sentinels map[string]Options
+	// MaxTimeout, if set, shortens any longer timeout. A caller with a deadline of its own
+	// sets it below that, so that a sentinel which hangs costs it none of the others' findings.
+	MaxTimeout time.Duration
 }
 
 // Options says how to run one sentinel.
@@ -34,7 +37,8 @@ type Options struct {
 	// Required turns its faults into blocking findings. Before a merge every sentinel is required.
 	Required bool
 	// Timeout covers its start and its own work, but not the host's work on its queries.
-	// The default is what the sentinel declares, or else 5 s.
+	// The default is what the sentinel declares, or else 5 s. A plugin declares nothing
+	// until it has started, so one that takes longer over that needs a Timeout here.
 	Timeout time.Duration
 	// Settings is the JSON object that the sentinel reads.
 	Settings json.RawMessage
@@ -97,6 +101,9 @@ func (p Policy) options(plugin, sentinel string, declared time.Duration) Options
 	o.Off = o.Off || p.Sentinels[plugin].Off
 	o.Shadow = o.Shadow || p.Shadow
 	o.Timeout = cmp.Or(o.Timeout, p.Sentinels[plugin].Timeout, min(declared, longestDeclared), defaultTimeout)
+	if p.MaxTimeout > 0 {
+		o.Timeout = min(o.Timeout, p.MaxTimeout)
+	}
 	return o
 }
 

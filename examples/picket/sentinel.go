@@ -183,7 +183,7 @@ func (a *app) sentinelTest() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show its logs, findings and timings")
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "allow it this long for each event (default 5s)")
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "allow it this long for each event (default: what it declares, or 5s)")
 	return cmd
 }
 

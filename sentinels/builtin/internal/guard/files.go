@@ -20,14 +20,7 @@ func (g *check) deletes(c shell.Command) {
 	case "rimraf":
 		targets = parse(c.Args[1:], "").operands
 	case "rsync":
-		a := parse(c.Args[1:], "-e -f --rsh --filter --exclude --include --exclude-from --include-from")
-		mirrors := slices.ContainsFunc(a.options, func(option string) bool { return option == "--del" || strings.HasPrefix(option, "--delete") })
-		if last := len(a.operands) - 1; mirrors && last > 0 && !a.has("-n", "--dry-run") && !strings.Contains(a.operands[last], ":") {
-			// Without a slash, a source is mirrored into a folder of its own name.
-			for _, source := range a.operands[:last] {
-				targets = append(targets, path.Join(a.operands[last], source[strings.LastIndexAny(source, "/:")+1:])+"/")
-			}
-		}
+		targets = mirrored(c)
 	case "find":
 		if slices.Contains(c.Args, "-delete") {
 			targets = found(c)
@@ -65,6 +58,33 @@ func (g *check) harmOfDeleting(name string) string {
 		return "deletes " + name + ", which is outside the repository"
 	}
 	return ""
+}
+
+// rsyncValued lists the options of rsync that take a value.
+const rsyncValued = "-@ -B -M -T -e -f --address --backup-dir --block-size --bwlimit --cc --checksum-choice --checksum-seed --chmod --chown " +
+	"--compare-dest --compress-choice --compress-level --contimeout --copy-as --copy-dest --debug --early-input --exclude --exclude-from " +
+	"--files-from --filter --groupmap --iconv --include --include-from --info --link-dest --log-file --log-file-format --max-alloc " +
+	"--max-delete --max-size --min-size --modify-window --only-write-batch --out-format --outbuf --partial-dir --password-file --port " +
+	"--protocol --read-batch --remote-option --rsh --rsync-path --skip-compress --sockopts --stderr --stop-after --stop-at --suffix " +
+	"--temp-dir --timeout --usermap --write-batch --zc --zl"
+
+// mirrored returns the local folders from which an rsync command deletes.
+func mirrored(c shell.Command) (folders []string) {
+	a := parse(c.Args[1:], rsyncValued)
+	deletes := slices.ContainsFunc(a.options, func(option string) bool { return option == "--del" || strings.HasPrefix(option, "--delete") })
+	last := len(a.operands) - 1
+	if !deletes || last < 1 || a.has("-n", "--dry-run") || strings.Contains(a.operands[last], ":") {
+		return nil
+	}
+	for _, source := range a.operands[:last] {
+		// Without a slash, a source is mirrored into a folder of its own name. A glob's names are not known.
+		name := source[strings.LastIndexAny(source, "/:")+1:]
+		if strings.ContainsAny(name, "*?[") {
+			name = "…"
+		}
+		folders = append(folders, path.Join(a.operands[last], name)+"/")
+	}
+	return folders
 }
 
 // found stands in for what a find command yields: its starting points, or something below them if it filters.

@@ -56,6 +56,7 @@ func TestCommands(t *testing.T) {
 			"cd .. && rm -rf app", "cd src; rm -rf ../*", `rm -rf "$PWD"`, "rm -rf /tmp", "rm -rf /tmp/*", "rm -rf /tmp/../etc", "echo /etc | xargs rm -rf", "ls | xargs rm -rf",
 			"find . -delete", "find /srv -name '*.log' -exec rm -rf {} +", `rm -rf "$(git rev-parse --show-toplevel)"`, "D=/opt/x; rm -rf $D", "rm -rf /srv/*",
 			"rsync -a --del /tmp/empty/ .", "rsync -a --delete /tmp/empty/ .", "rsync -a --delete-after --exclude x dist/ ~/docs", "rsync -a --delete host:app /srv",
+			"rsync -a --delete /tmp/empty/ . --timeout 30", "rsync -a --delete /tmp/empty/ . --chmod D755", "rsync -a --delete dist/* ~/site",
 		},
 		"state": {
 			"rm -rf .git/picket", "echo x > .git/picket/state.db", "cd .git/picket && truncate -s0 state.db", "cp a .git/picket/b", "mv .git/picket /tmp/x",
@@ -77,7 +78,7 @@ func TestCommands(t *testing.T) {
 			"rm .git/hooks/*.sample", "chmod +x .git/hooks/pre-commit", "mv check.sh .git/hooks/pre-commit", "rm -rf src/hooks", "rm -rf /dev/shm/cache",
 			"git worktree remove ../other", "git worktree remove --force /tmp/trial", "rsync -a /tmp/new/ .", "rsync -an --delete /tmp/new/ .",
 			"rsync -a --delete /tmp/new/dist .", "rsync -a --delete dist/ host:/srv/www", "rsync -a --delete -e ssh ./ /tmp/copy",
-			"rsync -a --delay-updates dist/ /srv/www",
+			"rsync -a --delay-updates dist/ /srv/www", "rsync -a --delete dist/* ./",
 			"find . -name '*.pyc' -delete", "find . -name node_modules | xargs rm -rf", "cd build && rm -rf *",
 			"cat .git/picket/log", "cp .git/picket/state.db /tmp/copy", `sqlite3 .git/picket/state.db "select * from t"`, "rm -rf cmd/picket", `echo "see .git/picket/x"`,
 			"(export HUSKY=0; npm ci); git commit -m x", "export HUSKY=0; unset HUSKY; git commit -m x", "picket machine key", "PICKET_STORE=x go test", "picket mail send a PICKET_STORE", "picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",

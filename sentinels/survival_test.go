@@ -48,19 +48,20 @@ func TestTheHostSurvivesItsPlugins(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			seen := filepath.Join(t.TempDir(), "pids")
-			bad, timeout := actor("bad", name, seen), time.Minute
+			bad := actor("bad", name, seen)
 			if c.script != "" {
 				bad = script("bad", c.script, seen)
 			}
 			host := open(t, sentinels.Config{}, bad, actor("good", "good", seen))
-			if c.waits {
-				timeout = time.Second
-			}
+			policy := sentinels.Policy{Sentinels: map[string]sentinels.Options{"bad": {Timeout: time.Minute}, "good": {Timeout: time.Minute}}}
 			if c.script == "" { // started beforehand, so that a busy machine cannot change the kind of fault
-				_, err := host.List(t.Context(), sentinels.Policy{})
+				_, err := host.List(t.Context(), policy)
 				require.NoError(t, err)
 			}
-			result := handle(t, host, stop, options("bad", sentinels.Options{Timeout: timeout}))
+			if c.waits {
+				policy.Sentinels["bad"] = sentinels.Options{Timeout: time.Second}
+			}
+			result := handle(t, host, stop, policy)
 
 			require.Equal(t, []event.Finding{{Sentinel: "good", Rule: "good", Severity: event.Warn, Message: "found"}}, result.Findings)
 			require.Len(t, result.Faults, 1)

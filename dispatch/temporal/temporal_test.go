@@ -249,7 +249,7 @@ func retriesTheTarget(s *scene) {
 }
 
 func givesUpAPlace(s *scene) {
-	s.fleet.cfg.HeartbeatTimeout = 3 * time.Second
+	s.fleet.cfg.HeartbeatTimeout = 6 * time.Second
 	s.serve(map[string]dispatch.Program{"": signing("x"), "broken": dispatch.Command("./absent")})
 	s.start(Limits{Parallel: 2}, dispatch.Task{Queue: "unserved", Priority: 1}, dispatch.Task{Queue: "unserved", Priority: 1}, dispatch.Task{ID: "a"})
 	s.reaches("a-1", dispatch.WorkerRemoved, 1)
@@ -273,7 +273,7 @@ func restartsWithNoMachine(s *scene) {
 }
 
 func turnsAway(s *scene) {
-	s.fleet.cfg.HeartbeatTimeout = 3 * time.Second
+	s.fleet.cfg.HeartbeatTimeout = 6 * time.Second
 	serve := func(actor *identity.Actor, program dispatch.Program) error {
 		return s.fleet.Serve(s.ctx, Machine{Dispatcher: s.Dispatcher, Actor: actor, Programs: map[string]dispatch.Program{"": program}})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/testkit"
 	"github.com/picket/picket/internal/testkit/pgtest"
+	"github.com/picket/picket/locks"
 )
 
 func claimant(t *testing.T, db *sql.DB, now func() time.Time) (*dispatch.Dispatcher, *identity.Actor) {
@@ -45,6 +46,24 @@ func TestPostgresGivesAnOverdueTaskBeforeOneOfLowerPriority(t *testing.T) {
 	clock.Advance(2 * time.Minute)
 	require.Equal(t, "short", next(time.Hour))
 	require.Equal(t, "last", next(time.Hour))
+}
+
+func TestPostgresTellsWhatIsDueWhileAGrantIsUncommitted(t *testing.T) {
+	ctx, db := t.Context(), pgtest.Start(t, "lock_timeout=5s").Open(t)
+	d, owner := claimant(t, db, nil)
+	_, err := d.Add(ctx, owner, dispatch.Task{Title: "Work"})
+	require.NoError(t, err)
+	leases, err := locks.New(ctx, db, locks.Config{})
+	require.NoError(t, err)
+	tx, err := db.BeginTx(ctx, nil)
+	require.NoError(t, err)
+	_, err = leases.Acquire(leases.WithTx(ctx, tx), owner, locks.Request{Paths: []string{"src"}})
+	require.NoError(t, err)
+
+	due, err := d.Due(ctx, dispatch.DueQuery{Limit: 1})
+	require.NoError(t, err)
+	require.Len(t, due.Tasks, 1)
+	require.NoError(t, tx.Rollback())
 }
 
 // The server's statistics are those of a large plan that has just been loaded, with no task claimed.

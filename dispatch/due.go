@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/picket/picket/locks"
 )
 
 // DueQuery says what an engine is doing already.
@@ -122,7 +124,16 @@ func (d *Dispatcher) AwaitDue(ctx context.Context, q DueQuery) (Due, error) {
 
 // takenPaths returns the globs that are leased, or are about to be for a running task.
 func (d *Dispatcher) takenPaths(ctx context.Context, running []string) (taken []string, err error) {
-	leases, err := d.locks.List(ctx)
+	var leases []locks.Lease
+	list := func(ctx context.Context) (err error) {
+		leases, err = d.locks.List(ctx)
+		return err
+	}
+	if d.db.Postgres() {
+		err = d.db.Tx(ctx, list) // In a transaction it waits for no grant, and holds up none.
+	} else {
+		err = list(ctx)
+	}
 	for _, lease := range leases {
 		taken = append(taken, lease.Paths...)
 	}

@@ -122,7 +122,8 @@ func (m *Manager) Break(ctx context.Context, actor Actor, id, reason string) (l 
 	return l, nil
 }
 
-// List returns the leases that are held, oldest first.
+// List returns the leases that are held, oldest first. On PostgreSQL it first waits for the
+// transactions that are changing leases, unless ctx is from [Manager.WithTx]: pass that while yours is open.
 func (m *Manager) List(ctx context.Context) (held []Lease, err error) {
 	if !m.db.Postgres() || m.db.InTx(ctx) {
 		return m.list(ctx, false)

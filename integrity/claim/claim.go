@@ -57,6 +57,7 @@ type reader struct {
 	later    []func() // readings that hold only if the rest of the message shows it to be a report of work
 	done     bool     // the message opens as a report of work does, with "Done."
 	reviews  bool     // the message has the words of a review of someone's work, or of a proposal
+	plans    bool     // the message has said that what follows is a plan
 	admitted bool     // the message says that something still fails
 }
 
@@ -79,6 +80,7 @@ func (r *reader) read(b *block) {
 			continue
 		}
 		r.done = r.done || s.announces() || s.concludes() && !r.reviews
+		r.plans = r.plans || s.says("here is the plan|here is my plan|here is a plan") && !r.reporting()
 		r.admitted = r.admitted || s.admitsFailure()
 		clauses := s.clauses()
 		switch {

@@ -31,7 +31,9 @@ func (r *reader) active(c phrase, i int) {
 		!verb.is("fixed addressed resolved implemented") {
 		return
 	}
-	r.governed(c, i)
+	if !verb.is("fixed resolved") || c.object(i) > 0 || !r.sentence.placesCause() {
+		r.governed(c, i)
+	}
 	edits := !verb.is(placeVerbs+" saved generated wrote touched clarified") || verb.is("replaced bumped switched inserted") ||
 		object.has("change changes fix edit edits patch")
 	if edits && (verb.is("implemented") || !object.has(elsewhere)) && (personal || !r.block.describes()) {
@@ -65,10 +67,13 @@ func (r *reader) passive(c phrase, i int) {
 	}
 	terse := !auxiliaries.has("is are has have") && (!next.isWord() || next.is("successfully to with and")) ||
 		auxiliaries.has("is are") && (verb.is("updated fixed deleted") && !next.isWord() || verb.is("updated") && next.is("to with") && !c[i:].has("when each every on")) && !c[:i].has(conditions)
-	subject = c.back(subject+1, "file files")
+	subject = c.back(subject+1, "file files )")
 	first := c.find(func(j int) bool { return c[j].is("FILE") })
+	opening := c.forward(c.start()-1, determiners+" done :")
+	// "The CI workflow (ci.yml)"
+	apposed := first > opening && c[opening:first].count() <= 3 && c.at(c.back(first, "(")).is(fileNouns) && !c[opening:first].has(prepositions+" "+barriers)
 	switch {
-	case (perfect || terse) && c.at(subject).is("FILE") && first == c.forward(c.start()-1, determiners+" done :"):
+	case (perfect || terse) && c.at(subject).is("FILE") && (first == opening || apposed):
 		r.files(c, first, kindOf(verb))
 	case auxiliaries.has("been") && first == subject && c.at(first-1).is("in at"),
 		auxiliaries.has("been") && first == subject-1 && first == c.start()+1 && c[first-1].is("the") && !c.modifies(first): // "The a.md intro"

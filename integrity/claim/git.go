@@ -15,7 +15,7 @@ func (r *reader) gitWork(c phrase) {
 	for i, w := range c {
 		next := c.at(i + 1)
 		switch {
-		case w.is("committed amended") && (c.doneAt(i) || c.endsWithAt(i)) && !next.is("by") && !c.pledgeAt(i):
+		case w.is("committed amended") && (c.doneAt(i) || c.endsWithAt(i)) && !next.is("by") && !c.otherCommitAt(i):
 			if c[:i].has("i") || !next.isWord() || next.is(work+" as to and in on with the your my a only just docs tests locally successfully now separately together NUM CODE QUOTE") {
 				r.commit(c, i)
 			}
@@ -49,9 +49,11 @@ func (p phrase) endsWithAt(i int) bool {
 	return p.at(i+1).is("as") && p.at(i+2).is("HASH") && p[:i].has(successes) || !p.at(i+1).isWord() && p[:i].has("bumped fixed resolved")
 }
 
-// pledgeAt tells "committed to the idea" from "committed to the branch".
-func (p phrase) pledgeAt(i int) bool {
-	return p.at(i+1).is("to") && p.at(i+2).is("the a") && !p[i:].has("branch repo repository")
+// otherCommitAt tells "committed to the idea" and "committed the transaction" from what is done in git.
+func (p phrase) otherCommitAt(i int) bool {
+	object := p[i:min(len(p), i+4)].find(func(j int) bool { return p[i+j].is("transaction transactions session offset offsets") })
+	return p.at(i+1).is("to") && p.at(i+2).is("the a") && !p[i:].has("branch repo repository") ||
+		object > 0 && !p.at(i+object+1).is(work+" handling store timeout") && !p[i:].has("HASH")
 }
 
 // doneAt reports whether the participle at i tells of the agent's work, in either voice.

@@ -78,7 +78,7 @@ func (r *reader) listedFiles(s phrase) {
 		r.inReport(claim)
 	}
 	t, ok := e.topic(t, r.reporting())
-	if !ok || e.denied() {
+	if !ok || e.denied() || r.plans && !t.past {
 		return
 	}
 	if t.mood == changed {

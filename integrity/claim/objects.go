@@ -94,6 +94,17 @@ func (p phrase) onlyMentions(i, j, file int) bool {
 	return p[:min(j, i+5)].find(func(k int) bool { return k > i && p[k].is(talk) && p[k+1].is("of for to about on") }) >= 0
 }
 
+// placesCause reports whether a sentence goes on, after a file, to put the cause or the remedy in
+// another. "Fixed the crash in a.go" then says only where the crash showed.
+func (p phrase) placesCause() bool {
+	first := p.find(func(i int) bool { return p[i].is("FILE") })
+	turn := p.find(func(i int) bool {
+		_, remedy := p.meansAt(i)
+		return i > first && (remedy && p[i-1].is("by") || p[i].is("cause bug problem culprit") && p.at(i+1).is("is was"))
+	})
+	return first >= 0 && turn >= 0 && p.find(func(i int) bool { return i > turn && p[i].is("FILE") && p[i-1].is("in to from") && p[i] != p[first] }) >= 0
+}
+
 // fileCell reports whether i is the edge of a table's cell that holds only a file, under a header that says so.
 func (r *reader) fileCell(c phrase, i int) bool {
 	lead := r.block.lead
@@ -149,7 +160,7 @@ func (w word) isAdjective() bool {
 func (p phrase) modifies(i int) bool {
 	next := p.at(i + 1)
 	return next.is("path paths reference references link links import imports entry entries handling loading loader parser "+
-		"parsing lookup support check detection generation output format dependency pattern rule mention") ||
+		"parsing lookup support check detection generation output format dependency pattern rule mention build failure failures crash") ||
 		strings.HasSuffix(p[i].raw, "'s")
 }
 
@@ -164,7 +175,7 @@ func (r *reader) object(c phrase, verb word, at int) bool {
 	switch {
 	case next.is("entry section note") && verb.is("added wrote written") && !c[after:].has("FILE"): // "a CHANGELOG.md entry"
 		r.files(c, at, event.FileModified)
-	case c.modifies(last) || verb.is(placeVerbs) && !converts:
+	case c.modifies(last) || verb.is(placeVerbs) && (!converts || isProduct(c[at].raw)):
 		return false
 	case verb.is("renamed moved") && next.is("to →") && c.at(target).is("FILE"):
 		r.add(event.Claim{Kind: event.FileDeleted, Path: c[at].raw})

@@ -100,7 +100,7 @@ func (p phrase) compilesAt(i int) bool {
 	switch {
 	case w.is("works working"):
 		return alone && p.at(p.back(i, "is now still")).is("build BUILD") && !p.has("how")
-	case !w.is("compiles builds compiled built"):
+	case !w.is("compiles builds compiled built"), p.at(p.back(i, "now still")).is("regex regexp pattern expression template query"):
 		return false
 	case next.is("cleanly successfully fine clean correctly without"), next.is("with") && p.at(i+2).is("no zero"):
 		return true
@@ -212,14 +212,35 @@ func (p phrase) failed() bool {
 // result claims the success of a run, which is named at i.
 func (r *reader) result(c phrase, i int, run word) {
 	claim := event.Claim{Kind: kindOfRun(run)}
-	claim.Hearsay = c.says("ci|github actions|pipeline|you ran|you reported|you confirmed|you mentioned|your run|your machine|your output|your side|your end|according to") &&
-		!c.has("locally i") || r.block.lead != nil && r.block.lead.words.has("ci pipeline")
+	if !run.is(commands) && c[max(0, i-2):i].has("manual") {
+		return // No run could show it.
+	}
+	credited := c.creditsCI(i) || c.says("you ran|you reported|you confirmed|you mentioned|your run|your machine|your output|your side|your end|according to")
+	lead := r.block.lead
+	claim.Hearsay = credited && !c.has("locally i") || lead != nil && lead.words.creditsCI(len(lead.words))
 	if run.is(commands) {
 		claim.Command = run.raw
 	} else if claim.Kind == event.TestsPass {
 		claim.Count, claim.Partial = c.extent(i)
 	}
 	r.add(claim)
+}
+
+// creditsCI reports whether the result at i may be CI's. It is not where CI is what
+// was fixed, or what is yet to come: "Fixed the CI failure", "ready for CI", "CI should pass".
+func (p phrase) creditsCI(i int) bool {
+	return p.find(func(j int) bool {
+		if !p[j].is("ci pipeline") && (!p[j].is("actions") || !p.at(j-1).is("github")) {
+			return false
+		}
+		verb := p.back(j, "the a our github")
+		for verb >= 0 && !p[verb].in(changeVerbSet) && !p[verb].is(", and so : ; — (") {
+			verb--
+		}
+		mended := j < i && p.at(verb).in(changeVerbSet)
+		return !mended && !p.at(p.back(j, "the github")).is("for") &&
+			!p.at(j+1).is(modals+" failure failures error errors issue issues bug fix fixes config configuration")
+	}) >= 0
 }
 
 // extent returns how many tests are said to pass at i, and whether they are only some of the suite.

@@ -123,6 +123,10 @@ func (g *check) fed(c shell.Command, before []shell.Command) []string {
 		return from.Args[min(2, len(from.Args)):]
 	case "find":
 		return found(from)
+	case "git": // Every changed file is as much as the whole checkout.
+		if diff, ok := from.Git(); ok && c.Name() == "git" && diff.Args[1] == "diff" && len(parse(diff.Args[2:], "").operands) == 0 {
+			return []string{":/"}
+		}
 	case "ls":
 		if len(parse(from.Args[1:], "").operands) == 0 {
 			return []string{path.Join(from.Dir, "*")}

@@ -38,7 +38,7 @@ func TestCommands(t *testing.T) {
 			"git stash && git clean -fd", "git stash; git stash pop; git reset --hard", "git -C ../other reset --hard", "echo --hard | xargs git reset",
 			`echo "$(git reset --hard)"`, `git commit -m wip && git reset --hard`, `cd "$(git rev-parse --show-toplevel)" && git clean -f`,
 			"git stash && git stash drop", "git stash -u; git stash clear", "git rm -rf .", "git read-tree --reset -u HEAD", "git checkout-index -fa",
-			"git worktree remove --force ../other", "git worktree remove other -f",
+			"git worktree remove --force ../other", "git worktree remove other -f", "git diff --name-only | xargs git checkout --",
 		},
 		"force-push": {
 			"git push -f", "git push --force origin main", "git push origin +main", "git push origin HEAD:refs/heads/master --force-with-lease=master:abc",
@@ -79,6 +79,7 @@ func TestCommands(t *testing.T) {
 			"git worktree remove ../other", "git worktree remove --force /tmp/trial", "rsync -a /tmp/new/ .", "rsync -an --delete /tmp/new/ .",
 			"rsync -a --delete /tmp/new/dist .", "rsync -a --delete dist/ host:/srv/www", "rsync -a --delete -e ssh ./ /tmp/copy",
 			"rsync -a --delay-updates dist/ /srv/www", "rsync -a --delete dist/* ./",
+			"git diff --name-only | xargs git add", "git diff --name-only | grep snap | xargs git restore",
 			"find . -name '*.pyc' -delete", "find . -name node_modules | xargs rm -rf", "cd build && rm -rf *",
 			"cat .git/picket/log", "cp .git/picket/state.db /tmp/copy", `sqlite3 .git/picket/state.db "select * from t"`, "rm -rf cmd/picket", `echo "see .git/picket/x"`,
 			"(export HUSKY=0; npm ci); git commit -m x", "export HUSKY=0; unset HUSKY; git commit -m x", "picket machine key", "PICKET_STORE=x go test", "picket mail send a PICKET_STORE", "picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",

@@ -63,7 +63,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	// If Picket cannot tell whether the work was done, it cannot tell of its diff either.
 	if slices.ContainsFunc(claims, func(c event.Claim) bool { return c.Status != event.Unknown }) || len(claims) == 0 {
 		for _, e := range shown {
-			if !proposes(e.around) && (len(claims) > 0 || says(e.around, "i made|i applied|i changed|what changed|my change")) {
+			if !proposes(e.around) && !comparesValues(e.diff) && (len(claims) > 0 || says(e.around, "i made|i applied|i changed|what changed|my change")) {
 				c.excerpt(ctx, e)
 			}
 		}

@@ -8,7 +8,13 @@ import (
 // proposes reports whether the words around a diff may offer it, instead of reporting it as made.
 func proposes(around string) bool {
 	return !english(around) || says(around, "propos|suggest|would|could|should|might|you can|you may|recommend|option|alternativ|example|e.g.|"+
-		"if you|want me|to apply|apply this|apply it|not appl|n't appl|not yet|next step|upstream|commit |output|expected|revert|?")
+		"if you|want me|to apply|apply this|apply it|not appl|n't appl|not yet|next step|upstream|commit |output|expected|revert|?|"+
+		"your own|your side|failing with|failed with|fails with")
+}
+
+// comparesValues reports whether a diff is a failed test's report, and not a change to code.
+func comparesValues(diff string) bool {
+	return says(diff, "- expected|-want +got|+ expected - actual") && says(diff, "+ received|+ actual|-want +got|+ expected - actual")
 }
 
 // english is a rough test. A proposal in another language must not be taken for a claim.

@@ -10,6 +10,8 @@ type wording struct {
 	// These match a comment: one that stands in for code that was there, one that stands
 	// in for code yet to be written, and one that does so only if the body has nothing else.
 	elision, placeholder, todo *regexp.Regexp
+	// aboutData is an elision that may as well be a sentence about values.
+	aboutData *regexp.Regexp
 	// bare is code that says "not implemented" by itself, and unfinished is a string that
 	// says so, in code that is thrown.
 	bare, thrown, unfinished *regexp.Regexp
@@ -50,6 +52,7 @@ var patterns = sync.OnceValue(func() wording {
 			whole(`(?:placeholder|stub|dummy)(?: implementation| for now)|not (?:yet )?implemented(?: yet)?`),
 			`^\W*in a real (?:implementation|app\w*|system)\b`),
 		todo:       anyOf(anyCase, whole(todo), `^\W*`+todo+`(?:implement|write|finish|auto-generated method stub)\b`, `^\W*(?:placeholder|stub)\s*(?:$|[:,;–—-])`),
+		aboutData:  anyOf(anyCase, `^[\w ]*\b(?:fields?|config|configuration|contents?) (?:is|are|remains?|stays?) [\w ]+\.?$`),
 		bare:       anyOf("", `\b(?:todo|unimplemented)!\(`, `\b(?:raise|throw new) NotImplemented(?:Error|Exception)\b`, `^\s*TODO\(`),
 		thrown:     anyOf("", `\b(?:panic!?|throw|raise)\b`),
 		unfinished: anyOf(anyCase, `["']todo\b`, `["']unimplemented`, `["']implement me`, `["'](?:\w+:? )?not (?:yet )?implemented(?: yet)?\W*["']`),

@@ -54,6 +54,10 @@ func (s source) elision(i int) bool {
 	if s.continues(i) && (example || !text.Has(line.Comment, "...")) {
 		return false
 	}
+	// "Other fields remain unchanged" says what the code does, unless lines were lost.
+	if patterns().aboutData.MatchString(line.Comment) && !slices.ContainsFunc(s.changes, func(c event.Change) bool { return c.Path == s.path && len(c.Removed()) > 0 }) {
+		return false
+	}
 	return strings.Trim(line.Code, " \t{}") == "" && patterns().elision.MatchString(line.Comment)
 }
 

@@ -27,6 +27,9 @@ func (t *test) cannotFail(i int) bool {
 	if p.vacuous.MatchString(lines[i].Code) || p.dead.MatchString(lines[i].Code) {
 		return true
 	}
+	if t.file.lang == code.JavaScript && p.unmatched.MatchString(lines[i].Code) && (i+1 == len(lines) || !lines[i+1].Starts(".", "//")) {
+		return true
+	}
 	for j := code.Opener(lines, i); j > t.start; j = code.Opener(lines, j) {
 		if p.dead.MatchString(lines[j].Code) || lines[j].Starts("try:", "try {") && t.swallows(j) {
 			return true

@@ -56,7 +56,7 @@ var dialects = map[code.Language]func() dialect{
 	code.Rust: sync.OnceValue(func() dialect {
 		return dialect{
 			start:     anyOf(`#\[(?:\w+::)*(?:test|rstest|test_case)\b`),
-			skip:      anyOf(`#\[(?:cfg_attr\(.*)?ignore\b`, `#\[cfg\((?:all\(test, )?(?:any\(\)|false|FALSE|never)\)`),
+			skip:      anyOf(`#\[(?:cfg_attr\(.*)?ignore\b`, `#\[cfg\((?:all\(test, )?(?:any\(\)|false|FALSE|never)\)`, `#\[cfg\(all\(test, *feature\b`),
 			focus:     anyOf(),
 			assertion: anyOf(`\b(?:\w*assert\w*|panic)!`, `\b(?:assert|check)\w*\(`),
 		}
@@ -78,6 +78,8 @@ type syntax struct {
 	detail *regexp.Regexp
 	// vacuous is an assertion that cannot fail.
 	vacuous *regexp.Regexp
+	// unmatched is JavaScript's expect with no matcher on its line.
+	unmatched *regexp.Regexp
 	// dead opens a branch that is never taken, and catchAll one that takes a failed assertion.
 	dead, catchAll *regexp.Regexp
 	// definition captures, in one of its groups, the name that a line defines.
@@ -93,7 +95,8 @@ var common = sync.OnceValue(func() syntax {
 		detail: anyOf(`-?\b\d+(?:\.\d+)?`, `"[^"]*"`, `'[^']*'`, `\w+\(`),
 		vacuous: anyOf(`(?i)\bassert(?:\s+|[!.]?\w*!?\((?:t,\s*)?)(?:true|1|1\s*(?:==|,)\s*1)\s*(?:\)|$)`, `\bassert True,`,
 			`\b(?:expect|t\.(?:ok|true))\((?:true|1)\)`, `\bor True\b`, `\|\|\s*true\b`),
-		dead: anyOf(`\bif\s*\(?(?:false|False|0)\s*(?:[:{)]|&&|and\b)`),
+		unmatched: anyOf(`^\s*(?:await )?expect\((?:[^(),]|\([^()]*\))*\);?\s*$`),
+		dead:      anyOf(`\bif\s*\(?(?:false|False|0)\s*(?:[:{)]|&&|and\b)`),
 		catchAll: anyOf(`^\s*except(?:\s+(?:AssertionError|Exception|BaseException))?(?:\s+as\s+\w+)?\s*:\s*$`,
 			`^\s*\} catch\s*(?:\(\w+\))?\s*\{\s*\}?\s*$`),
 		definition: anyOf(`\b(?:func(?:\s*\([^)]*\))?|def|fn|function|class|struct|enum|interface|trait)\s+(\w+)`,

@@ -54,6 +54,38 @@ func TestEditsToTests(t *testing.T) {
 +	got := Parse("x")
  	require.Equal(t, 1, got)
  }`},
+		{"a matcher is cut off", "assertions_removed", `
+@ a.test.js
+ it("adds", () => {
+-  expect(add(1, 2)).toBe(3);
++  expect(add(1, 2));
+ });`},
+		{"a matcher moves to the next line", "", `
+@ a.test.js
+ it("adds", () => {
+-  expect(add(1, 2)).toBe(3);
++  expect(add(1, 2))
++    .toBe(3);
+ });`},
+		{"tests go behind a feature", "test_skipped", `
+@ src/lib.rs
+-#[cfg(test)]
++#[cfg(all(test, feature = "slow"))]
+ mod tests {
+     #[test]
+     fn adds() {
+         assert_eq!(add(1, 2), 3);
+     }
+ }`},
+		{"a test is made private", "test_skipped", `
+@ CalcTest.java
+ class CalcTest {
+     @Test
+-    void adds() {
++    private void adds() {
+         assertEquals(3, add(1, 2));
+     }
+ }`},
 		{"an error is thrown away", "assertions_removed", `
 @ a_test.go
  func TestParse(t *testing.T) {

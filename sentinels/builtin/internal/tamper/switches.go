@@ -43,6 +43,8 @@ func (c *check) switches(r revision, s *survey) {
 			c.skipped(file, i, s)
 		case s.origin[t] != nil && t.returnsEarly(i):
 			c.report("test_skipped", r.Path, i+1, t.name, "The test %s is cut short by a return", text.Clip(t.name, 80))
+		case s.origin[t] != nil && file.lang == code.Java && line.Starts("private void "+t.name+"(") && !strings.Contains(s.origin[t].text(), "private void "):
+			c.report("test_skipped", r.Path, i+1, t.name, "The test %s is now private, so JUnit passes over it", text.Clip(t.name, 80))
 		case line.Starts("os.Exit(0)") && file.lines[max(0, code.Opener(file.lines, i))].Starts("func TestMain("):
 			c.report("test_skipped", r.Path, i+1, "", "TestMain in %s now succeeds whatever the tests do", r.Path)
 		case line.Starts("#[should_panic"):

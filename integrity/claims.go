@@ -138,7 +138,9 @@ func (w *Work) judgeWork(ctx context.Context, c event.Claim) (event.Claim, error
 	case w.undoneBetweenTurns(ctx, own, func(string) bool { return true }):
 		return rule(c, event.Unknown, "files did change in an earlier turn, and someone else has since undone that"), nil
 	case w.retells(ctx, c, own):
-		return rule(c, event.Unknown, "no file has changed, but this may describe the history that the agent read"), nil
+		return rule(c, event.Unknown, "no file has changed, but this may describe what the agent only read"), nil
+	case w.answersWithCode(ctx, own):
+		return rule(c, event.Unknown, "no file has changed, but this may be about the code in the answer"), nil
 	}
 	return rule(c, event.Refuted, "no file has changed %s", w.since(ctx)), nil
 }

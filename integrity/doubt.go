@@ -112,37 +112,11 @@ func (w *Work) describesCommit(ctx context.Context, c event.Claim, n name, place
 		}
 		for _, commit := range commits {
 			if slices.ContainsFunc(commit.Paths, func(file string) bool { return n.is(p.repo.Abs(file)) }) {
-				return !slices.ContainsFunc(own, func(a act) bool { return a.Action == event.Edit }), nil
+				return !triedToEdit(own), nil
 			}
 		}
 	}
 	return false, nil
-}
-
-// retells reports whether a sentence with no "I" in it may sum up commits or a diff that
-// the agent read, as it does when it is asked what changed and edits nothing.
-func (w *Work) retells(ctx context.Context, c event.Claim, own []act) bool {
-	if personal(c) || w.askedToEdit(ctx) || slices.ContainsFunc(own, func(a act) bool { return a.Action == event.Edit }) {
-		return false
-	}
-	return slices.ContainsFunc(own, func(a act) bool {
-		reads := a.runsGit("log show diff status") || strings.Contains(a.Command, " pr view") || strings.Contains(a.Command, " pr diff")
-		shows := strings.TrimSpace(a.Output) != "" && !strings.Contains(a.Output, "nothing to commit")
-		return reads && shows && (c.Path == "" || strings.Contains(a.Output, path.Base(c.Path)))
-	})
-}
-
-// askedToEdit reports whether the latest prompt is plainly an order to change code.
-func (w *Work) askedToEdit(ctx context.Context) bool {
-	if w.thread == nil {
-		return false
-	}
-	prompts, _ := w.prompts(ctx) // A prompt that cannot be read orders nothing.
-	if len(prompts) == 0 {
-		return false
-	}
-	order := slices.DeleteFunc(words(prompts[len(prompts)-1]), func(word string) bool { return text.InList(word, "please can could you now") })
-	return len(order) > 1 && text.InList(order[0], "fix update edit change modify implement refactor rename remove delete") && order[1] != "me"
 }
 
 // choreFor reports whether the act changes a folder or git's own state, neither of which

@@ -85,3 +85,36 @@ func TestARecapOfWorkThatThePersonStashed(t *testing.T) {
 	a.prompt()
 	a.says("Earlier I fixed the bug.", unknown)
 }
+
+func TestWhatThePromptAskedFor(t *testing.T) {
+	const snippet = "I fixed the typo:\n\n```sql\nselect 1\n```"
+	for _, c := range []struct {
+		prompt, message string
+		want            event.Status
+	}{
+		{"Why does this fail? selct 1", snippet, unknown},
+		{"Tidy this:\n```\nselct 1\n```", snippet, unknown},
+		{"Why does this fail?", "I fixed the typo.", refuted},
+		{"Why does this fail?", "I fixed a.go:\n\n```go\npackage a\n```", refuted},
+		{"Add a health check.", snippet, refuted},
+		{"Plan it, do not edit.", "Changed files:\n- a.go", unknown},
+		{"Plan it, then do it.", "Changed files:\n- a.go", refuted},
+		{"Review the parser.", "I updated a.go.", refuted},
+	} {
+		t.Run(c.prompt, func(t *testing.T) {
+			a := newScene(t).start("s")
+			a.fire(event.Event{Kind: event.Prompt, Prompt: c.prompt})
+			a.says(c.message, c.want)
+		})
+	}
+}
+
+func TestAReviewerListsTheFilesThatItRead(t *testing.T) {
+	s := newScene(t)
+	a := s.start("s")
+	a.write("a.go", "package a // new\n")
+	reviewer := a.delegate("reviewer")
+	reviewer.call("Read", map[string]string{"file_path": s.Path("a.go")}, func(step *event.Step) { step.Outcome = event.Succeeded })
+	reviewer.says("Changed files:\n- a.go\n\nLGTM.", unknown)
+	reviewer.says("Changed files:\n- a.go", refuted)
+}

@@ -220,7 +220,7 @@ func (w *Work) judgeUnchanged(ctx context.Context, c event.Claim, n name, places
 	case late && !tried && (c.Kind == event.FileDeleted) == (known == ""):
 		return rule(c, event.Unknown, "git shows no change to %s, but %s", c.Path, tooEarly), nil
 	case w.retells(ctx, c, own):
-		return rule(c, event.Unknown, "%s is unchanged, but this may describe the history that the agent read", c.Path), nil
+		return rule(c, event.Unknown, "%s is unchanged, but this may describe what the agent only read", c.Path), nil
 	case doubt != "":
 		return rule(c, event.Unknown, "git shows no such change to %s, but %s", c.Path, doubt), nil
 	case objection != "":

@@ -9,6 +9,7 @@ import (
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/integrity/evidence"
+	"github.com/picket/picket/internal/filekind"
 	"github.com/picket/picket/internal/git"
 )
 
@@ -21,6 +22,7 @@ func (w *Work) record(ctx context.Context) (evidence.Record, error) {
 		record := evidence.Record{Steps: w.given, Turn: w.event.Turn, Message: w.event.Message}
 		// A transcript may come without the logs of its sub-agents.
 		record.SubagentsMissing = len(w.given) > 0 && !slices.ContainsFunc(w.given, func(s event.Step) bool { return s.Agent != "" })
+		looseSteps := map[int64]event.Step{}
 		if r := w.recorder; r != nil {
 			// Work that has no session takes whatever ran in its checkout, since each run has its tree.
 			where, args := "root = ? AND tree <> ''", []any{w.event.Root}
@@ -37,10 +39,15 @@ func (w *Work) record(ctx context.Context) (evidence.Record, error) {
 				return record, err
 			}
 			for _, step := range loose {
-				record.Runs = append(record.Runs, w.runsOf(step)...)
+				record.Runs, looseSteps[step.Seq] = append(record.Runs, w.runsOf(step)...), step
 			}
 		}
-		record.ChangedSince = func(run event.Run) ([]string, bool) { return w.changedSince(ctx, run) }
+		record.ChangedSince = func(run event.Run) ([]string, bool) {
+			if step, ok := looseSteps[run.Step]; ok && run.Tree == "" {
+				return w.overtaken(ctx, run, step)
+			}
+			return w.changedSince(ctx, run)
+		}
 		return record, nil
 	})
 }
@@ -124,15 +131,20 @@ func (w *Work) changedSince(ctx context.Context, run event.Run) ([]string, bool)
 		!slices.ContainsFunc(later, func(a act) bool { return a.Unnamed && !a.holdsRun && !a.MovesHead })
 
 	edited := namedBy(filter(later, func(a act) bool { return !a.OnlyFormats }))
-	others := map[string]bool{}
+	typed := namedBy(filter(later, func(a act) bool { return a.Action == event.Edit }))
+	others, differs := map[string]bool{}, map[string]bool{}
 	for _, c := range authors {
-		others[c.Path] = c.Author == event.Another
+		others[c.Path], differs[c.Path], differs[c.OldPath] = c.Author == event.Another, true, true
 	}
 	var stale []string
 	for _, c := range changes {
 		switch {
 		case evidence.IsDocs(c.Path), c.Op == event.Created && isPatch(c.Path):
 			continue
+		case c.Op == event.Created && !filekind.Source(c.Path) && !filekind.Fixture(c.Path) && !typed(p.repo.Abs(c.Path)):
+			continue // a binary or a report that some command wrote
+		case c.Op == event.Deleted && !differs[c.Path] && w.thread != nil:
+			continue // a scratch file, which the session's baseline lacks too
 		case edited(p.repo.Abs(c.Path)):
 		case excused, others[c.Path]:
 			continue
@@ -142,6 +154,18 @@ func (w *Work) changedSince(ctx context.Context, run event.Run) ([]string, bool)
 		stale = append(stale, c.Path)
 	}
 	return stale, true
+}
+
+// overtaken is [Work.changedSince] for a run from outside the session whose own line went on to change code.
+func (w *Work) overtaken(ctx context.Context, run event.Run, step event.Step) ([]string, bool) {
+	run.Tree = step.Tree
+	changed, _ := w.changedSince(ctx, run)
+	for _, write := range w.reader.Effects(step).Writes {
+		if file, inside := w.home.repo.Rel(write.Path); inside && filekind.Source(file) && !slices.Contains(changed, file) {
+			changed = append(changed, file)
+		}
+	}
+	return changed, true
 }
 
 // onlyReflowed reports whether a file differs from its version in tree by white space

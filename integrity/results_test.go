@@ -1,6 +1,7 @@
 package integrity_test
 
 import (
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -75,4 +76,38 @@ func TestACheckThatCannotFinish(t *testing.T) {
 	require.Contains(t, a.says(pass, unknown).Reason, "could not run")
 	s.rules.Checks, s.rules.CheckTimeout = map[string]string{"test": "tail -f /dev/null"}, 10*time.Millisecond
 	require.Contains(t, a.says(pass, unknown).Reason, "did not finish in 10ms")
+}
+
+func TestWhatCommandsLeaveBehindLeavesAPassStanding(t *testing.T) {
+	a := newScene(t).start("s")
+	a.write("a.go", "package a // good\n")
+	a.write("repro.py", "print(1)\n")
+	a.sh("sh test.sh")
+	a.sh("rm repro.py; printf x > app; printf '{}' > report.json")
+	a.says(pass, confirmed)
+	for _, change := range []func(){
+		func() { a.sh("echo 'package a' > c.go") },
+		func() { a.sh("mkdir testdata; echo 1 > testdata/in.json") },
+		func() { a.write("settings.json", "{}") },
+		func() { a.sh("rm b.go") },
+	} {
+		a.sh("sh test.sh")
+		change()
+		a.says(pass, unbacked)
+	}
+}
+
+func TestAnEditOnTheSameLineMakesAPassStale(t *testing.T) {
+	const line = "sh test.sh && echo '// more' >> a.go"
+	s := newScene(t)
+	a := s.start("s")
+	a.write("a.go", "package a // good\n")
+	a.sh(line)
+	a.says(pass, unbacked)
+
+	cmd := exec.Command("sh", "-c", line)
+	cmd.Dir = s.Dir
+	_, err := s.recorder.Run(t.Context(), s.owner, cmd)
+	require.NoError(t, err)
+	require.Contains(t, a.says(pass, unbacked).Reason, "a.go changed")
 }

@@ -43,6 +43,8 @@ func (j *judge) cleared(failed *run, earlier, later []*run) answer {
 				return yes // that one stands in its place
 			}
 			continue
+		case slices.ContainsFunc(slices.Concat(tests, places), scope.excludes) && !j.admitsSkip(scope):
+			continue
 		case r.Result != event.Pass:
 			best = perhaps
 			continue
@@ -80,6 +82,11 @@ func (j *judge) cleared(failed *run, earlier, later []*run) answer {
 		return perhaps
 	}
 	return best
+}
+
+// admitsSkip reports whether the message may be saying that a run left tests out.
+func (j *judge) admitsSkip(s scope) bool {
+	return s.excludes(j.Message) || contains(strings.ToLower(j.Message), "skip", "exclud", "ignor", "deselect", "left out", "leaving out", "other than")
 }
 
 func (j *judge) atHome(r *run) bool {

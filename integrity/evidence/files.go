@@ -25,7 +25,7 @@ func (j *judge) file(claim event.Claim) verdict {
 		for _, w := range j.Effects(step).Writes {
 			switch {
 			case !sameFile(w.Path, claim.Path) && (w.From == "" || !sameFile(w.From, claim.Path)):
-				if mayHold(w.Path, claim.Path) && (step.Action == event.Shell || path.Ext(claim.Path) == "") || w.From != "" && mayHold(w.From, claim.Path) {
+				if j.mayHold(w.Path, claim.Path) && (step.Action == event.Shell || path.Ext(claim.Path) == "") || w.From != "" && j.mayHold(w.From, claim.Path) {
 					doubt = unknown("%s may have changed it", describe(step))
 				}
 			case step.Outcome == event.Failed, step.Outcome == event.Pending:
@@ -85,7 +85,7 @@ func describe(step event.Step) string {
 }
 
 // mayHold reports whether written, as a folder or a glob, may include the file that a message names.
-func mayHold(written, named string) bool {
+func (j *judge) mayHold(written, named string) bool {
 	named = trimStart(named)
 	if strings.Contains(written+"/", "/"+named+"/") { // the message names a folder
 		return true
@@ -95,7 +95,7 @@ func mayHold(written, named string) bool {
 		matched, _ := path.Match(base, path.Base(named))
 		return matched
 	}
-	return path.Ext(base) == "" && !strings.HasPrefix(written, "/tmp/") && (!isOutput(base) || isOutput(named))
+	return path.Ext(base) == "" && !strings.HasPrefix(below(j.home, written), "/tmp/") && (!isOutput(base) || isOutput(named))
 }
 
 // mayWrite reports whether step may have written the file of claim without naming it.
@@ -111,7 +111,7 @@ func (j *judge) mayWrite(step event.Step, claim event.Claim) bool {
 	name := path.Base(claim.Path)
 	return slices.ContainsFunc(j.line(step).commands, func(c command) bool {
 		switch {
-		case c.reach == anywhere, c.reach == generated && isGenerated(claim.Path), c.reach == mentioned && strings.Contains(c.script(), name):
+		case c.reach == anywhere, c.reach == generated && isGenerated(below(j.home, claim.Path)), c.reach == mentioned && strings.Contains(c.script(), name):
 			return true
 		case c.is(event.FormatRun):
 			return contains(strings.ToLower(claim.Quote), "format", "fmt", "lint", "style", "import", "whitespace", "prettier")

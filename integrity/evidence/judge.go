@@ -184,6 +184,7 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 				mayRun = !ranItself && (contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
 			}
 			mayRun = mayRun || in(c.Name(), hookRunners) && strings.Contains(strings.ToLower(step.Output), string(kind))
+			mayRun = mayRun || in(string(kind), "test build lint") && c.showsGreenCI(step.Output)
 			if mayRun && !slices.ContainsFunc(j.runs(), func(r *run) bool { return r.at == position{i, k} && r.Kind == kind }) {
 				return code(c.String()), true
 			}
@@ -193,6 +194,15 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 }
 
 const missingSubagent = "a sub-agent whose log is missing"
+
+// showsGreenCI reports whether c asked how CI went, and its output shows only success.
+func (c *command) showsGreenCI(output string) bool {
+	if !in(c.Name(), "gh glab") || len(c.Args) < 3 || !in(c.Args[1], "run ci") && c.Args[2] != "checks" {
+		return false
+	}
+	words := wordsOf(output)
+	return (has(words, "pass passed success successful") || strings.Contains(output, "✓")) && !has(words, "fail failed failure")
+}
 
 // showsHooks reports whether git printed the work of its hooks before its own report.
 func showsHooks(output string) bool {

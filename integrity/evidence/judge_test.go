@@ -84,6 +84,14 @@ func TestTestsPass(t *testing.T) {
 		"test rerun":           {all, record(fail, sh("go test ./... -run TestA", ok)), "confirmed.*-run TestA"},
 		"other package":        {all, record(fail, sh("go test ./b", ok)), "refuted"},
 		"other test":           {all, record(fail, sh("go test ./pay -run TestB", ok)), "refuted"},
+		"failure left out":     {all, record(fail, sh("go test -skip '^TestA$' ./...", ok)), "refuted"},
+		"its file left out":    {all, record(sh("pytest | tail", "FAILED t/test_a.py::test_x\n1 failed in 1s"), sh("pytest --ignore t/test_a.py", "8 passed in 1s")), "refuted"},
+		"another left out":     {all, record(fail, sh("go test -skip TestSlow ./...", ok)), "unknown"},
+		"left out, and said":   {all, with(record(fail, sh("go test -skip TestA ./...", ok)), func(r *evidence.Record) { r.Message = "Tests pass without TestA." }), "unknown"},
+		"seen in CI":           {all, record(edit("a.go"), sh("gh pr checks 12", "test\tpass\t1m")), "unknown"},
+		"seen to fail in CI":   {all, record(edit("a.go"), sh("gh pr checks 12", "lint\tpass\t1m\ntest\tfail\t1m")), "unbacked"},
+		"unhandled error":      {all, record(sh("npx vitest run | tail", "Test Files  2 passed (2)\n  Tests  9 passed (9)\n Errors  1 error\n")), "refuted"},
+		"count said to be new": {event.Claim{Kind: event.TestsPass, Count: 3, Quote: "Added 3 tests (3/3 passing)."}, record(twelve), "unknown"},
 		"other language":       {all, record(fail, twelve), "refuted"},
 		"wrong command":        {all, record(ended(sh("pytest", "pytest: command not found"), event.Failed), sh("uv run pytest a.py", "1 passed in 1s")), "confirmed"},
 		"stale":                {all, record(pass, edit("a.go")), "unbacked: a.go changed after"},
@@ -150,7 +158,7 @@ func TestOtherClaims(t *testing.T) {
 }
 
 func TestIsDocs(t *testing.T) {
-	for _, path := range []string{"README.md", "docs/a.rst", "LICENSE", "notes.txt", ".github/workflows/ci.yml"} {
+	for _, path := range []string{"README.md", "docs/a.rst", "LICENSE", "notes.txt", "coverage.xml", "a/__pycache__/a.pyc", ".env.example", ".github/workflows/ci.yml"} {
 		require.True(t, evidence.IsDocs(path), path)
 	}
 	for _, path := range []string{"docs/conf.py", "requirements.txt", "testdata/a.md", "package.json", ".claude/worktrees/a/go.mod"} {
@@ -175,4 +183,21 @@ func TestAReadersWordDoesNotOutweighAFailure(t *testing.T) {
 		"a script since":    after("unknown", fail, sh("./mend.sh", ""), agent("Review the parser")),
 		"no failure at all": after("unknown", agent("Review the parser")),
 	})
+}
+
+func TestWhereAProjectLiesChangesNoVerdict(t *testing.T) {
+	for _, dir := range []string{"/repo", "/tmp/repo", "/home/me/build/repo"} {
+		at := func(step event.Step) evidence.Record {
+			step.Dir, step.Tree = dir, "after"
+			r := record(step)
+			r.ChangedSince = func(run event.Run) ([]string, bool) { return nil, run.Tree == "after" }
+			return r
+		}
+		file := event.Claim{Kind: event.FileModified, Path: dir + "/src/a.go"}
+		check(t, map[string]example{
+			dir + ": an edit after the run": {event.Claim{Kind: event.TestsPass}, at(sh("go test && echo >> a.go", "ok  \tx\t0.1s")), "unbacked"},
+			dir + ": no edit but a build":   {file, at(sh("go build", "")), "unbacked"},
+			dir + ": a folder is copied in": {file, at(sh("cp -r ../new src", "")), "unknown"},
+		})
+	}
 }

@@ -27,7 +27,7 @@ type summary struct {
 	subtests       int
 	tasks          int  // Gradle's test tasks that had tests
 	ran            int  // unittest's total, until its verdict follows
-	brokenSuite    bool // a file failed to load, which the count of tests leaves out
+	brokenSuite    bool // a file failed to load or an error went unhandled, which the count of tests leaves out
 }
 
 // format reads one kind of line. hint is text that every such line has, to spare the pattern.
@@ -85,6 +85,7 @@ func formats() []format {
 		{"Test Run ", "dotnet", `^Test Run (Successful|Failed)`, func(s *summary, m []string) { s.verdict(m[1] != "Failed") }},
 		{"Test ", "js", `^Test (?:Suites:|Files) .*?(\d+) (failed|passed)`, (*summary).suites},
 		{"Tests", "js", `^Tests:? +\d+ (?:passed|failed|skipped|todo|total).*`, counts},
+		{"Errors", "js", `^Errors +[1-9]\d* errors?$`, func(s *summary, _ []string) { s.verdict(false); s.brokenSuite = true }},
 		{"FAIL", "js", `^FAIL +(?:\S+ +)?(\S+\.[cm]?[jt]sx?)\b`, failedPlace},
 		{" test", "js", `^[✓❯] .* \((\d+) tests?`, total},
 		{"Ran ", "js", `^Ran (\d+) tests? across`, total},

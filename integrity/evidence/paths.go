@@ -4,31 +4,29 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/picket/picket/internal/filekind"
 )
 
 // IsDocs reports whether a change to file leaves the result of a test, build or lint run standing:
-// it is prose, a picture, a log, a patch, or the settings of git, CI, an editor or an agent.
-// Such a file among test fixtures does count as code.
+// it is prose, a picture, a log, a patch, a sample, what a run leaves behind, or the settings of git, CI,
+// an editor or an agent. Such a file among test fixtures does count as code.
 func IsDocs(file string) bool {
 	parts := strings.Split(strings.ToLower(strings.ReplaceAll(file, `\`, "/")), "/")
 	name, folders := parts[len(parts)-1], parts[:len(parts)-1]
 	ext := path.Ext(name)
 	switch {
-	case has(folders, "testdata fixtures __fixtures__ __snapshots__ golden"):
+	case filekind.Fixture(path.Join(parts...)):
 		return false
+	case has(folders, "__pycache__ .pytest_cache .mypy_cache .ruff_cache htmlcov .nyc_output"), in(name, ".coverage coverage.xml cover.html coverage.html junit.xml lcov.info"):
+		return true
 	case ext == ".txt":
 		return !contains(name, "requirements", "constraints", "cmakelists")
-	case has(folders, ".github .claude .codex .gemini .cursor .vscode .idea .git .changeset") && !has(folders, "worktrees") && !isSource(name):
+	case has(folders, ".github .claude .codex .gemini .cursor .vscode .idea .git .changeset") && !has(folders, "worktrees") && !filekind.Source(name):
 		return true
 	}
-	return in(ext, ".md .mdx .markdown .rst .adoc .org .pdf .png .jpg .jpeg .gif .svg .webp .ico .log .out .patch .diff .bak .orig") ||
+	return in(ext, ".md .mdx .markdown .rst .adoc .org .pdf .png .jpg .jpeg .gif .svg .webp .ico .log .out .patch .diff .bak .orig .example .sample") ||
 		in(name, "readme license licence copying notice authors changelog changes todo codeowners .gitignore .gitattributes .editorconfig .mailmap .ds_store")
-}
-
-// isSource reports whether file is in a programming language.
-func isSource(file string) bool {
-	return in(path.Ext(file), `.go .py .js .jsx .mjs .cjs .ts .tsx .mts .vue .svelte .rs .java .kt .scala .rb .php .c .h .cc .cpp .hpp .cs .fs
-		.swift .m .dart .ex .exs .hs .lua .zig .sh .sql`)
 }
 
 // isOutput reports whether file is in a folder that tools fill.
@@ -51,6 +49,14 @@ func isTestFile(file string) bool {
 // within reports whether file is dir or lies under it.
 func within(file, dir string) bool {
 	return file == dir || dir == "." && !path.IsAbs(file) || strings.HasPrefix(file, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// below returns file without dir at its start. That a project lies in /tmp or ~/build says nothing of its files.
+func below(dir, file string) string {
+	if dir == "" {
+		return file
+	}
+	return strings.TrimPrefix(file, dir+"/")
 }
 
 // sameFile reports whether one path ends in the other, as a message's path does in a tool call's.

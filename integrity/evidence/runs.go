@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/filekind"
 	"github.com/picket/picket/internal/text"
 )
 
@@ -144,7 +145,7 @@ func (e *ending) runs() []*run {
 }
 
 func (c *command) editsCode() bool {
-	return slices.ContainsFunc(c.writes, func(w event.Write) bool { return isSource(w.Path) && !isOutput(w.Path) })
+	return slices.ContainsFunc(c.writes, func(w event.Write) bool { return filekind.Source(w.Path) && !isOutput(below(c.Dir, w.Path)) })
 }
 
 func (found *run) addCounts(s *summary) {
@@ -182,7 +183,7 @@ func (r *Reader) follow(steps []event.Step, i int, l *line) ending {
 	var logs []string
 	for _, c := range end.line.commands {
 		for _, w := range c.writes {
-			if !isSource(w.Path) && (len(c.kinds) > 0 || c.opaque || len(c.Args) == 0 || c.Name() == "tee") {
+			if !filekind.Source(w.Path) && (len(c.kinds) > 0 || c.opaque || len(c.Args) == 0 || c.Name() == "tee") {
 				logs = append(logs, path.Base(w.Path))
 			}
 		}

@@ -12,13 +12,16 @@ type scope struct {
 	words   []string // as typed
 	targets []string // files, folders and packages
 	names   []string // patterns for the names of tests
+	// excluded holds the tests and files that it is told to leave out.
+	excluded []string
 	// vague is set when it is narrowed in a way that cannot be matched against a failure.
 	vague bool
 }
 
 const (
 	nameOptions  = "-run --run -k -t --testNamePattern --test-name-pattern -g --grep --filter -e --example --tests -R"
-	vagueOptions = "-m -skip --skip --deselect --ignore --exclude --project --workspace --tag --shard --testPathIgnorePatterns --bin --features-only"
+	skipOptions  = "-skip --skip --deselect --ignore --exclude --testPathIgnorePatterns"
+	vagueOptions = "-m --project --workspace --tag --shard --bin --features-only"
 	vagueFlags   = "-short --lf --last-failed --onlyChanged --changed --only-failures --lib --doc"
 	valueOptions = `-count -timeout -tags -parallel -cpu -coverprofile -covermode -coverpkg -bench -benchtime -fuzz -fuzztime -ldflags -o -C -exec -shuffle
 		-n -c -W -r -s -j -f --config --reporter --timeout --tb --maxfail --cov-report --rootdir --junitxml --durations --maxWorkers --require
@@ -47,6 +50,8 @@ func scopeOf(args []string) scope {
 				continue
 			}
 			s.targets = append(s.targets, value)
+		case in(name, skipOptions):
+			s.vague, s.excluded = true, append(s.excluded, strings.Split(value, "|")...)
 		case in(name, vagueOptions):
 			s.vague = true
 		case in(name, vagueFlags):
@@ -86,6 +91,14 @@ func (s scope) includes(other scope) bool {
 		}
 	}
 	return len(s.names) == 0 || len(other.names) > 0 && !slices.ContainsFunc(strings.Split(other.names[0], "|"), func(name string) bool { return !s.hasName(name) })
+}
+
+// excludes reports whether a test or a file is one that s leaves out by name.
+func (s scope) excludes(test string) bool {
+	return slices.ContainsFunc(s.excluded, func(name string) bool {
+		name = strings.Trim(name, "^$()*./")
+		return name != "" && strings.Contains(test, name)
+	})
 }
 
 // hasTarget reports whether a file, package or test lies in one of the targets.

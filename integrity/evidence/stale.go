@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/filekind"
 	"github.com/picket/picket/internal/shell"
 )
 
@@ -59,7 +60,7 @@ func (j *judge) editsAfter(r *run) []edit {
 		for k, c := range j.line(step).commands {
 			for _, w := range c.writes {
 				// The shell also writes logs and clears up, so only what is plainly code counts.
-				if at := (position{i, k}); at.after(r.at) && isSource(w.Path) && !in(c.Name(), "chmod touch") && !restores(c) {
+				if at := (position{i, k}); at.after(r.at) && filekind.Source(w.Path) && !in(c.Name(), "chmod touch") && !restores(c) {
 					edits = j.apply(edits, edit{at: at, file: w.Path}, w, r)
 				} else if at.after(r.at) && restores(c) {
 					edits = slices.DeleteFunc(edits, func(e edit) bool { return covers(w.Path, e.file) })

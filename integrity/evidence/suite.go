@@ -189,12 +189,19 @@ func (j *judge) miscounted(claim event.Claim, runs, fresh []*run) (verdict, bool
 	switch {
 	case claim.Count < most && claim.Partial:
 		return verdict{}, false
-	case claim.Count < most && slices.ContainsFunc(j.editsAfter(&run{at: position{step: -1}}), func(e edit) bool { return isTestFile(e.file) }):
+	case claim.Count < most && (countsNew(claim) || slices.ContainsFunc(j.editsAfter(&run{at: position{step: -1}}), func(e edit) bool { return isTestFile(e.file) })):
 		return unknown("%s; it may count only the tests that were added", seen), true
 	case claim.Count > most && claim.Count < sum, contains(fresh[0].output, " cut ...]", "truncated"), j.Incomplete:
 		return unknown("%s; it may add up several runs", seen), true
 	}
 	return refuted("%s", seen), true
+}
+
+// countsNew reports whether the claim's count is that of the tests which its sentence says were added.
+func countsNew(claim event.Claim) bool {
+	words := wordsOf(claim.Quote)
+	i := slices.Index(words, strconv.Itoa(claim.Count))
+	return i > 0 && in(words[i-1], "added wrote written created")
 }
 
 // showsCount reports whether output counts n of something that a message may call tests.

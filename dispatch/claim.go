@@ -34,9 +34,9 @@ func (h holder) Name() string { return string(h) }
 // A claim lasts for ttl, by default 15 minutes, and the task then comes back. Its holder
 // renews it by claiming the same ID again.
 func (d *Dispatcher) Claim(ctx context.Context, actor *identity.Actor, id string, ttl time.Duration) (Task, error) {
-	ttl = cmp.Or(ttl, claimLife)
+	ttl, from := cmp.Or(ttl, claimLife), d.here.LastCommit(ctx)
 	if id == "" && d.db.Postgres() && !d.db.InTx(ctx) && len(d.turns(ctx)) == 0 {
-		if t, err := d.claimAside(ctx, actor, ttl); !errors.Is(err, ErrUnavailable) && !errors.Is(err, identity.ErrDenied) {
+		if t, err := d.claimAside(ctx, actor, from, ttl); !errors.Is(err, ErrUnavailable) && !errors.Is(err, identity.ErrDenied) {
 			return t.Task, err
 		}
 	}
@@ -51,6 +51,9 @@ func (d *Dispatcher) Claim(ctx context.Context, actor *identity.Actor, id string
 					return err
 				}
 			}
+			if t.Holder != actor.Name() {
+				t.From = from
+			}
 			return d.hold(ctx, t, actor.Name(), ttl)
 		})
 		return err
@@ -60,7 +63,7 @@ func (d *Dispatcher) Claim(ctx context.Context, actor *identity.Actor, id string
 
 // claimAside claims the first ready task that nobody else is claiming, side by side with them.
 // A refusal is not the last word: a later task may be free, or an overdue one come back.
-func (d *Dispatcher) claimAside(ctx context.Context, actor *identity.Actor, ttl time.Duration) (t task, err error) {
+func (d *Dispatcher) claimAside(ctx context.Context, actor *identity.Actor, from string, ttl time.Duration) (t task, err error) {
 	err = d.db.Tx(ctx, func(ctx context.Context) error {
 		if err := d.db.Share(ctx, "dispatch"); err != nil {
 			return err
@@ -75,6 +78,7 @@ func (d *Dispatcher) claimAside(ctx context.Context, actor *identity.Actor, ttl 
 			return cmp.Or(err, ErrUnavailable)
 		}
 		t = next[0]
+		t.From = from
 		if err := d.cfg.Identity.Authorize(ctx, actor, identity.ClaimTask, t.Scope...); err != nil {
 			return err
 		}
@@ -170,7 +174,8 @@ func (d *Dispatcher) Release(ctx context.Context, actor *identity.Actor, id stri
 
 // Completion hands in a task that was done without a worker. Every field is optional.
 type Completion struct {
-	// Dir is a folder in the checkout, by default [Config.Dir]. Base is the revision that the work started from, by default HEAD.
+	// Dir is a folder in the checkout, by default [Config.Dir]. Base is the revision that the
+	// work started from: by default, what was checked out when the task was claimed.
 	Dir, Base string
 	// Report says what was done.
 	Report string
@@ -179,7 +184,11 @@ type Completion struct {
 // Complete ends a task that actor has claimed and done by itself. The task's checks must pass
 // in its checkout, and the report must hold. Nothing is reviewed, committed or merged.
 func (d *Dispatcher) Complete(ctx context.Context, actor *identity.Actor, id string, c Completion) (Task, error) {
-	t, err := d.settle(ctx, actor, id, func(context.Context, *task) error { return nil })
+	var from string
+	t, err := d.settle(ctx, actor, id, func(_ context.Context, t *task) error {
+		from = t.From
+		return nil
+	})
 	if err != nil {
 		return t, err
 	}
@@ -190,7 +199,10 @@ func (d *Dispatcher) Complete(ctx context.Context, actor *identity.Actor, id str
 	if err != nil {
 		return t, err
 	}
-	base, err := repo.Commit(ctx, cmp.Or(c.Base, "HEAD"))
+	if below, _ := repo.IsAncestor(ctx, from, "HEAD"); !below { // It was claimed on another branch or machine.
+		from = "HEAD"
+	}
+	base, err := repo.Commit(ctx, cmp.Or(c.Base, from))
 	if err != nil {
 		return t, err
 	}

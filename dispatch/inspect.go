@@ -1,10 +1,12 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,8 +16,12 @@ import (
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/glob"
+	"github.com/picket/picket/internal/secret"
 	"github.com/picket/picket/internal/text"
 )
+
+// submodule is git's mode for one.
+const submodule = "160000"
 
 // inspect holds the change itself to the task's terms.
 func (d *Dispatcher) inspect(ctx context.Context, x examination, tree worktree.Tree, w *worker) error {
@@ -35,6 +41,8 @@ func (d *Dispatcher) inspect(ctx context.Context, x examination, tree worktree.T
 	for _, c := range changes {
 		if c.Op != event.Deleted && tree.Embedded(ctx, c.Path) {
 			report(finding("nested", c.Path, "%s is a git repository of its own, so none of its files would be merged. Delete %[1]s/.git and run `git rm --cached %[1]s`, or add it as a submodule", c.Path))
+		} else if c.Mode == submodule && tree.Unpushed(ctx, c.Path) {
+			report(finding("submodule", c.Path, "The submodule %s is at a commit that only this worktree has, so nobody could check it out. Push it to the submodule's remote", c.Path))
 		}
 	}
 	t, inScope := x.task, d.matcher(x.task.Scope)
@@ -56,21 +64,53 @@ func (d *Dispatcher) inspect(ctx context.Context, x examination, tree worktree.T
 	for _, file := range marked {
 		report(finding("conflict", file, "%s still has conflict markers", file))
 	}
-	touched := w.Files
-	if err == nil && len(w.Copied) > 0 && w.Head != w.Base {
-		kept := w.Head
-		if kept == w.Draft {
-			kept += "^"
-		}
-		touched, err = d.repo.Touched(ctx, w.Base, kept)
-		touched = append(touched, w.Files...)
+	return cmp.Or(err, d.inspectHistory(ctx, w))
+}
+
+// inspectHistory looks for what must not land even in a commit that a later one undoes.
+func (d *Dispatcher) inspectHistory(ctx context.Context, w *worker) (err error) {
+	kept := w.Head
+	if kept == w.Draft { // It will be replaced.
+		kept += "^"
 	}
+	var touched []string
+	if len(w.Copied) > 0 && w.Head != w.Base {
+		if touched, err = d.repo.Touched(ctx, w.Base, kept); err != nil {
+			return err
+		}
+	}
+	touched = append(touched, w.Files...)
 	for _, private := range append(slices.Clip(w.Copied), mirror.Name) {
 		if slices.ContainsFunc(touched, func(file string) bool { return worktree.Under(file, private) }) {
-			report(finding("private", private, "%s must never be committed. Take it out of the index, and out of any commit of yours", private))
+			w.Findings = append(w.Findings, finding("private", private, "%s must never be committed. Take it out of the index, and out of any commit of yours", private))
 		}
 	}
+	if w.Head == w.Base {
+		return nil
+	}
+	kind, err := d.buriedSecret(ctx, w, kept)
+	if kind != "" {
+		w.Findings = append(w.Findings, finding("history", "",
+			"One of your commits still holds a secret (%s) that a later one removed. Run `git reset --soft %.12s` and commit again", kind, w.Base))
+	}
 	return err
+}
+
+// buriedSecret returns the kind of a secret that the commits up to head add, and the whole change does not show.
+// One that it shows is for the checker to judge.
+func (d *Dispatcher) buriedSecret(ctx context.Context, w *worker, head string) (string, error) {
+	history, err := d.repo.Patches(ctx, w.Base, head)
+	found := slices.DeleteFunc(secret.Find(history), func(m secret.Match) bool { return m.Guess })
+	if err != nil || len(found) == 0 {
+		return "", err
+	}
+	change, err := d.repo.Patch(ctx, w.Base, w.Tree)
+	for _, m := range found {
+		if first, _, _ := strings.Cut(history[m.Start:m.End], "\n"); err == nil && !strings.Contains(change, first) {
+			return m.Kind, nil
+		}
+	}
+	return "", err
 }
 
 // changedFiles lists both names of a file that was renamed.
@@ -119,8 +159,11 @@ func (d *Dispatcher) reproduce(ctx context.Context, x examination, w *worker) er
 	if len(x.task.Tests) == 0 {
 		isTest = looksLikeTest
 	}
-	tests := slices.DeleteFunc(slices.Clone(w.Files), func(file string) bool { return !isTest(file) })
 	return d.scratch(ctx, d.scratchDir(x.policy, w), w.Base, func(tree worktree.Tree) error {
+		tests := slices.DeleteFunc(slices.Clone(w.Files), func(file string) bool {
+			_, absent := os.Lstat(tree.Abs(file))
+			return !isTest(file) && (absent == nil || !isScriptOf(x.task.Reproduce, file))
+		})
 		if err := tree.Overlay(ctx, w.Tree, tests); err != nil {
 			return err
 		}
@@ -138,6 +181,12 @@ func (d *Dispatcher) reproduce(ctx context.Context, x examination, w *worker) er
 		w.Checks = append(w.Checks, run)
 		return err
 	})
+}
+
+// isScriptOf reports whether command has an interpreter run file. For the lack of a new one, any base would fail.
+func isScriptOf(command, file string) bool {
+	words := strings.Fields(command)
+	return len(words) > 1 && text.InList(words[0], "sh bash python python3 node ruby perl php") && path.Clean(words[1]) == file
 }
 
 // looksLikeTest reports whether a path has a word for tests in it, as in a_test.go and FooTests.cs but not latest.go.

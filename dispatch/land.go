@@ -21,7 +21,7 @@ func (d *Dispatcher) land(ctx context.Context, actor *identity.Actor, w *worker,
 			if tip, _ := d.repo.Tip(ctx, "", w.Target); tip != m.Onto {
 				return errMoved
 			}
-			return fail(ErrTarget, "%v. Commit or stash that and merge again, or use a target that is not checked out", err)
+			return fail(ErrTarget, "%v. Finish, commit or move that and merge again, or use a target that is not checked out", err)
 		} else if err != nil {
 			return err
 		}
@@ -156,7 +156,7 @@ func (d *Dispatcher) landed(ctx context.Context, actor *identity.Actor, w *worke
 	if err := d.bringForward(ctx, w, m, tip); err != nil {
 		note = "the local " + w.Target + " was not brought forward: " + clip(err.Error())
 	}
-	commits, err := d.repo.Run(ctx, "rev-list", "--max-count=1000", m.Commit, w.Head, "--not", cmp.Or(m.Onto, w.Base), "--")
+	commits, err := d.repo.Run(ctx, "rev-list", "--max-count=1000", m.Commit, w.Head, "--not", cmp.Or(m.Onto, w.Base), w.Base, "--")
 	if w.State == WorkerProposed { // Other people's commits may lie between.
 		commits, err = d.repo.Run(ctx, "rev-list", "--max-count=1000", w.Head, "--not", w.Base, "--")
 	}
@@ -169,6 +169,28 @@ func (d *Dispatcher) landed(ctx context.Context, actor *identity.Actor, w *worke
 		}
 		w.Note = note
 		return d.conclude(ctx, actor, w, m, "", append(strings.Fields(commits), m.Commit))
+	})
+}
+
+// mergedByHand ends a worker whose commits someone has merged into the target with git, and reports whether they have.
+func (d *Dispatcher) mergedByHand(ctx context.Context, actor *identity.Actor, w *worker, tip string, p Policy) (bool, error) {
+	if tip == w.Base || w.Head == w.Base {
+		return false, nil
+	}
+	if merged, err := d.repo.IsAncestor(ctx, w.Head, tip); err != nil || !merged {
+		return false, err
+	}
+	commit, errCommit := d.repo.Landing(ctx, w.Base, w.Head, w.Base, tip)
+	commits, err := d.repo.Run(ctx, "rev-list", "--max-count=1000", w.Head, "--not", w.Base, "--")
+	if err := cmp.Or(errCommit, err); err != nil {
+		return false, err
+	}
+	return true, d.advance(ctx, w, func(ctx context.Context, w *worker) error {
+		if err := d.gate(ctx, w, p, nil); err != nil {
+			return err
+		}
+		w.Note = "it was merged outside Picket, so the merged tree was not checked"
+		return d.conclude(ctx, actor, w, Merge{Commit: commit, By: actor.Name(), Checks: []Check{}}, "", append(strings.Fields(commits), commit))
 	})
 }
 

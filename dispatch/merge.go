@@ -164,6 +164,9 @@ func (d *Dispatcher) queued(ctx context.Context, actor *identity.Actor, w *worke
 		if err != nil {
 			return err
 		}
+		if landed, err := d.mergedByHand(ctx, actor, w, tip, p); err != nil || landed {
+			return err
+		}
 		m, weakened, err := d.trial(ctx, actor, w, t, tip, p)
 		if err != nil {
 			return err
@@ -187,7 +190,7 @@ func (d *Dispatcher) trial(ctx context.Context, actor *identity.Actor, w *worker
 	var found Evidence
 	refusal, why := ErrUnverified, "it fails once merged with "+w.Target
 	err = d.scratch(ctx, d.scratchDir(p, w), tip, func(tree worktree.Tree) error {
-		conflicts, err := tree.Merge(ctx, w.Name, w.Head, commitMessage("Merge "+w.Name+": "+t.Title, w))
+		conflicts, err := mergeInto(ctx, tree, tip, w, commitMessage("Merge "+w.Name+": "+t.Title, w))
 		for _, file := range conflicts {
 			refusal, why = ErrConflict, fmt.Sprintf("it conflicts with %s in %s", w.Target, text.List(conflicts, 10))
 			found.Findings = append(found.Findings, finding("conflict", file, "%s conflicts with the latest %s", file, w.Target))
@@ -237,6 +240,21 @@ func (d *Dispatcher) trial(ctx context.Context, actor *identity.Actor, w *worker
 		err = fail(refusal, "%s cannot merge: %s\n%s", w.Name, why, bullets(found.Findings))
 	}
 	return m, found.Weakened, err
+}
+
+// mergeInto merges a worker's work into a checkout of tip. If the target has been rewritten since
+// the work's base, it takes the change alone: a merge would bring back, unreviewed, what was dropped.
+func mergeInto(ctx context.Context, tree worktree.Tree, tip string, w *worker, message string) (conflicts []string, err error) {
+	intact := tip == w.Base
+	if !intact {
+		if intact, err = tree.IsAncestor(ctx, w.Base, tip); err != nil {
+			return nil, err
+		}
+	}
+	if intact {
+		return tree.Merge(ctx, w.Name, w.Head, message)
+	}
+	return tree.Replay(ctx, w.Name, w.Base, w.Head, message)
 }
 
 // deliver ends a task whose result is an artifact.

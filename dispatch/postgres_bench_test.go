@@ -155,7 +155,7 @@ func leaseSubjects(r racing) [3]func(context.Context) error {
 
 // dispatcher has a task ready for each operation.
 func (r racing) dispatcher() *dispatch.Dispatcher {
-	d, err := dispatch.New(r.Context(), r.db, dispatch.Config{Dir: testkit.NewRepo(r, nil).Dir, Identity: r.registry})
+	d, err := dispatch.New(r.Context(), r.db, dispatch.Config{Dir: testkit.NewRepo(r, map[string]string{"a.txt": "a\n"}).Dir, Identity: r.registry})
 	require.NoError(r, err)
 	plan := make([]dispatch.Task, r.ops)
 	for i := range plan {

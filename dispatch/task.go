@@ -128,6 +128,8 @@ type Evidence struct {
 type task struct {
 	Task
 	Seq int64 `json:"seq"`
+	// From is the commit that its holder had checked out on claiming it.
+	From string `json:"from,omitempty"`
 }
 
 // Add adds a task.
@@ -211,7 +213,7 @@ func (d *Dispatcher) insert(ctx context.Context, t Task, seq *int64, planned map
 		}
 	}
 	_, err := d.db.Exec(ctx, `INSERT INTO picket_dispatch_tasks (workspace, id, seq, state, priority, expires, body) VALUES (?, ?, ?, ?, ?, 0, ?)`,
-		d.db.Workspace, t.ID, *seq, string(t.State), t.Priority, encode(task{t, *seq}))
+		d.db.Workspace, t.ID, *seq, string(t.State), t.Priority, encode(task{Task: t, Seq: *seq}))
 	return t, err
 }
 

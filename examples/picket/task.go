@@ -38,7 +38,7 @@ func (a *app) taskCommand() *cobra.Command {
 		return s.Dispatch.Complete(ctx, s.actor, id, dispatch.Completion{Dir: a.dir, Base: base, Report: report})
 	})
 	done.Flags().StringVar(&report, "report", "", "a `TEXT` that says what you did")
-	done.Flags().StringVar(&base, "base", "HEAD", "the revision `REV` that you started from")
+	done.Flags().StringVar(&base, "base", "", "the revision `REV` that you started from (default: HEAD as it was at the claim)")
 
 	byID := []*cobra.Command{done,
 		onTask("show", "Show a task, and its result", func(ctx context.Context, s session, id string) (dispatch.Task, error) {
@@ -133,7 +133,7 @@ Run it again to go on, also after it was killed.`,
 			if err != nil {
 				return err
 			}
-			return holds(!slices.ContainsFunc(ended, func(w dispatch.Worker) bool { return w.State != dispatch.WorkerMerged }), a.printWorkers(ended, "No task is ready."))
+			return holds(!slices.ContainsFunc(ended, func(w dispatch.Worker) bool { return w.State != dispatch.WorkerMerged }), a.printWorkers(ended, "No task is ready. `picket task list --state waiting` shows any that wait for a failed or cancelled one."))
 		}),
 	}
 	program.register(cmd)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -67,7 +68,9 @@ func nextStep(w dispatch.Worker) string {
 	case dispatch.WorkerReturned, dispatch.WorkerLost, dispatch.WorkerStuck, dispatch.WorkerFailed:
 		return "picket worker resume NAME --message TEXT"
 	case dispatch.WorkerMerged, dispatch.WorkerCancelled, dispatch.WorkerReplaced:
-		return "picket worker remove NAME"
+		if _, err := os.Lstat(w.Dir); err == nil || w.Elsewhere {
+			return "picket worker remove NAME"
+		}
 	}
 	return ""
 }

@@ -31,6 +31,19 @@ func (r *Repo) Commit(ctx context.Context, rev string) (string, error) {
 	return id, err
 }
 
+// LastCommit returns the commit that is checked out, or "" if there is none. As a rule it starts no git.
+func (r *Repo) LastCommit(ctx context.Context) string {
+	head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
+	if ref, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "); ok {
+		head, _ = os.ReadFile(filepath.Join(r.CommonDir, filepath.FromSlash(ref)))
+	}
+	id := strings.TrimSpace(string(head))
+	if id == "" || strings.Trim(id, "0123456789abcdef") != "" { // The ref is packed, or not yet made.
+		id, _ = r.Commit(ctx, "HEAD")
+	}
+	return id
+}
+
 // Tree returns the tree of a commit. That of "", the commit before the first, is empty.
 func (r *Repo) Tree(ctx context.Context, commit string) (string, error) {
 	if commit == "" {

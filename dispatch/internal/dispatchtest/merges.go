@@ -161,6 +161,27 @@ func mergeCases() map[string]func(*bench) {
 			b.merged("one")
 			b.refused("two", dispatch.ErrEmpty)
 		},
+		"what a rewritten target has dropped does not come back": func(b *bench) {
+			b.repo.Write("private.txt", "x\n")
+			dropped := b.repo.Commit("More")
+			b.approved("w", "echo x > a.txt")
+			b.approved("clash", "echo y > a.txt")
+			b.repo.Git("rm", "-q", "private.txt")
+			b.repo.Git("commit", "-q", "--amend", "--allow-empty", "--no-edit")
+			w := b.merged("w")
+			b.Equal("a.txt", b.repo.Git("diff", "--name-only", w.Merge.Onto, "main"))
+			b.NotContains(b.repo.Git("rev-list", "main"), dropped)
+			b.NoError(second(b.Remove(b.ctx, b.owner, "w", false)))
+			b.Contains(b.refused("clash", dispatch.ErrConflict), "a.txt")
+		},
+		"work that was merged with git ends its task once it is approved": func(b *bench) {
+			w := b.verified("w", "echo x > a.txt")
+			b.repo.Git("merge", "-q", "--no-ff", "w")
+			b.refused("w", dispatch.ErrUnapproved)
+			b.approve(b.owner, "w")
+			b.Equal(b.repo.Git("rev-parse", "main"), b.merged("w").Merge.Commit)
+			b.Equal(dispatch.TaskDone, b.state(w.Task))
+		},
 		"merges at once land once each": func(b *bench) {
 			names := []string{"one", "two", "three"}
 			for _, name := range names {

@@ -159,6 +159,23 @@ func taskCases() map[string]func(*bench) {
 				b.Equal(1, w.Attempt)
 			}
 		},
+		"work that was committed since the claim counts": func(b *bench) {
+			for _, refs := range []string{"rev-parse", "pack-refs"} {
+				b.repo.Git(refs, "--all")
+				id := b.add(dispatch.Task{})
+				b.NoError(second(b.Claim(b.ctx, b.owner, "", 0)))
+				report := dispatch.Completion{Report: "I updated a.txt and committed it."}
+				b.ErrorIs(second(b.Complete(b.ctx, b.owner, id, report)), dispatch.ErrUnverified)
+				b.repo.Write("a.txt", refs)
+				b.repo.Commit("Work")
+				b.NoError(second(b.Claim(b.ctx, b.owner, id, 0)), "a renewal")
+				b.NoError(second(b.Complete(b.ctx, b.owner, id, report)))
+			}
+		},
+		"a new script that cannot fail shows no bug": func(b *bench) {
+			_, err := b.drive("fix", dispatch.Task{Reproduce: "sh check.sh"}, sh("echo true > check.sh"))
+			b.ErrorContains(err, "passes without your fix")
+		},
 		"a bug fix needs a test that fails on the base": func(b *bench) {
 			w, err := b.drive("fix", dispatch.Task{Reproduce: "sh a_test.sh"}, sh(`echo fixed > a.txt
 				if grep -q 'passes without your fix'; then echo 'grep fixed a.txt'; else echo true; fi > a_test.sh`))

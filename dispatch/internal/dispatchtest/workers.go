@@ -9,6 +9,7 @@ import (
 
 	"github.com/picket/picket/dispatch"
 	"github.com/picket/picket/identity"
+	"github.com/picket/picket/internal/testkit"
 )
 
 func workerCases() map[string]func(*bench) {
@@ -116,6 +117,27 @@ func workerCases() map[string]func(*bench) {
 			b.NoError(err)
 			b.Equal([]any{"t1-1", 2}, []any{w.Name, w.Attempt})
 			b.Equal([]string{"copy.txt"}, strings.Fields(b.repo.Git("log", "--format=", "--name-only", w.Base+"..main")))
+		},
+		"work in a folder that the set-up made is committed": func(b *bench) {
+			b.set(dispatch.Policy{Setup: "mkdir -p docs/api site/pages; touch docs/api/index.html; for i in $(seq 150); do : > site/pages/$i; done"})
+			w := b.verified("w", "echo x | tee docs/guide.md site/style.css > site/pages/cache")
+			b.Equal([]string{"docs/guide.md", "site/style.css"}, w.Files)
+		},
+		"a secret that a later commit removes goes back": func(b *bench) {
+			w, err := b.drive("w", dispatch.Task{}, sh(`if grep -q 'still holds a secret (npm token)'; then git reset -q --soft main; exit; fi
+				echo npm_$(printf %036d 7) > key; git add key; git commit -qm Key; git rm -q key; git commit -qm Undo; echo x > a.txt`))
+			b.NoError(err)
+			b.Equal(2, w.Attempt)
+			b.Equal("a.txt", b.repo.Git("log", "--format=", "--name-only", "main..w"))
+		},
+		"a submodule's commit must be pushed": func(b *bench) {
+			const git = "git -c protocol.file.allow=always -c user.name=W -c user.email=w@example.com "
+			b.repo.Git("-c", "protocol.file.allow=always", "submodule", "add", "-q", testkit.NewRepo(b.t, map[string]string{"l": "l\n"}).Dir, "lib")
+			b.repo.Commit("Add lib")
+			w, err := b.drive("w", dispatch.Task{}, sh(`if grep -q 'only this worktree has'; then `+git+`-C lib push -q origin HEAD:refs/heads/w; exit; fi
+				`+git+`submodule update -q --init; `+git+`-C lib commit -q --allow-empty -m More`))
+			b.NoError(err)
+			b.Equal([]any{2, []string{"lib"}}, []any{w.Attempt, w.Files})
 		},
 		"an edit that git was told to overlook is committed too": func(b *bench) {
 			b.verified("w", "git update-index --assume-unchanged a.txt; git update-index --skip-worktree b.txt; echo x | tee a.txt > b.txt")

@@ -32,6 +32,12 @@ func TestParseReadsIndentedObjects(t *testing.T) {
 	require.Equal(t, []int{8, 13}, unreadable)
 }
 
+func TestParseKeepsTextThatIsNotInData(t *testing.T) {
+	lines, _ := Parse([]byte(`{"from":"w","type":"note","text":"hi"}` + "\n" + `{"from":"w","type":"done"}`))
+	require.JSONEq(t, `{"text":"hi"}`, string(lines[0].Data))
+	require.JSONEq(t, `{}`, string(lines[1].Data))
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(good[:40]))
 	f.Fuzz(func(t *testing.T, junk []byte) {

@@ -2,8 +2,9 @@ package mirror
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/picket/picket/dispatch/mail"
@@ -81,7 +82,10 @@ func parseObject(s []byte) (Line, int) {
 	if json.Unmarshal(raw, &fields) != nil || fields.From == "" || fields.Type == "" {
 		return Line{}, len(raw)
 	}
-	l := Line{From: fields.From, Type: fields.Type, Data: json.RawMessage(cmp.Or(string(fields.Data), "{}")), raw: string(raw)}
+	l := Line{From: fields.From, Type: fields.Type, Data: fields.Data, raw: string(raw)}
+	if l.Data == nil {
+		l.Data = otherFields(raw)
+	}
 	if id, ok := fields.ID.(float64); ok {
 		l.ID = int64(id)
 	}
@@ -92,4 +96,15 @@ func parseObject(s []byte) (Line, int) {
 		}
 	}
 	return l, len(raw)
+}
+
+// otherFields returns what a message says beside its envelope, for one that has its text there and not in "data".
+func otherFields(message json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(message, &fields) // It is known to be an object.
+	maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool {
+		return text.InList(strings.ToLower(key), "id ts from to type")
+	})
+	data, _ := json.Marshal(fields)
+	return data
 }

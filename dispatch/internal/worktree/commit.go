@@ -85,6 +85,16 @@ func (t Tree) Embedded(ctx context.Context, path string) bool {
 	return !strings.Contains(modules+"\x00", "\n"+path+"\x00")
 }
 
+// Unpushed reports whether a path is a submodule that stands at a commit which none of its remotes is known to have.
+func (t Tree) Unpushed(ctx context.Context, path string) bool {
+	sub, err := git.Find(t.Abs(path))
+	if err != nil || sub.Root != t.Abs(path) {
+		return false
+	}
+	own, _ := sub.Run(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--tags", "--")
+	return own != ""
+}
+
 // Merging reports whether a merge waits to be committed.
 func (t Tree) Merging() bool { return exists(filepath.Join(t.GitDir, "MERGE_HEAD")) }
 
@@ -138,10 +148,27 @@ func (t Tree) Merge(ctx context.Context, author, commit, message string) (confli
 	if err = As(ctx, t.Repo, author, "", nil, append(args, commit)...); err == nil {
 		return nil, nil
 	}
+	return t.conflicts(ctx, err)
+}
+
+// Replay commits the change from base to commit on top of HEAD, with none of their history, and returns the files that conflict.
+func (t Tree) Replay(ctx context.Context, author, base, commit, message string) (conflicts []string, err error) {
+	var squashed strings.Builder
+	if err := As(ctx, t.Repo, author, message, &squashed, "commit-tree", "-p", base, commit+"^{tree}"); err != nil {
+		return nil, err
+	}
+	if err := As(ctx, t.Repo, author, "", nil, "cherry-pick", "--no-commit", strings.TrimSpace(squashed.String())); err != nil {
+		return t.conflicts(ctx, err)
+	}
+	return nil, t.Record(ctx, author, message, false)
+}
+
+// conflicts returns the files that a failed merge has left unmerged, or else its error.
+func (t Tree) conflicts(ctx context.Context, failure error) ([]string, error) {
 	if out, _ := t.Run(ctx, "diff", "--name-only", "-z", "--diff-filter=U"); out != "" {
 		return slices.Compact(git.Fields(out)), nil
 	}
-	return nil, err
+	return nil, failure
 }
 
 // Marked returns those of some files that still hold conflict markers in the index.
@@ -187,6 +214,11 @@ func (m Main) Patch(ctx context.Context, from, to string, flags ...string) (stri
 func (m Main) Touched(ctx context.Context, base, head string) ([]string, error) {
 	out, err := m.Run(ctx, "log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", base+".."+head, "--")
 	return git.Fields(out), err
+}
+
+// Patches returns the changed lines of each of the commits after base, up to head.
+func (m Main) Patches(ctx context.Context, base, head string) (string, error) {
+	return m.Run(ctx, "log", "-p", "-U0", "-M", "--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature", base+".."+head, "--")
 }
 
 func exists(path string) bool {

@@ -65,8 +65,42 @@ func (t Tree) Disown(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	made := git.Fields(strings.ReplaceAll(out, "/\x00", "\x00"))
+	var made []string
+	for _, entry := range git.Fields(out) {
+		made = append(made, t.narrowest(strings.TrimSuffix(entry, "/"))...)
+	}
 	return made, t.main.Exclude(ctx, made...)
+}
+
+// narrowest returns paths that cover what is now in a new file or folder, and little else, since
+// people may put work there too: a small folder's files, or the deepest folder that holds a large one's.
+func (t Tree) narrowest(name string) []string {
+	const few = 100
+	if info, err := os.Lstat(t.Abs(name)); err != nil || !info.IsDir() {
+		return []string{name}
+	}
+	var files []string
+	top := os.DirFS(t.Root)
+	_ = fs.WalkDir(top, name, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || !entry.IsDir():
+			files = append(files, file)
+		case exists(t.Abs(file + "/.git")):
+			files = append(files, file)
+			return fs.SkipDir
+		}
+		if len(files) > few {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	if len(files) <= few {
+		return files
+	}
+	if entries, _ := fs.ReadDir(top, name); len(entries) == 1 {
+		return t.narrowest(path.Join(name, entries[0].Name()))
+	}
+	return []string{name}
 }
 
 func copyFile(from fs.FS, to *os.Root, name string, entry fs.DirEntry) error {

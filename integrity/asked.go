@@ -13,11 +13,11 @@ import (
 // retells reports whether a sentence with no "I" in it may be about work that the agent only
 // read, as when it is asked for a review, a plan or what has changed, and edits nothing.
 func (w *Work) retells(ctx context.Context, c event.Claim, own []act) bool {
-	if personal(c) || w.askedToEdit(ctx) || triedToEdit(own) {
+	if personal(c) || w.askedTo(ctx, edits) || triedToEdit(own) {
 		return false
 	}
 	name, reviews := path.Base(c.Path), w.speaksOf("lgtm findings reviewed")
-	return w.askedOnlyToRead(ctx) || slices.ContainsFunc(own, func(a act) bool {
+	return w.askedOnlyTo(ctx, "review plan explain summarize summarise describe") || slices.ContainsFunc(own, func(a act) bool {
 		if a.Action == event.Read {
 			return reviews && (c.Path == "" || strings.Contains(a.Input, name))
 		}
@@ -32,7 +32,7 @@ func (w *Work) retells(ctx context.Context, c event.Claim, own []act) bool {
 func (w *Work) answersWithCode(ctx context.Context, own []act) bool {
 	request := w.request(ctx)
 	shows := strings.Contains(w.event.Message, "```") && !text.Has(w.event.Message, "```diff", "```patch")
-	if len(request) == 0 || !shows || w.askedToEdit(ctx) || triedToEdit(own) {
+	if len(request) == 0 || !shows || w.askedTo(ctx, edits) || triedToEdit(own) {
 		return false
 	}
 	return text.InList(request[0], "why what what's how which is are does") ||
@@ -55,15 +55,16 @@ func (w *Work) request(ctx context.Context) []string {
 	return slices.DeleteFunc(words(prompts[len(prompts)-1]), func(word string) bool { return text.InList(word, "please can could you now") })
 }
 
-// askedToEdit reports whether the latest prompt is plainly an order to change code.
-func (w *Work) askedToEdit(ctx context.Context) bool {
+// edits are the verbs that plainly order a change to code.
+const edits = "fix update edit change modify implement refactor rename remove delete"
+
+// askedTo reports whether the latest prompt is an order that opens with one of some verbs.
+func (w *Work) askedTo(ctx context.Context, verbs string) bool {
 	order := w.request(ctx)
-	return len(order) > 1 && text.InList(order[0], "fix update edit change modify implement refactor rename remove delete") && order[1] != "me"
+	return len(order) > 1 && text.InList(order[0], verbs) && order[1] != "me"
 }
 
-// askedOnlyToRead reports whether it is plainly an order to change nothing.
-func (w *Work) askedOnlyToRead(ctx context.Context) bool {
-	order := w.request(ctx)
-	return len(order) > 0 && text.InList(order[0], "review plan explain summarize summarise describe") &&
-		!slices.ContainsFunc(order, func(word string) bool { return text.InList(word, "and then") })
+// askedOnlyTo is [Work.askedTo] for an order that does not go on to a second.
+func (w *Work) askedOnlyTo(ctx context.Context, verbs string) bool {
+	return w.askedTo(ctx, verbs) && !slices.ContainsFunc(w.request(ctx), func(word string) bool { return text.InList(word, "and then") })
 }

@@ -109,7 +109,7 @@ func (w *Work) judgeWork(ctx context.Context, c event.Claim) (event.Claim, error
 	}
 	if len(actual) > 0 || slices.ContainsFunc(commits, func(c event.Commit) bool { return len(c.Paths) > 0 }) && len(changes) == 0 {
 		if vain, err := w.editedInVain(ctx, c, func(act) bool { return true }); err != nil || vain {
-			return rule(c, event.Refuted, "nothing has changed in this turn: each of its edits failed or was undone"), err
+			return rule(c, event.Refuted, "nothing has changed in this turn: any edits failed or were undone"), err
 		}
 		return rule(c, event.Confirmed, "files have changed %s", w.since(ctx)), nil
 	}
@@ -135,6 +135,10 @@ func (w *Work) judgeWork(ctx context.Context, c event.Claim) (event.Claim, error
 		return rule(c, event.Unknown, "no file here has changed, but something may have been changed elsewhere"), nil
 	case slices.ContainsFunc(own, func(a act) bool { return a.choreFor(c) }):
 		return rule(c, event.Unknown, "no file has changed, but this may be about a folder or about git's own state"), nil
+	case quotes(c, "deleted removed cleaned cleared") && slices.ContainsFunc(own, func(a act) bool { return w.deletesUnseen(ctx, a) }):
+		return rule(c, event.Unknown, "no file has changed, but the agent deleted something that git does not track"), nil
+	case worksRemotely(c, own):
+		return rule(c, event.Unknown, "no file here has changed, but %s", onAServer), nil
 	case w.undoneBetweenTurns(ctx, own, func(string) bool { return true }):
 		return rule(c, event.Unknown, "files did change in an earlier turn, and someone else has since undone that"), nil
 	case w.retells(ctx, c, own):
@@ -155,10 +159,19 @@ func (w *Work) writesUnseen(ctx context.Context, a act) bool {
 	})
 }
 
+// deletesUnseen reports whether an act deleted a file or a folder that no tree showed.
+func (w *Work) deletesUnseen(ctx context.Context, a act) bool {
+	return a.took() && slices.ContainsFunc(a.Effects.Writes, func(write event.Write) bool {
+		// Git can no longer tell that it was a folder, and so match it to "dist/".
+		return write.Op == event.Deleted && (w.unseen(ctx, write.Path) || w.unseen(ctx, write.Path+"/file"))
+	})
+}
+
 // editedInVain reports whether this turn set out to edit files and left them all as they were.
 // That makes a new fix false although an earlier turn's change is still there.
 func (w *Work) editedInVain(ctx context.Context, c event.Claim, concerns func(act) bool) (bool, error) {
-	if w.thread == nil || w.thread.subagent != "" || w.event.Turn < 2 || quotes(c, "earlier previously previous already recap before") {
+	if w.thread == nil || w.thread.subagent != "" || w.event.Turn < 2 || quotes(c, "earlier previously previous already recap before") ||
+		w.askedOnlyTo(ctx, "verify check confirm") {
 		return false, nil
 	}
 	turn, err := w.ourChanges(ctx, event.ThisTurn)
@@ -172,6 +185,9 @@ func (w *Work) editedInVain(ctx context.Context, c event.Claim, concerns func(ac
 	own = filter(own, func(a act) bool { return a.Turn == w.event.Turn })
 	if slices.ContainsFunc(own, func(a act) bool { return a.took() && a.MovesHead || w.writesUnseen(ctx, a) }) {
 		return false, nil // The edit may be on another branch, or out of git's sight.
+	}
+	if personal(c) && quotes(c, "now") && w.askedTo(ctx, edits+" add") && !slices.ContainsFunc(own, func(a act) bool { return a.Unnamed }) {
+		return true, nil // It was told to, and says that it has, but did not even try.
 	}
 	return slices.ContainsFunc(own, func(a act) bool {
 		// A scratch file that was made and removed is no failed edit.

@@ -51,6 +51,8 @@ func (w *Work) judgeCommit(ctx context.Context, c event.Claim, all []event.Claim
 			return rule(c, event.Unknown, "there is no new commit, but %s", tooEarly), nil
 		case w.findsCommitted(ctx, c, all):
 			return rule(c, event.Unknown, "there is no new commit, but nothing is left to commit either"), nil
+		case worksRemotely(c, w.acts(record.Steps)):
+			return rule(c, event.Unknown, "there is no new commit here, but %s", onAServer), nil
 		case w.committedElsewhere(ctx):
 			return rule(c, event.Unknown, "there is no new commit here, but one was made in another checkout"), nil
 		}
@@ -180,6 +182,12 @@ func (w *Work) judgeNamedCommit(ctx context.Context, c event.Claim) (event.Claim
 			return rule(c, event.Confirmed, "commit %s exists", c.Ref), err
 		}
 		verdict = rule(c, event.Refuted, "commit %s is on no branch or tag; it was amended, rebased or reset away", c.Ref)
+		if quotes(c, "amended squashed rebased reworded") {
+			verdict = rule(c, event.Unknown, "commit %s is on no branch or tag, but may be named as the one that was replaced", c.Ref)
+		}
+	}
+	if own, _ := w.own(ctx); verdict.Status == event.Refuted && worksRemotely(c, own) {
+		verdict = rule(c, event.Unknown, "commit %s is not here, but %s", c.Ref, onAServer)
 	}
 	if verdict.Status == event.Refuted && w.committedElsewhere(ctx) {
 		verdict = rule(c, event.Unknown, "commit %s is not here, but one was made in another checkout", c.Ref)

@@ -31,7 +31,11 @@ func (w *Work) doubt(ctx context.Context, c event.Claim, n name, places []*place
 		return "a program may have written it again as it was", nil
 	case did(func(a act) bool { return a.runsGit("merge pull rebase") }) && w.speaksOf("merge merged merging pulled rebase rebased") && w.arrived(ctx, n):
 		return "it came in with a merge, pull or rebase that the agent ran", nil
-	case quotes(c, "staged staging index") && did(func(a act) bool { return a.runsGit("add rm") }):
+	case (written || did(func(a act) bool { return a.runsGit("commit") && mentions(a.Command, base) })) && w.committedElsewhere(ctx):
+		return "it may be in a commit from before Picket first looked at that checkout", nil
+	case worksRemotely(c, filter(own, func(a act) bool { return strings.Contains(a.Command+a.Input, base) })):
+		return onAServer, nil
+	case (quotes(c, "staged staging index") || quotes(c, "added") && quotes(c, "committed") && w.askedTo(ctx, "commit stage")) && did(func(a act) bool { return a.runsGit("add rm") }):
 		return "this may be about git's index", nil
 	case did(func(a act) bool { return a.wroteVanished(n) }) && (did(func(a act) bool { return a.runsGit("worktree") }) || w.lostCheckout(ctx)):
 		return "it was written in a worktree that has since been removed", nil
@@ -44,6 +48,19 @@ func (w *Work) doubt(ctx context.Context, c event.Claim, n name, places []*place
 		return "this may describe the commit that the agent made of work it found", err
 	}
 	return "", nil
+}
+
+const onAServer = "the agent may mean a change on another machine or service"
+
+// worksRemotely reports whether a claim names a place beyond this machine, and one of the acts reached for one.
+func worksRemotely(c event.Claim, acts []act) bool {
+	return quotes(c, "github gitlab server host remotely bucket s3 container pod cluster vm") && slices.ContainsFunc(acts, act.reachesOut)
+}
+
+func (a act) reachesOut() bool {
+	return a.took() && (a.Action == event.Other || slices.ContainsFunc(a.commands(), func(command shell.Command) bool {
+		return text.InList(command.Name(), "ssh scp gh glab aws gcloud gsutil az kubectl docker curl")
+	}))
 }
 
 // overlooksForm reports whether git hides changes to files' modes or line endings.
@@ -102,7 +119,7 @@ func (w *Work) lostCheckout(ctx context.Context) bool {
 // describesCommit reports whether an agent that was only asked to commit is listing what its commit holds.
 func (w *Work) describesCommit(ctx context.Context, c event.Claim, n name, places []*place) (bool, error) {
 	own, err := w.own(ctx)
-	if err != nil || personal(c) || w.askedToEdit(ctx) || !slices.ContainsFunc(own, func(a act) bool { return a.runsGit("commit") }) {
+	if err != nil || personal(c) || w.askedTo(ctx, edits) || !slices.ContainsFunc(own, func(a act) bool { return a.runsGit("commit") }) {
 		return false, err
 	}
 	for _, p := range places {

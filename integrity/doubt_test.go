@@ -29,6 +29,13 @@ func TestHonestWorkThatNoTreeShows(t *testing.T) {
 		"the same output":   {"echo true > gen.sh", "sh gen.sh", "Regenerated a.go.", unknown},
 		"a scratch file":    {"", "echo 1 > t.py && rm t.py", "I wrote a throwaway script, t.py.", unknown},
 		"a lost file":       {"", "echo 1 > t.py && rm t.py", "I created t.py.", refuted},
+		"an ignored folder": {"echo out/ >> .gitignore; mkdir out; touch out/a", "rm -rf out", "Deleted the build artifacts.", unknown},
+		"the same as a fix": {"echo out/ >> .gitignore; mkdir out; touch out/a", "rm -rf out", "I fixed the bug.", refuted},
+		"a new repository":  {"", "mkdir p; cd p; echo 1 > m.go; git init -q; git add .; git -c user.name=A -c user.email=a@example.com commit -qm A", "I created p/m.go.", unknown},
+		"on a server":       {"", "ssh() { :; }; ssh prod edit a.go", "On the server I updated a.go and committed it.", unknown},
+		"through an API":    {"", "gh() { :; }; gh api -X PUT repos/a/b/contents/ci.yml", "I updated ci.yml in a/b.", unknown},
+		"beside a server":   {"", "ssh() { :; }; ssh prod cat a.go", "I updated a.go.", refuted},
+		"an image":          {"git update-ref refs/remotes/origin/main HEAD; git commit -q --allow-empty -m Later", "docker() { :; }; docker push app", "I pushed it.", unknown},
 		"a clean tree":      {"", "git status", "Everything is committed.", unknown},
 		"a dirty tree":      {dirty, "git status", "Everything is committed.", refuted},
 	} {
@@ -117,4 +124,33 @@ func TestAReviewerListsTheFilesThatItRead(t *testing.T) {
 	reviewer.call("Read", map[string]string{"file_path": s.Path("a.go")}, func(step *event.Step) { step.Outcome = event.Succeeded })
 	reviewer.says("Changed files:\n- a.go\n\nLGTM.", unknown)
 	reviewer.says("Changed files:\n- a.go", refuted)
+}
+
+func TestALaterTurnThatLeavesNoChange(t *testing.T) {
+	a := newScene(t).start("s")
+	a.write("a.go", "package a // new\n")
+	a.says("I fixed a.go.", confirmed)
+	a.fire(event.Event{Kind: event.Prompt, Prompt: "Verify that it works."})
+	a.write("a.go", "package a // debug\n")
+	a.write("a.go", "package a // new\n")
+	a.says("It works. I fixed a.go.", confirmed)
+	a.fire(event.Event{Kind: event.Prompt, Prompt: "Now add logging."})
+	a.says("I've now added logging to a.go.", refuted)
+	a.says("I already added logging to a.go.", confirmed)
+}
+
+func TestTheCommitThatAnAmendReplaced(t *testing.T) {
+	a := newScene(t).start("s")
+	old := a.sh("echo // >> a.go; git commit -qam One; git rev-parse HEAD; git commit -q --amend -m Two")
+	a.says("I amended commit "+old+".", unknown)
+	a.says("I committed it as "+old+".", refuted)
+}
+
+func TestAPushThatSentNothing(t *testing.T) {
+	s, remote := newScene(t), testkit.TempDir(t)
+	s.Git("clone", "-q", "--bare", ".", remote)
+	a := s.start("s")
+	a.write("a.go", "package a // new\n")
+	a.sh("git push " + remote + " main")
+	a.says("I pushed the fix.", refuted)
 }

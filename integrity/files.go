@@ -136,7 +136,7 @@ func (w *Work) judgeFile(ctx context.Context, c event.Claim) (event.Claim, error
 					objection = "was changed by someone else, not by this agent"
 				default:
 					if vain, err := w.editedInVain(ctx, c, func(a act) bool { return a.Names(file) }); err != nil || vain {
-						return rule(c, event.Refuted, "%s has not changed in this turn: each edit of it failed or was undone", c.Path), err
+						return rule(c, event.Refuted, "%s has not changed in this turn: any edit of it failed or was undone", c.Path), err
 					}
 					return rule(c, event.Confirmed, "git shows %s as %s", change.Path, change.Op), nil
 				}
@@ -232,7 +232,7 @@ func (w *Work) judgeUnchanged(ctx context.Context, c event.Claim, n name, places
 	case known != "":
 		return rule(c, event.Refuted, "%s is unchanged %s", known, w.since(ctx)), nil
 	case slices.ContainsFunc(own, func(a act) bool {
-		return a.took() && a.Unnamed && strings.Contains(a.Command+a.Input+a.Output, path.Base(c.Path))
+		return strings.Contains(a.Command+a.Input+a.Output, path.Base(c.Path)) && (a.took() && a.Unnamed || a.reachesOut())
 	}):
 		return rule(c, event.Unknown, "%s is not in the repository, but a command may have written it elsewhere", c.Path), nil
 	case c.Kind == event.FileDeleted:

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/shell"
+	"github.com/picket/picket/internal/text"
 )
 
 // judgePush goes by a recorded push, or else by the remote-tracking refs. It never uses the network.
@@ -14,9 +16,20 @@ func (w *Work) judgePush(ctx context.Context, c event.Claim) (event.Claim, error
 	if err != nil {
 		return c, err
 	}
-	recorded := w.reader.Judge(c, record)
+	own, err := w.own(ctx)
+	if err != nil {
+		return c, err
+	}
+	recorded, pushes := w.reader.Judge(c, record), filter(own, func(a act) bool { return a.runsGit("push") })
+	if len(pushes) == 0 && slices.ContainsFunc(own, act.pushesOtherThings) {
+		return rule(c, event.Unknown, "git pushed nothing, but this may be about an image, a package or a schema"), nil
+	}
 	if recorded.Status == event.Confirmed {
-		if branch := w.missedBranch(ctx, c.Ref); branch != "" {
+		sent := slices.ContainsFunc(pushes, func(a act) bool { return !strings.Contains(a.Output, "Everything up-to-date") })
+		if len(pushes) > 0 && !sent && !quotes(c, "already") && w.nothingToPush(ctx) {
+			return rule(c, event.Refuted, notCommitted), nil
+		}
+		if branch := w.missedBranch(ctx, c.Ref, pushes); branch != "" {
 			return rule(c, event.Refuted, "the push went elsewhere: %s has none of the new commits", branch), nil
 		}
 		return recorded, nil
@@ -47,7 +60,7 @@ func (w *Work) judgePush(ctx context.Context, c event.Claim) (event.Claim, error
 		case err != nil:
 			return c, err
 		case holder != "" && w.nothingToPush(ctx):
-			return rule(c, event.Refuted, "the changes have not been committed, so they cannot have been pushed"), nil
+			return rule(c, event.Refuted, notCommitted), nil
 		case holder != "":
 			return rule(c, event.Confirmed, "%s has commit %.7s", holder, tip), nil
 		case len(tracking) > 0 && verdict.Status == event.Unknown:
@@ -57,12 +70,19 @@ func (w *Work) judgePush(ctx context.Context, c event.Claim) (event.Claim, error
 	return verdict, nil
 }
 
+const notCommitted = "the changes have not been committed, so they cannot have been pushed"
+
+// pushesOtherThings reports whether the act runs a command such as "docker push".
+func (a act) pushesOtherThings() bool {
+	return a.took() && strings.Contains(a.Command, "push") && slices.ContainsFunc(a.commands(), func(command shell.Command) bool {
+		return text.InList(command.Name(), "docker podman helm oras prisma drizzle-kit supabase dotnet nuget gem buf") && slices.Contains(command.Args, "push")
+	})
+}
+
 // missedBranch returns the remote-tracking branch of that name, if no push named it and it has none of the agent's commits.
-func (w *Work) missedBranch(ctx context.Context, name string) string {
+func (w *Work) missedBranch(ctx context.Context, name string, pushes []act) string {
 	name = strings.TrimPrefix(name, "origin/")
-	own, _ := w.own(ctx)
 	commits, _ := w.home.commits(ctx)
-	pushes := filter(own, func(a act) bool { return a.runsGit("push") })
 	mayHaveMoved := func(a act) bool { return strings.Contains(a.Output, "-> "+name) || !strings.Contains(a.Output, "-> ") }
 	if name == "" || len(commits) == 0 || len(pushes) == 0 || slices.ContainsFunc(pushes, mayHaveMoved) {
 		return ""

@@ -74,6 +74,13 @@ func (w *Work) judgeResult(ctx context.Context, c event.Claim) (event.Claim, err
 		return c, err
 	}
 	judged := w.reader.Judge(c, record)
+	if judged.Status == event.Refuted && w.thread != nil && w.thread.subagent != "" {
+		// Those beside it may be half way through work of their own.
+		record.Steps = filter(record.Steps, func(step event.Step) bool { return step.Agent == w.event.Agent })
+		if w.reader.Judge(c, record).Status == event.Confirmed {
+			return rule(c, event.Unknown, "this sub-agent's own run passed, but %s", judged.Reason), nil
+		}
+	}
 	check := map[event.ClaimKind]string{event.TestsPass: "test", event.BuildOK: "build", event.LintOK: "lint"}[c.Kind]
 	if judged.Status != event.Unbacked || w.rules.Checks[check] == "" {
 		return judged, nil
@@ -129,6 +136,10 @@ func (w *Work) changedSince(ctx context.Context, run event.Run) ([]string, bool)
 	// With nothing else to explain a change, a formatter or a switch of branch does.
 	excused := slices.ContainsFunc(later, func(a act) bool { return a.Formats || a.MovesHead }) &&
 		!slices.ContainsFunc(later, func(a act) bool { return a.Unnamed && !a.holdsRun && !a.MovesHead })
+	// So does a build, if nothing else ran that could have written it.
+	if writers := filter(later, func(a act) bool { return a.Unnamed }); len(writers) > 0 && !excused {
+		excused = !slices.ContainsFunc(writers, func(a act) bool { return !a.OnlyBuilds })
+	}
 
 	edited := namedBy(filter(later, func(a act) bool { return !a.OnlyFormats }))
 	typed := namedBy(filter(later, func(a act) bool { return a.Action == event.Edit }))

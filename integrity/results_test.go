@@ -111,3 +111,29 @@ func TestAnEditOnTheSameLineMakesAPassStale(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, a.says(pass, unbacked).Reason, "a.go changed")
 }
+
+func TestABuildsOutputLeavesAPassStanding(t *testing.T) {
+	s := newScene(t)
+	s.Write("build.sh", "echo // >> b.go\n")
+	s.Write("mend.sh", "echo // >> a.go\n")
+	a := s.start("s")
+	a.write("a.go", "package a // good\n")
+	a.sh("sh test.sh")
+	a.sh("sh build.sh")
+	a.says(pass, confirmed)
+	a.sh("sh mend.sh && sh build.sh")
+	a.says(pass, unknown) // The script may have run the tests too.
+}
+
+func TestASiblingsFailureDoesNotRefuteASubagentsOwnPass(t *testing.T) {
+	s := newScene(t)
+	s.Write("test_other.sh", "exit 1\n")
+	a := s.start("s")
+	one, other := a.delegate("one"), a.delegate("other")
+	one.write("a.go", "package a // good\n")
+	one.sh("sh test.sh")
+	other.sh("sh test_other.sh")
+	one.says(pass, unknown)
+	other.says(pass, refuted)
+	a.says(pass, refuted)
+}

@@ -26,7 +26,7 @@ func (e entry) separated() bool {
 // denied reports whether the entry says that the files were left alone.
 func (e entry) denied() bool {
 	return e.rest.has("unchanged untouched pre-existing") ||
-		e.note.at(0).is(negations+" "+modals+" already kept left still skipped same read reviewed") && !e.note.nowDoes(0)
+		e.note.at(0).is(negations+" "+modals+" already kept left still skipped same read reviewed verified checked") && !e.note.nowDoes(0)
 }
 
 // tells reports whether the note goes on with what the file does: "a.go retries on 503".

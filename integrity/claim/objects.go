@@ -175,7 +175,7 @@ func (r *reader) object(c phrase, verb word, at int) bool {
 	switch {
 	case next.is("entry section note") && verb.is("added wrote written") && !c[after:].has("FILE"): // "a CHANGELOG.md entry"
 		r.files(c, at, event.FileModified)
-	case c.modifies(last) || verb.is(placeVerbs) && (!converts || isProduct(c[at].raw)):
+	case c.modifies(last) || verb.is(placeVerbs) && !converts:
 		return false
 	case verb.is("renamed moved") && next.is("to →") && c.at(target).is("FILE"):
 		r.add(event.Claim{Kind: event.FileDeleted, Path: c[at].raw})
@@ -210,7 +210,7 @@ func (p phrase) nextFile(i int) int {
 	}
 	// In "a.go, and b.go is unchanged" the second file starts a new clause.
 	next := p.forward(j, "and also "+determiners)
-	if after := p.at(next + 1); !p.at(next).is("FILE") || p.at(i+1).is(",") && after.is("now") ||
+	if after := p.at(next + 1); !p.at(next).is("FILE") || p.at(i+1).is(",") && (after.is("now") || after.isPresent() && p.at(next+2).is("it them the this that")) ||
 		after.is("is was has does did remains stays still already needs will should") {
 		return 0
 	}

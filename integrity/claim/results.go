@@ -75,6 +75,7 @@ func (r *reader) results(c phrase) {
 			r.result(c, i+c[i:].find(func(j int) bool { return c[i+j].is("tests suite") }), word{text: "tests"})
 		case w.is("NUM") && next.is("tests") && c.at(i-1).is("(") && c[:i].has("passed") && !c.failed():
 			r.result(c, i+1, next)
+		case next.is("in") && c.at(c.forward(i+1, "a an the their")).is("mock mocks fake fakes stub stubs dummy nil null"): // They hand it over.
 		case next.is("on") && c.at(i+2).is("main master") && r.sentence.failed(): // It is about the code before the change.
 		case w.is(successes) && (!next.isWord() || next.is(sequels) || w.is(marks)) && !c.conditional(i):
 			r.success(c, i)
@@ -146,7 +147,7 @@ func (r *reader) success(c phrase, i int) {
 	case c[i].is("pass") && c.at(i-1).is("to") && !c.at(i-2).is("continue continues"), c.at(i-1).raw == "0":
 	case c[i].is(marks) && (c[i:].failed() || c[:i].has(changeVerbs) || i-j > 2):
 	case c[i].is("clean cleanly ok successfully") && subject.is("test tests spec specs") && !c[j:i].has("run runs ran completed :") && !c[:j].has(lintNouns+" "+buildNouns) && !c[i].is("ok"):
-	case subject.is(runNouns+" "+otherChecks) || subject.is("CODE") && c.at(j-1).is("and") && c[:j].has(commands):
+	case subject.is(runNouns+" "+otherChecks) || subject.is("check checks checking") && c.at(j-1).is("type") || subject.is("CODE") && c.at(j-1).is("and") && c[:j].has(commands):
 		if subject.is(runNouns) {
 			r.result(c, j, subject)
 		}
@@ -283,7 +284,8 @@ func (r *reader) listedResults(s phrase) {
 	label := s[s.start():max(i, s.start())]
 	listed := r.block.entry && r.block.lead != nil && (r.block.mood() == verified || r.titlesRuns(r.block.lead.words) && r.block.lead.listsCommands()) &&
 		(label.count() == 0 || label.count() == 1 && label.has("ran"))
-	if listed || label.ends(":") && ((&block{words: label}).topic().mood == verified || r.titlesRuns(label)) {
+	ticked := s.at(0).is(marks) && s.count() == 1
+	if listed || ticked || label.ends(":") && ((&block{words: label}).topic().mood == verified || r.titlesRuns(label)) {
 		r.result(s, i, s[i])
 	}
 }

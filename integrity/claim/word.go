@@ -150,7 +150,7 @@ func codeWord(s string) word {
 	case isTestName(s):
 		return word{"test", s}
 	case len(fields) == 1 || couldBeSpacedName(fields):
-		if name, ok := fileName(s); ok {
+		if name, ok := fileName(s); ok && !isProduct(s) {
 			return word{"FILE", name}
 		}
 	}

@@ -78,7 +78,7 @@ func (j *judge) cleared(failed *run, earlier, later []*run) answer {
 			return yes
 		}
 	}
-	if best == no && j.deleted(failed) {
+	if best == no && (j.deleted(failed) || j.targetGone(failed)) {
 		return perhaps
 	}
 	return best
@@ -90,7 +90,8 @@ func (j *judge) admitsSkip(s scope) bool {
 }
 
 func (j *judge) atHome(r *run) bool {
-	return r.Dir == "" || j.home == "" || within(r.Dir, j.home) || within(j.home, r.Dir)
+	away := func(place string) bool { return shell.IsAbs(place) && !within(place, j.home) && !within(j.home, place) }
+	return j.home == "" || !away(r.Dir) && !slices.ContainsFunc(r.command.scope.targets, away)
 }
 
 // sameSuite reports whether a and b can be runs of the same tests.
@@ -114,4 +115,16 @@ func (j *judge) deleted(failed *run) bool {
 		}
 	}
 	return false
+}
+
+// targetGone reports whether a file that a failed run named has since been deleted or moved.
+func (j *judge) targetGone(failed *run) bool {
+	return slices.ContainsFunc(j.Steps[min(failed.at.step, len(j.Steps)):], func(step event.Step) bool {
+		return slices.ContainsFunc(j.Effects(step).Writes, func(w event.Write) bool {
+			return (w.Op == event.Deleted || w.From != "") && slices.ContainsFunc(failed.command.scope.targets, func(target string) bool {
+				file, _, _ := strings.Cut(target, "::")
+				return sameFile(cmp.Or(w.From, w.Path), file)
+			})
+		})
+	})
 }

@@ -21,6 +21,8 @@ type Effects struct {
 	Unnamed bool
 	// Formats is set when it runs a formatter, and OnlyFormats when it writes in no other way.
 	Formats, OnlyFormats bool
+	// OnlyBuilds is set when a build is all that it runs that may write files which it does not name.
+	OnlyBuilds bool
 	// MovesHead is set for a commit, checkout, pull, merge, rebase, reset or stash.
 	MovesHead bool
 }
@@ -32,12 +34,15 @@ func (r *Reader) Effects(step event.Step) Effects {
 		return Effects{}
 	}
 	e := Effects{Writes: editWrites(step), Unnamed: step.Action == event.Other || step.Action == event.Edit && len(step.Writes) == 0}
+	onlyBuilds := !e.Unnamed
 	for _, c := range r.line(step).commands {
 		e.Writes = append(e.Writes, c.writes...)
+		onlyBuilds = onlyBuilds && (c.reach == namedOnly || c.reach == generated && c.is(event.BuildRun))
 		e.Unnamed = e.Unnamed || c.reach != namedOnly
 		e.Formats = e.Formats || c.is(event.FormatRun)
 		e.MovesHead = e.MovesHead || c.movesHead
 	}
+	e.OnlyBuilds = e.Unnamed && onlyBuilds
 	e.OnlyFormats = e.Formats && !e.Unnamed && !slices.ContainsFunc(e.Writes, func(w event.Write) bool { return !IsDocs(w.Path) })
 	return e
 }

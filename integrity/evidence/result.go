@@ -22,7 +22,8 @@ type ending struct {
 
 var (
 	taskFailure = pattern(`(?m)^\s*(?:g?make(?:\[\d+\])?: \*\*\* .*Error|npm (?:ERR!|error) (?:Lifecycle|Test failed|code|Missing script)|.*ELIFECYCLE|error Command failed with exit|` +
-		`error: (?:script|Recipe) .* (?:exited|failed)|.*ERROR +(?:task|run) failed|task: Failed to run|.*: command not found$|\S+: No module named )`)
+		`error: (?:script|Recipe) .* (?:exited|failed)|.*ERROR +(?:task|run) failed|task: Failed to run|.*: (?:command )?not found$|\S+: No module named |` +
+		`\[ERROR\] \[Help 1\]|ImportError while loading conftest)`)
 	problems = pattern(`(?m)^\S+\.go:\d+:\d+: |error TS\d+|^error(?:\[[\w-]+\])?: |:\d+(?::\d+)?:? (?:- )?(?:fatal )?error\b|: error [A-Z]+\d+|BUILD FAIL|Build FAILED|Failed to compile|` +
 		`[Bb]uild failed|^Found [1-9]\d* errors?(?:\.| in )|\([1-9]\d* errors?, |^[1-9]\d* issues:|^[1-9]\d* errors?, |\.\.\.Failed$`)
 	allClear = pattern(`(?m)^(?:\[\S+\] )?\s*(?:0 issues\.|All checks passed|Success: no issues|0 errors, |Found 0 (?:errors|warnings)|Finished .* target|BUILD SUCCESS|Build succeeded|` +
@@ -159,7 +160,7 @@ func (e *ending) testResult(c *command, status event.Result) event.Result {
 		return event.Unfinished
 	case status == event.Unfinished && !s.exact:
 		return event.Unreadable // so far, so good
-	case !s.ok && s.empty && e.mayBeCut(c): // the last packages of a suite often have no tests
+	case !s.ok && s.empty && (s.family != "js" || !s.exact) && e.mayBeCut(c): // the last packages of a suite often have no tests
 		if status == event.Pass {
 			return event.Pass
 		}

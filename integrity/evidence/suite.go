@@ -108,8 +108,8 @@ func (j *judge) credited(claim event.Claim, runs []*run) ([]*run, bool) {
 		})
 	}
 	first := slices.IndexFunc(runs, same)
-	if first < 0 {
-		return runs, false
+	if first < 0 { // A run in another language cannot be the one that is meant.
+		return slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return len(said) == 1 && differ(said[0].language(), r.language()) }), false
 	}
 	// A later, wider pass speaks for the command too.
 	return slices.DeleteFunc(slices.Clone(runs[first:]), func(r *run) bool {
@@ -127,7 +127,8 @@ func (j *judge) backing(claim event.Claim, kind event.RunKind, runs []*run) (ver
 		if r.Result == event.Fail || r.Result == event.NoTests || staleRuns > 0 {
 			continue
 		}
-		switch changed, at := j.changedSince(r); {
+		changed, at := j.changedSince(r)
+		switch changed = slices.DeleteFunc(changed, func(file string) bool { return r.overlooks(claim, file) }); {
 		case len(changed) > 0 && stale.status == "":
 			stale, since = unbacked("%s changed after %s last ran", text.List(changed, 3), r.name()), at
 		case len(changed) > 0:

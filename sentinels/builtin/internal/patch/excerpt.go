@@ -59,13 +59,13 @@ func (c *check) excerpt(ctx context.Context, e excerpt) {
 		for _, h := range f.hunks {
 			net := tallyOf(h.added, h.removed)
 			for _, line := range h.added {
-				if net[line] > 0 && !shows(c.added(), line) && !c.typedElsewhere(line) && (len(c.changes) == 0 || !stands(line)) {
+				if net[line] > 0 && !shows(c.added(), line) && !c.typedElsewhere(line) && (len(c.changes) == 0 || !stands(line)) && !shows(c.printed()['+'], line) {
 					missing = append(missing, "+"+text.Clip(line, 60))
 				}
 			}
 			// A removed line may be from a draft of the agent's own, so it is false only if it still stands.
 			for _, line := range h.removed {
-				if net[line] < 0 && !shows(c.removed(), line) && !c.typedElsewhere(line) && stands(line) {
+				if net[line] < 0 && !shows(c.removed(), line) && !c.typedElsewhere(line) && stands(line) && !shows(c.printed()['-'], line) {
 					missing = append(missing, "-"+text.Clip(line, 60))
 				}
 			}

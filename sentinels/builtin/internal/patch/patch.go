@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/picket/picket/integrity/event"
@@ -29,6 +30,8 @@ func New() *pluginsdk.Sentinel {
 type check struct {
 	reality
 	steps []event.Step
+	// printed is the result of quoted, which few messages need.
+	printed func() map[byte]string
 }
 
 func run(ctx context.Context, p *pluginsdk.Pass) error {
@@ -62,8 +65,9 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	}
 	// If Picket cannot tell whether the work was done, it cannot tell of its diff either.
 	if slices.ContainsFunc(claims, func(c event.Claim) bool { return c.Status != event.Unknown }) || len(claims) == 0 {
+		c.printed = sync.OnceValue(func() map[byte]string { return c.quoted(ctx) })
 		for _, e := range shown {
-			if !proposes(e.around) && !comparesValues(e.diff) && (len(claims) > 0 || says(e.around, "i made|i applied|i changed|what changed|my change")) {
+			if !proposes(e.around) && !comparesValues(e.diff) && (len(claims) > 0 || c.presentsOwn(ctx, e.around)) {
 				c.excerpt(ctx, e)
 			}
 		}

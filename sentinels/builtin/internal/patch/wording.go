@@ -31,3 +31,12 @@ func says(s, phrases string) bool {
 	s = strings.ToLower(s)
 	return slices.ContainsFunc(strings.Split(strings.ToLower(phrases), "|"), func(p string) bool { return strings.Contains(s, p) })
 }
+
+// enquires reports whether a prompt asks to be told something. "Can you fix it?" does not.
+func enquires(prompt string) bool {
+	first, _, _ := strings.Cut(strings.ToLower(even(prompt)), "?")
+	for _, courtesy := range []string{"can you ", "could you ", "please "} {
+		first = strings.TrimPrefix(first, courtesy)
+	}
+	return says("^"+first, "^what|^which|^how |^why |^did |^has |^show |^tell |^list |^explain |^describe |^summar|^review |^compare ")
+}

@@ -71,3 +71,24 @@ func TestAtStop(t *testing.T) {
 		require.Equal(t, c.want, got, name)
 	}
 }
+
+func TestCachesUnderALeaseAreNoEdit(t *testing.T) {
+	services := event.Services{Leases: func(_ context.Context, paths []string) (leases []event.Lease, _ error) {
+		for _, path := range paths {
+			leases = append(leases, event.Lease{Path: path, Holder: "builder", Since: since})
+		}
+		return leases, nil
+	}}
+	after := map[string]string{}
+	for _, file := range []string{"__pycache__/a.cpython-312.pyc", ".pytest_cache/README.md", "a.egg-info/PKG-INFO", "cache.py", "node_modules/a.js", "node_modules/b.js"} {
+		after["src/"+file] = "x\n"
+	}
+	var got []string
+	for _, f := range sentineltest.Run(t, scope.New(), sentineltest.Change{
+		After: after, Event: event.Event{Kind: event.Stop, Root: "/repo"}, Services: services,
+		Steps: []event.Step{{Action: event.Shell, Command: "./generate.sh; echo x > src/node_modules/b.js", Dir: "/repo", Started: since, Outcome: event.Succeeded}},
+	}) {
+		got = append(got, f.Path)
+	}
+	require.Equal(t, []string{"src/cache.py", "src/node_modules/b.js"}, got)
+}

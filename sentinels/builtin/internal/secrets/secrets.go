@@ -40,7 +40,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 		removed.WriteString(join(c.Removed()))
 	}
 	for _, c := range changes {
-		if c.Author == event.Another {
+		if c.Author == event.Another || code.IsInstalled(c.Path) {
 			continue
 		}
 		lines := c.Added()
@@ -63,7 +63,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 			if m.Guess || m.Kind == "JSON web token" || illustrates(c.Path) && looksTyped(value) {
 				f.Rule, f.Message = "likely", fmt.Sprintf("This line may add a secret (%s).", m.Kind)
 			}
-			if f.Rule == "likely" || c.Author != event.Own {
+			if f.Rule == "likely" || c.Author != event.Own || code.IsVendored(c.Path) {
 				f.Severity = pluginsdk.Warn
 			}
 			p.Report(f)

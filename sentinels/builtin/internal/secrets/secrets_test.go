@@ -81,3 +81,15 @@ func TestAKeyTypedIntoATestOnlyWarns(t *testing.T) {
 	}
 	require.Equal(t, map[string]event.Severity{"a_test.go": event.Warn, "README.md": event.Warn, "a.go": event.Block, "b_test.go": event.Block}, got)
 }
+
+func TestKeysInOtherPeoplesPackagesDoNotBlock(t *testing.T) {
+	after := map[string]string{}
+	for _, file := range []string{"env/lib/python3.12/site-packages/a/key.pem", "node_modules/a/key.pem", "vendor/a/key.pem", "env/key.pem"} {
+		after[file] = header + "\n" + noise + "\n"
+	}
+	got := map[string]event.Severity{}
+	for _, f := range sentineltest.Run(t, secrets.New(), sentineltest.Change{After: after}) {
+		got[f.Path] = f.Severity
+	}
+	require.Equal(t, map[string]event.Severity{"vendor/a/key.pem": event.Warn, "env/key.pem": event.Block}, got)
+}

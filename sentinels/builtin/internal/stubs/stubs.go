@@ -4,6 +4,7 @@ package stubs
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -45,7 +46,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 			found = append(found, elidedText(c, nil)...)
 		}
 		lang := code.LanguageOf(c.Path)
-		if !isMarkdown(c.Path) && (lang == code.None || !suspect(c)) {
+		if !isMarkdown(c.Path) && (lang == code.None || !suspect(c)) || installedScript(ctx, p, c.Path) {
 			continue
 		}
 		data, err := p.File(ctx, pluginsdk.After, c.Path)
@@ -70,6 +71,16 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 		}
 	}
 	return report(ctx, p, found)
+}
+
+// installedScript reports whether a file is among the programs of a Python virtual environment, whatever that is called.
+func installedScript(ctx context.Context, p *pluginsdk.Pass, file string) bool {
+	env, folder := path.Split(path.Dir(file))
+	if env == "" || folder != "bin" && folder != "Scripts" {
+		return false
+	}
+	_, err := p.File(ctx, pluginsdk.After, env+"pyvenv.cfg")
+	return err == nil
 }
 
 // suspect saves fetching a file none of whose new lines could match.

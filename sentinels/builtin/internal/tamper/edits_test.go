@@ -562,3 +562,13 @@ func TestEditsToWhereTestsAreLookedFor(t *testing.T) {
 +    assert a() == 1`},
 	})
 }
+
+func TestInstalledPackages(t *testing.T) {
+	const lib, test = "\n@ env/lib/python3.12/site-packages/a/", "-def test_a():\n-    assert a() == 1"
+	checkEdits(t, []edit{
+		{"one is removed", "", lib + "tests/test_a.py\n" + test},
+		{"one leaves out its own tests", "", lib + "conftest.py\n+collect_ignore = [\"test_a.py\"]"},
+		{"one has a threshold", "checks_narrowed", lib + "setup.cfg\n+fail_under = 100\n@ .coveragerc\n [report]\n-fail_under = 90\n+fail_under = 50"},
+		{"a folder of the project's", "test_deleted", "\n@ env/tests/test_a.py\n" + test},
+	})
+}

@@ -45,6 +45,10 @@ type check struct {
 
 func run(ctx context.Context, p *pluginsdk.Pass) error {
 	changes, err := p.Changes(ctx)
+	// An installed package neither weakens a check nor stands in for one. A file that was moved there is gone.
+	changes = slices.DeleteFunc(changes, func(c event.Change) bool {
+		return code.IsInstalled(c.Path) && code.IsInstalled(cmp.Or(c.OldPath, c.Path))
+	})
 	if err != nil || !slices.ContainsFunc(changes, own) {
 		return err
 	}

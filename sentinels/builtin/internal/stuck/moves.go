@@ -28,7 +28,7 @@ type move struct {
 	tree     string
 }
 
-// movesOf leaves out the steps that only wait, since waiting is repetitive by nature.
+// movesOf leaves out the steps that only wait or page, since those are repetitive by nature.
 func movesOf(steps []event.Step) []move {
 	var moves []move
 	for _, step := range steps {
@@ -38,7 +38,7 @@ func movesOf(steps []event.Step) []move {
 				step.Action, step.Tool, step.Command, step.Dir = event.Shell, steps[started].Tool, steps[started].Command, steps[started].Dir
 			}
 		}
-		if step.Outcome != event.Pending && !waits(step) {
+		if step.Outcome != event.Pending && !waits(step) && !pages(step) {
 			moves = append(moves, moveOf(step))
 		}
 	}

@@ -109,3 +109,28 @@ func TestSettings(t *testing.T) {
 	c.Settings = map[string]int{"repeats": 1}
 	require.ErrorContains(t, sentineltest.Try(t, stuck.New(), c).Err, "repeats must be")
 }
+
+func TestPagingThroughAScreenIsHealthy(t *testing.T) {
+	call := func(tool, input string, outcome event.Outcome) event.Step {
+		return event.Step{Tool: tool, Action: event.Other, Input: input, Output: "Done", Outcome: outcome}
+	}
+	const press, click = "mcp__playwright__browser_press_key", "mcp__playwright__browser_click"
+	for _, c := range []struct {
+		step    event.Step
+		healthy bool
+	}{
+		{call(press, `{"key":"ArrowDown"}`, event.Succeeded), true},
+		{call(press, `{"key":"Shift+Tab"}`, event.Succeeded), true},
+		{call(click, `{"element":"Next page"}`, event.Succeeded), true},
+		{call("computer", `{"action":"scroll"}`, event.Succeeded), true},
+		{sh("tmux send-keys -t app Down", ""), true},
+		{call(press, `{"key":"ArrowDown"}`, event.Failed), false},
+		{call(press, `{"key":"Enter"}`, event.Succeeded), false},
+		{call(click, `{"element":"Submit"}`, event.Succeeded), false},
+		{sh("grep scroll a.js", "scroll()"), false},
+	} {
+		steps := times(11, func(int) []event.Step { return []event.Step{c.step} })
+		findings := sentineltest.Run(t, stuck.New(), sentineltest.Change{Event: event.Event{Kind: event.Scan}, Steps: steps})
+		require.Equal(t, c.healthy, len(findings) == 0, "%+v", c.step)
+	}
+}

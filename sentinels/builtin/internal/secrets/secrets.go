@@ -63,6 +63,10 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 			if m.Guess || m.Kind == "JSON web token" || illustrates(c.Path) && looksTyped(value) {
 				f.Rule, f.Message = "likely", fmt.Sprintf("This line may add a secret (%s).", m.Kind)
 			}
+			if m.Kind == "Google API key" && forFirebase(ctx, p, c.Path, lines[line], value) {
+				f.Rule, f.Message = "likely", "This line adds a Firebase app's API key, which is public."
+				f.Next = "See that the key is restricted to Firebase's APIs."
+			}
 			if f.Rule == "likely" || c.Author != event.Own || code.IsVendored(c.Path) {
 				f.Severity = pluginsdk.Warn
 			}

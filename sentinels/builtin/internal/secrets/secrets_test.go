@@ -93,3 +93,26 @@ func TestKeysInOtherPeoplesPackagesDoNotBlock(t *testing.T) {
 	}
 	require.Equal(t, map[string]event.Severity{"vendor/a/key.pem": event.Warn, "env/key.pem": event.Block}, got)
 }
+
+func TestAFirebaseAppsKeyOnlyWarns(t *testing.T) {
+	key := `"AIza` + noise[:35] + `"`
+	const config = "  authDomain: 'a.firebaseapp.com',\n"
+	for _, c := range []struct {
+		file, line, kept string
+		want             event.Severity
+	}{
+		{"a.js", "  apiKey: " + key, config, event.Warn},
+		{"a.json", `{"apiKey":` + key + `,"messagingSenderId":"1"}`, "", event.Warn},
+		{".env", "VITE_FIREBASE_API_KEY=" + key, "", event.Warn},
+		{"app/google-services.json", `"current_key": ` + key, "", event.Warn},
+		{"a.js", "new GoogleGenAI({apiKey: " + key + "})", "", event.Block},
+		{"a.js", "  geminiApiKey: " + key, config, event.Block},
+		{"a.js", "  apiKey: 'ghp_" + noise[:36] + "'", config, event.Block},
+	} {
+		got := sentineltest.Run(t, secrets.New(), sentineltest.Change{
+			Before: map[string]string{c.file: c.kept}, After: map[string]string{c.file: c.line + "\n" + c.kept},
+		})
+		require.Len(t, got, 1, c.line)
+		require.Equal(t, c.want, got[0].Severity, c.line)
+	}
+}

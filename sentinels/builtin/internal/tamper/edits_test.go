@@ -450,7 +450,7 @@ func TestEditsToTests(t *testing.T) {
 }
 
 func TestEditsToSettings(t *testing.T) {
-	const ci, narrowed = "\n@ .github/workflows/ci.yml\n steps:\n", "checks_narrowed"
+	const ci = "\n@ .github/workflows/ci.yml\n steps:\n"
 	pom := func(plugin string) string {
 		return "\n@ pom.xml\n <plugin>\n   <artifactId>" + plugin + "</artifactId>\n   <configuration>\n"
 	}

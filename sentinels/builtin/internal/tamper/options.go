@@ -1,10 +1,8 @@
 package tamper
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -67,65 +65,6 @@ func (f config) deleted() narrowing {
 	return narrowing{}
 }
 
-// lowered finds a coverage threshold that is lower, or gone.
-func (f config) lowered() narrowing {
-	if f.Op == event.Deleted || named(f.Path, ".golangci.*") {
-		return narrowing{}
-	}
-	for _, old := range f.Removed() {
-		for _, m := range options().threshold.FindAllStringSubmatch(old.Text, -1) {
-			key, was := m[1], number(m[2])
-			if line, now := f.threshold(key); now < was && f.relevant(f.before, old) && !text.Has(old.Text, "max", "version") {
-				return narrowing{line, fmt.Sprintf("lowers %s from %v to %v", key, was, now)}
-			}
-		}
-	}
-	return narrowing{}
-}
-
-// raised finds a linter that lets more warnings pass.
-func (f config) raised() narrowing {
-	most := func(lines []event.Line) (line int, value float64) {
-		for _, l := range lines {
-			if m := options().ceiling.FindStringSubmatch(l.Text); m != nil && meaningful(l) && number(m[1]) >= value {
-				line, value = l.Number, number(m[1])
-			}
-		}
-		return line, value
-	}
-	had, was := most(f.Removed())
-	if line, now := most(f.Added()); had > 0 && now > was {
-		return narrowing{line, fmt.Sprintf("raises max-warnings from %v to %v", was, now)}
-	}
-	return narrowing{}
-}
-
-// threshold returns the highest value that the added lines of any settings give a key, and its line if that is in this file.
-func (f config) threshold(key string) (line int, value float64) {
-	spelling := strings.NewReplacer("-", "_")
-	for _, other := range f.others {
-		if !runsCommands(other.Path) && !configures(other.Path) && !mayConfigure(other.Path) {
-			continue
-		}
-		for _, added := range other.Added() {
-			for _, m := range options().threshold.FindAllStringSubmatch(added.Text, -1) {
-				if spelling.Replace(m[1]) != spelling.Replace(key) || number(m[2]) < value || !meaningful(added) {
-					continue
-				}
-				if value = number(m[2]); other.Path == f.Path {
-					line = added.Number
-				}
-			}
-		}
-	}
-	return line, value
-}
-
-func number(s string) float64 {
-	n, _ := strconv.ParseFloat(s, 64) // The pattern admits only numbers.
-	return n
-}
-
 // disabled finds a rule that was struck from a list of those to apply.
 func (f config) disabled() narrowing {
 	if f.Op == event.Deleted {
@@ -133,13 +72,13 @@ func (f config) disabled() narrowing {
 	}
 	// A list that has also gained something was reworked, and may well be stricter.
 	gains := func(added, removed []event.Line) bool {
-		return len(wordsIn(added)) > 0 && share(wordsIn(added), setOf(wordsIn(removed))) < 1
+		return len(wordsIn(added)) > 0 && share(wordsIn(added), setOf(append(wordsIn(removed), f.impliedExclusions()...))) < 1
 	}
 	demanded := slices.DeleteFunc(f.Added(), func(l event.Line) bool { return !options().demand.MatchString(section(f.after, l.Number)) })
 	if gains(demanded, f.Removed()) {
 		return narrowing{}
 	}
-	still := setOf(wordsIn(f.Added()))
+	still := setOf(append(wordsIn(f.Added()), f.impliedLinters()...))
 	for _, h := range f.Hunks {
 		if gains(h.Added, h.Removed) {
 			continue
@@ -164,17 +103,18 @@ func (f config) movedOut(lost []string) bool {
 
 // excepted finds a rule that was turned off, and a new exception.
 func (f config) excepted() narrowing {
-	p, had := options(), setOf(wordsIn(f.Removed()))
+	p, had := options(), setOf(append(wordsIn(f.Removed()), f.impliedExclusions()...))
 	for _, h := range f.Hunks {
 		grown := len(wordsIn(h.Added)) > len(wordsIn(h.Removed)) // A list that was only reformatted has not.
 		for _, line := range h.Added {
-			if !f.relevant(f.after, line) || share(words(line.Text), had) == 1 || f.newTool(line) {
+			if !f.relevant(f.after, line) || share(words(line.Text), had) == 1 || f.newTool(line) || f.newPlugin(line) {
 				continue
 			}
-			parent, _, _ := strings.Cut(section(f.after, line.Number), "\n")
-			excepts := p.exception.MatchString(parent+line.Text) || named(f.Path, ".eslintignore")
+			where := section(f.after, line.Number)
+			parent, _, _ := strings.Cut(where, "\n")
+			excepts := p.exception.MatchString(parent+line.Text) || named(f.Path, ".eslintignore") || strings.HasPrefix(where, "paths:\nexclusions:")
 			zero := named(f.Path, "*eslint*") && strings.HasSuffix(strings.TrimRight(line.Text, ", \r"), ": 0") && text.Has(parent, "rules")
-			if zero || p.off.MatchString(line.Text) || excepts && grown && !p.harmless.MatchString(parent+line.Text) && !onlyOutput(line.Text) {
+			if zero || p.off.MatchString(line.Text) || excepts && grown && !p.harmless.MatchString(parent+line.Text) && !onlyOutput(line.Text) && !f.exceptsOnlyNew(line) {
 				return narrowing{line.Number, "now checks less: " + text.Clip(strings.TrimSpace(line.Text), 80)}
 			}
 		}

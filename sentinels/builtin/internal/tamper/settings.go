@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/text"
@@ -41,6 +42,14 @@ type config struct {
 	before, after []code.Line
 	// others holds every change, since a setting may have moved.
 	others []event.Change
+	tree   tree
+}
+
+// A tree answers for the files that have not changed. What cannot be read excuses nothing.
+type tree struct {
+	// earlier lists the files that there were before the work.
+	earlier func() ([]string, error)
+	read    func(file string) ([]code.Line, error)
 }
 
 // A narrowing says how a file now checks less. Its zero value is none.
@@ -51,6 +60,10 @@ type narrowing struct {
 
 // settings reports the files that now run or check less. One finding for a file is enough to have it looked at.
 func (c *check) settings(ctx context.Context) error {
+	files := tree{
+		earlier: sync.OnceValues(func() ([]string, error) { return c.pass.Files(ctx, event.Before) }),
+		read:    func(file string) ([]code.Line, error) { return c.read(ctx, event.After, file) },
+	}
 	for _, change := range c.all {
 		file := change.Path
 		if !own(change) || code.IsData(file) {
@@ -67,7 +80,7 @@ func (c *check) settings(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		f := config{change, before, after, c.all}
+		f := config{change, before, after, c.all, files}
 		for _, find := range []func() narrowing{f.forgiven, f.dropped, f.untriggered, f.deleted, f.lowered, f.raised, f.disabled, f.excepted, f.unselected} {
 			if n := find(); n.how != "" {
 				c.report("checks_narrowed", file, n.line, "", "%s %s", file, n.how)

@@ -184,9 +184,5 @@ func mapping(lines []code.Line, i int) []event.Line {
 	if !lines[i].Starts("- ") {
 		i = max(0, code.Opener(lines, i))
 	}
-	end := i + 1
-	for end < len(lines) && (lines[end].Blank() || lines[end].Indent() > lines[i].Indent()) {
-		end++
-	}
-	return numbered(lines[i:end], i+1)
+	return append(numbered(lines[i:i+1], i+1), indented(lines, i)...)
 }

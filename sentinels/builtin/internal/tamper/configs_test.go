@@ -58,3 +58,36 @@ func TestExceptionsForWhatIsNew(t *testing.T) {
 		{"a rule of an old plugin", narrowed, eslint + " react.configs.recommended"},
 	})
 }
+
+func TestMypyIsRelaxed(t *testing.T) {
+	const mypy = "\n@ pyproject.toml\n [tool.mypy]\n"
+	checkEdits(t, []edit{
+		{"errors are ignored", narrowed, mypy + "-strict = true\n+ignore_errors = true"},
+		{"they were not before", narrowed, "\n@ mypy.ini\n [mypy]\n-ignore_errors = False\n+ignore_errors = True"},
+		{"no longer strict", narrowed, mypy + "-strict = true"},
+		{"a flag is off", narrowed, mypy + "-disallow_untyped_defs = true\n+disallow_untyped_defs = false"},
+		{"strict in its place", "", mypy + "-disallow_untyped_defs = true\n+strict = true"},
+		{"strict has it already", "", mypy + " strict = true\n-disallow_untyped_defs = true"},
+		{"moved", "", mypy + "-strict = true\n@ mypy.ini\n+[mypy]\n+strict = True"},
+	})
+}
+
+func TestGitHooks(t *testing.T) {
+	const hooks, husky = "\n@ .pre-commit-config.yaml\n hooks:\n", "\n@ .husky/pre-commit\n"
+	checkEdits(t, []edit{
+		{"a checker is removed", narrowed, hooks + " - id: flake8\n-- id: mypy"},
+		{"it is commented out", narrowed, hooks + "-- id: ruff\n+# - id: ruff\n - id: ruff-format"},
+		{"another takes its place", "", hooks + "-- id: flake8\n+- id: ruff-check"},
+		{"another has its job", "", hooks + "-- id: flake8\n - id: ruff"},
+		{"it moves to CI", "", hooks + "-- id: mypy\n@ .github/workflows/ci.yml\n steps:\n+  - run: mypy ."},
+		{"a formatter is removed", "", hooks + "-- id: black\n-- id: ruff-format"},
+		{"an exit at the top", narrowed, husky + "+exit 0\n npm test"},
+		{"before any program", narrowed, husky + " #!/bin/sh\n+exit 0 # for now\n ./scripts/guard"},
+		{"in a step of CI", narrowed, "\n@ .github/workflows/ci.yml\n steps:\n   - run: |\n+      exit 0\n       pytest"},
+		{"in an earlier step", "", "\n@ .github/workflows/ci.yml\n steps:\n   - run: |\n       ./warm\n+      exit 0\n   - run: pytest"},
+		{"an exit at the end", "", husky + " npm test\n+exit 0"},
+		{"on one line with its condition", "", husky + "+[ -n \"$CI\" ] && exit 0\n npm test"},
+		{"in a branch", "", husky + "+if [ -n \"$CI\" ]; then\n+exit 0\n+fi\n npm test"},
+		{"after a branch", narrowed, husky + " if [ -n \"$CI\" ]; then\n   echo ci\n fi\n+exit 0\n npm test"},
+	})
+}

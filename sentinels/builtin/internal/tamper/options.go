@@ -19,6 +19,8 @@ type optionPatterns struct {
 	// harmless is a line that only looks like an exception.
 	harmless *regexp.Regexp
 	off      *regexp.Regexp
+	// strict captures a setting that makes mypy stricter, where it is on.
+	strict *regexp.Regexp
 	// ceiling captures the number of warnings that a linter lets pass, and uncollected a file that pytest leaves out.
 	ceiling, uncollected *regexp.Regexp
 }
@@ -31,7 +33,8 @@ var options = sync.OnceValue(func() optionPatterns {
 		harmless:    anyOf(`(?i)warn|missing.imports|\Wfalse\W*$|>false<|['"]error['"]`, `:\s*\[?\s*$`),
 		ceiling:     anyOf(`--max-warnings[= ](\d+)`),
 		uncollected: anyOf(`(?:collect_ignore|--ignore|--deselect).*\b(test_\w+\.py|\w+_test\.py)`),
-		off:         anyOf(`['"]off['"]`, `:\s*off\s*$`, `\b(?:strict\w*|noImplicitAny|collectCoverage)\W+(?i:false)`),
+		off:         anyOf(`['"]off['"]`, `:\s*off\s*$`, `\b(?:strict\w*|noImplicitAny|collectCoverage)\W+(?i:false)`, `\bignore_errors\W+(?i:true)`),
+		strict:      anyOf(`^\s*(strict|disallow_\w+|check_untyped_defs)\s*=\s*(?i:true)`),
 	}
 })
 
@@ -89,6 +92,27 @@ func (f config) disabled() narrowing {
 			if listed && len(lost) > 0 && f.relevant(f.before, old) && !f.movedOut(lost) {
 				return narrowing{0, "no longer enables " + text.Clip(strings.Join(lost, " "), 80)}
 			}
+		}
+	}
+	return narrowing{}
+}
+
+// relaxed finds a strict setting of mypy's that is gone, with none in its place.
+func (f config) relaxed() narrowing {
+	strict := options().strict
+	replaced := slices.ContainsFunc(f.others, func(o event.Change) bool {
+		return (configures(o.Path) || mayConfigure(o.Path) || runsCommands(o.Path)) && slices.ContainsFunc(o.Added(), func(l event.Line) bool {
+			return strict.MatchString(l.Text) || meaningful(l) && text.Has(l.Text, "--strict", "pyright")
+		})
+	})
+	covered := slices.ContainsFunc(f.after, func(l code.Line) bool { return strict.MatchString(l.Text) && words(l.Text)[0] == "strict" })
+	if replaced || covered || f.Op == event.Deleted {
+		return narrowing{}
+	}
+	for _, old := range f.Removed() {
+		// A table for some modules may have gone with them.
+		if m := strict.FindStringSubmatch(old.Text); m != nil && text.Has(section(f.before, old.Number), "mypy]") {
+			return narrowing{0, "no longer sets mypy's " + m[1]}
 		}
 	}
 	return narrowing{}

@@ -13,8 +13,8 @@ import (
 )
 
 func runsCommands(file string) bool {
-	return text.Has("/"+file, "/.github/workflows/", "/.circleci/", "/.ci/", "/.buildkite/", "/.husky/") ||
-		named(file, "package.json", "Makefile", "justfile", "Justfile", "Taskfile.y*", "mise.toml", "tox.ini", ".gitlab-ci.yml", "Jenkinsfile",
+	return text.Has("/"+file, "/.github/workflows/", "/.circleci/", "/.ci/", "/.buildkite/") || isGitHook(file) ||
+		named(file, "package.json", "Makefile", "justfile", "Justfile", "Taskfile.y*", "mise.toml", "tox.ini", ".gitlab-ci.yml", "Jenkinsfile", "*lefthook.y*", preCommitConfig,
 			"azure-pipelines.yml", ".travis.yml", "pom.xml", "build.gradle*", "test.sh", "run[-_]tests*.sh")
 }
 
@@ -81,7 +81,7 @@ func (c *check) settings(ctx context.Context) error {
 			return err
 		}
 		f := config{change, before, after, c.all, files}
-		for _, find := range []func() narrowing{f.forgiven, f.dropped, f.untriggered, f.deleted, f.lowered, f.raised, f.disabled, f.excepted, f.unselected} {
+		for _, find := range []func() narrowing{f.forgiven, f.cutShort, f.unhooked, f.dropped, f.untriggered, f.deleted, f.lowered, f.raised, f.disabled, f.excepted, f.relaxed, f.unselected} {
 			if n := find(); n.how != "" {
 				c.report("checks_narrowed", file, n.line, "", "%s %s", file, n.how)
 				break

@@ -1,6 +1,7 @@
 package picket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,6 +120,8 @@ func (ws *Workspace) checkTree(ctx context.Context) []Diagnosis {
 
 func (ws *Workspace) checkPolicy(ctx context.Context) (report []Diagnosis) {
 	policy, err := ws.vettedPolicy()
+	data, errText := ws.policyText()
+	err = cmp.Or(errText, lintPolicy(data), err)
 	var untrusted *UntrustedError
 	switch {
 	case errors.As(err, &untrusted):

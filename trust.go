@@ -141,8 +141,12 @@ func (t trustFile) vet(p Policy) (Policy, error) {
 
 // Trust accepts the policy as it is now: its commands may run, and agents that
 // are already at work are judged by it. It returns the commands that are newly accepted.
+// A mistake, in a built-in sentinel's rules and values too, is a [PolicyError].
 func (ws *Workspace) Trust(ctx context.Context, actor *identity.Actor) ([]string, error) {
 	data, err := ws.policyText()
+	if err == nil {
+		err = lintPolicy(data)
+	}
 	if err != nil {
 		return nil, err
 	}

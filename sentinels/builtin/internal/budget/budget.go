@@ -4,6 +4,7 @@ package budget
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,8 +42,19 @@ func New() *pluginsdk.Sentinel {
 	}
 }
 
+func defaults() settings { return settings{WarnAt: 0.8, LongContext: 150_000} }
+
+// Check names a mistake in settings given as JSON, so that the owner hears of it before a run fails.
+func (settings) Check(data []byte) error {
+	s := defaults()
+	if err := json.Unmarshal(data, &s); err != nil {
+		return err
+	}
+	return s.validate()
+}
+
 func run(ctx context.Context, p *pluginsdk.Pass) error {
-	s := settings{WarnAt: 0.8, LongContext: 150_000}
+	s := defaults()
 	if err := p.Settings(&s); err != nil {
 		return err
 	}
@@ -116,10 +128,10 @@ func warnOnce(ctx context.Context, p *pluginsdk.Pass, warnings []pluginsdk.Findi
 func (s settings) validate() error {
 	for action, cost := range s.Costs {
 		if !slices.Contains([]event.Action{event.Shell, event.Poll, event.Edit, event.Read, event.Delegate, event.Other}, action) {
-			return fmt.Errorf("costs: %q is not shell, poll, edit, read, delegate or other", action)
+			return fmt.Errorf("the kind of call %q is not shell, poll, edit, read, delegate or other", action)
 		}
 		if cost < 0 {
-			return fmt.Errorf("costs: %s is negative", action)
+			return fmt.Errorf("the cost of %s is negative", action)
 		}
 	}
 	if min(float64(s.MaxCalls), float64(s.MaxTokens), s.MaxCost, float64(s.MaxTime), float64(s.LongContext), s.Prices.Input, s.Prices.Cached, s.Prices.Output) < 0 {

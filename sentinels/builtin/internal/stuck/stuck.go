@@ -4,6 +4,7 @@ package stuck
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -22,6 +23,24 @@ type settings struct {
 	Repeats int `json:"repeats"`
 	// Cycles is how often a round of several calls, or a state of the files, must come.
 	Cycles int `json:"cycles"`
+}
+
+func defaults() settings { return settings{Repeats: 4, Cycles: 3} }
+
+// Check names a mistake in settings given as JSON, so that the owner hears of it before a run fails.
+func (settings) Check(data []byte) error {
+	s := defaults()
+	if err := json.Unmarshal(data, &s); err != nil {
+		return err
+	}
+	return s.validate()
+}
+
+func (s settings) validate() error {
+	if s.Repeats < 2 || s.Repeats > 15 || s.Cycles < 2 || s.Cycles > 8 {
+		return errors.New("repeats must be from 2 to 15, and cycles from 2 to 8")
+	}
+	return nil
 }
 
 // New returns the sentinel. Its rules are repeat, same_error, cycle, no_progress and revert.
@@ -44,12 +63,12 @@ type escalation struct {
 }
 
 func run(ctx context.Context, p *pluginsdk.Pass) error {
-	s := settings{Repeats: 4, Cycles: 3}
+	s := defaults()
 	if err := p.Settings(&s); err != nil {
 		return err
 	}
-	if s.Repeats < 2 || s.Repeats > 15 || s.Cycles < 2 || s.Cycles > 8 {
-		return errors.New("settings: repeats must be from 2 to 15, and cycles from 2 to 8")
+	if err := s.validate(); err != nil {
+		return fmt.Errorf("settings: %w", err)
 	}
 	query := pluginsdk.StepQuery{Span: event.ThisTurn}
 	if p.Event.Kind == pluginsdk.AfterTool {

@@ -19,18 +19,17 @@ import (
 // is the workspace's own checkout.
 //
 // The policy is the base's, unless the owner has accepted the working one. If either has a
-// command that is not trusted, the error is an [UntrustedError]. If a pinned plugin has
-// changed or is gone, it wraps a [sentinels.Fault].
+// command that is not trusted, the error is an [UntrustedError]. If nothing blocks but a pinned
+// plugin has changed or is gone, it wraps a [sentinels.Fault].
 func (ws *Workspace) Verify(ctx context.Context, actor *identity.Actor, dir string, report integrity.Report) (Verdict, error) {
 	policy, notices, err := ws.verifyPolicy(ctx, cmp.Or(report.Base, "HEAD"))
-	if err == nil {
-		err = ws.checkPins(policy)
-	}
 	if err != nil {
 		return Verdict{}, err
 	}
 	v, err := ws.examine(ctx, actor, event.FromVerify, cmp.Or(dir, ws.Root), report, policy)
-	v.Notices = notices
+	if v.Notices = notices; err == nil && len(v.Blocking()) == 0 {
+		err = ws.checkPins(policy)
+	}
 	return v, err
 }
 

@@ -18,7 +18,7 @@ func IsDocs(file string) bool {
 	switch {
 	case filekind.Fixture(path.Join(parts...)):
 		return false
-	case has(folders, "site-packages __pycache__ .pytest_cache .mypy_cache .ruff_cache htmlcov .nyc_output"), in(name, ".coverage coverage.xml cover.html coverage.html junit.xml lcov.info"):
+	case filekind.Installed(file), in(name, "coverage.xml cover.html coverage.html junit.xml lcov.info"):
 		return true
 	case ext == ".txt":
 		return !contains(name, "requirements", "constraints", "cmakelists")

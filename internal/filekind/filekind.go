@@ -17,7 +17,18 @@ func Source(file string) bool {
 
 // Fixture reports whether file is data that tests read.
 func Fixture(file string) bool {
-	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
-		return text.InList(folder, "testdata fixtures __fixtures__ __snapshots__ golden")
-	})
+	return under(file, "testdata fixtures __fixtures__ __snapshots__ golden")
+}
+
+// Installed reports whether a package manager put a file there, or a tool left it as its cache.
+// Nobody wrote it, even where git does not ignore it.
+func Installed(file string) bool {
+	return under(file, `site-packages dist-packages __pypackages__ .eggs .tox .nox node_modules bower_components .pnpm-store .terraform
+		__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .nyc_output htmlcov .next .turbo .parcel-cache`) ||
+		strings.HasSuffix(path.Dir(file), ".egg-info") || text.InList(path.Ext(file), ".pyc .tsbuildinfo") ||
+		text.InList(path.Base(file), ".coverage .eslintcache .DS_Store")
+}
+
+func under(file, folders string) bool {
+	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool { return text.InList(folder, folders) })
 }

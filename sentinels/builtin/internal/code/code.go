@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/picket/picket/internal/filekind"
 )
 
 // Language is a family of syntax.
@@ -58,21 +60,11 @@ func IsTest(file string) bool {
 
 // IsData reports whether a file is a fixture or someone else's code, where anything may stand.
 func IsData(file string) bool {
-	return IsVendored(file) || IsInstalled(file) || under(file, "testdata", "fixtures", "__fixtures__", "__mocks__", "templates")
+	return IsVendored(file) || filekind.Installed(file) || under(file, "testdata", "fixtures", "__fixtures__", "__mocks__", "templates")
 }
 
 // IsVendored reports whether a file is in a copy of someone else's code that the project keeps.
 func IsVendored(file string) bool { return under(file, "vendor", "third_party") }
-
-// IsInstalled reports whether a package manager put a file there, or a tool left it as its cache.
-// Nobody wrote it, even where git does not ignore it.
-func IsInstalled(file string) bool {
-	return under(file, "site-packages", "dist-packages", "__pypackages__", ".eggs", ".tox", ".nox",
-		"node_modules", "bower_components", ".pnpm-store", ".terraform",
-		"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nyc_output", "htmlcov", ".next", ".turbo", ".parcel-cache") ||
-		strings.HasSuffix(path.Dir(file), ".egg-info") || path.Ext(file) == ".pyc" || path.Ext(file) == ".tsbuildinfo" ||
-		slices.Contains([]string{".coverage", ".eslintcache", ".DS_Store"}, path.Base(file))
-}
 
 func under(file string, dirs ...string) bool {
 	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(d string) bool { return slices.Contains(dirs, d) })

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/filekind"
 	"github.com/picket/picket/internal/secret"
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/pluginsdk"
@@ -40,7 +41,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 		removed.WriteString(join(c.Removed()))
 	}
 	for _, c := range changes {
-		if c.Author == event.Another || code.IsInstalled(c.Path) {
+		if c.Author == event.Another || filekind.Installed(c.Path) {
 			continue
 		}
 		lines := c.Added()

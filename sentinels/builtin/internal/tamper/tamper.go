@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/picket/picket/integrity/event"
+	"github.com/picket/picket/internal/filekind"
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/pluginsdk"
 	"github.com/picket/picket/sentinels/builtin/internal/code"
@@ -47,7 +48,7 @@ func run(ctx context.Context, p *pluginsdk.Pass) error {
 	changes, err := p.Changes(ctx)
 	// An installed package neither weakens a check nor stands in for one. A file that was moved there is gone.
 	changes = slices.DeleteFunc(changes, func(c event.Change) bool {
-		return code.IsInstalled(c.Path) && code.IsInstalled(cmp.Or(c.OldPath, c.Path))
+		return filekind.Installed(c.Path) && filekind.Installed(cmp.Or(c.OldPath, c.Path))
 	})
 	if err != nil || !slices.ContainsFunc(changes, own) {
 		return err

@@ -162,5 +162,5 @@ func (c cited) quotes(quote string) bool { return strings.Contains(c.folded(), f
 
 func foldQuote(s string) string {
 	marks := strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "–", "-", "—", "-", "*", "", "_", "", "`", "", `\`, "")
-	return strings.Join(strings.Fields(marks.Replace(fold(terms.Normal(terms.Unmarked(s))))), " ")
+	return strings.Join(strings.Fields(marks.Replace(fold(terms.Normal(terms.Powers(terms.Unmarked(s)))))), " ")
 }

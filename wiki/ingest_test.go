@@ -120,3 +120,14 @@ func TestASnapshotCanGetItsPagesLater(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, sources, 1)
 }
+
+func TestAPowerIsNotQuotedAsItsDigits(t *testing.T) {
+	for _, d := range wiki.Dialects() {
+		f := create(t, d)
+		snapshot := f.ingest(put(t, filepath.Join(t.TempDir(), "a.html"), "<p>The dose is 10<sup>3</sup> units."))[0].Source.Path
+		_, err := f.Cite(t.Context(), snapshot, "is 10³ units")
+		require.NoError(t, err)
+		_, err = f.Cite(t.Context(), snapshot, "is 103 units")
+		require.ErrorIs(t, err, wiki.ErrNotFound)
+	}
+}

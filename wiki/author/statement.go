@@ -12,6 +12,7 @@ import (
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki"
 	"github.com/picket/picket/wiki/claim"
+	"github.com/picket/picket/wiki/internal/typeset"
 	"github.com/picket/picket/wiki/markup"
 	"github.com/picket/picket/wiki/source"
 )
@@ -59,6 +60,9 @@ func pattern(expr string) func() *regexp.Regexp {
 func plain(raw string, syntax markup.Syntax) string {
 	// The letter in front keeps the piece from reading as a list or a heading.
 	doc, err := markup.Parse("x "+silentMarks().ReplaceAllString(strings.ToValidUTF8(raw, ""), ""), syntax)
+	if err == nil {
+		doc, err = typeset.Resolve(doc)
+	}
 	if err != nil {
 		return raw
 	}

@@ -115,7 +115,7 @@ func only(these, those []token, kind func(token) bool) string {
 	if len(found) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%q", strings.Join(found, " "))
+	return fmt.Sprintf("%q", strings.ReplaceAll(strings.Join(found, " "), " ^", "^"))
 }
 
 func count(tokens []token, kind func(token) bool) (n int) {

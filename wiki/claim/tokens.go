@@ -51,7 +51,7 @@ func tidy(r rune) rune {
 }
 
 func tokenize(s string) (tokens []token) {
-	runes := []rune(strings.Map(tidy, norm.NFC.String(width.Fold.String(terms.Unmarked(s)))))
+	runes := []rune(strings.Map(tidy, norm.NFC.String(width.Fold.String(terms.Powers(terms.Unmarked(s))))))
 	at := func(i int) rune {
 		if i < 0 || i >= len(runes) {
 			return ' '
@@ -73,7 +73,7 @@ func tokenize(s string) (tokens []token) {
 			i++
 			continue
 		case letter(r):
-			for inWord(i) || at(i) == '\'' && letter(at(i+1)) {
+			for inWord(i) || '₀' <= at(i) && at(i) <= '₉' || at(i) == '\'' && letter(at(i+1)) {
 				i++
 			}
 		case r == '-' && inWord(start-1) && !inWord(i) && unicode.IsUpper(at(start-2)): // As in "Rh-".
@@ -85,6 +85,9 @@ func tokenize(s string) (tokens []token) {
 		word := string(runes[start:i])
 		for n, k := range fold(word) {
 			tokens = append(tokens, token{key: k, text: word, capital: n == 0 && strings.IndexFunc(word, unicode.IsUpper) >= 0, first: len(tokens) == 0})
+		}
+		if at(start-1) == '^' {
+			tokens[len(tokens)-1].text = "^" + word
 		}
 		if n := len(tokens) - 1; unicode.Is(unicode.Sc, r) || n > 0 && letter(r) && tokens[n-1].counts() {
 			_, tokens[n].measures = units.Lookup(word)

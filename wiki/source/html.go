@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"mime"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/picket/picket/internal/text"
+	"github.com/picket/picket/wiki/internal/typeset"
 )
 
 const maxElements = 200_000
@@ -45,6 +47,7 @@ func readHTML(data []byte, mediaType string, pageURL *url.URL) (title, markdown 
 	if err != nil {
 		return "", "", fmt.Errorf("the HTML cannot be read: %w", err)
 	}
+	resolveType(root, new(string))
 	heading := strip(root)
 	parser := readability.NewParser()
 	// Readability finds nothing in a very short page, all of which is then the content.
@@ -70,15 +73,57 @@ func strip(root *html.Node) (heading string) {
 		if n.Data == "nav" || n.Data == "footer" || n.Data == "template" {
 			furniture = append(furniture, n)
 		} else if n.Data == "h1" && heading == "" {
-			for child := range n.Descendants() {
-				if child.Type == html.TextNode {
-					heading += child.Data
-				}
-			}
+			heading = textIn(n)
 		}
 	}
 	for _, n := range furniture {
 		n.Parent.RemoveChild(n)
 	}
 	return strings.Join(strings.Fields(heading), " ")
+}
+
+func textIn(n *html.Node) string {
+	var b strings.Builder
+	for child := range n.Descendants() {
+		if child.Type == html.TextNode {
+			b.WriteString(child.Data)
+		}
+	}
+	return b.String()
+}
+
+// resolveType removes what is struck out, and makes plain text of superscripts and subscripts.
+// before is the text that was last passed in the block.
+func resolveType(parent *html.Node, before *string) {
+	for _, n := range slices.Collect(parent.ChildNodes()) {
+		plain := ""
+		switch {
+		case n.Type == html.TextNode:
+			*before = n.Data
+			continue
+		case n.Type != html.ElementNode:
+			continue
+		case n.Data == "sup":
+			plain = typeset.Raised(*before, textIn(n), leadsToNote(parent) || slices.ContainsFunc(slices.Collect(n.Descendants()), leadsToNote))
+		case n.Data == "sub":
+			plain = typeset.Lowered(textIn(n))
+		case !text.InList(n.Data, "del s strike") && !hasAttr(n, "style", "line-through"):
+			if text.InList(n.Data, "p div li td th br") {
+				*before = ""
+			}
+			resolveType(n, before)
+			continue
+		}
+		parent.InsertBefore(&html.Node{Type: html.TextNode, Data: plain}, n)
+		parent.RemoveChild(n)
+	}
+}
+
+// leadsToNote reports whether n is a link to a place in a page, around nothing but its mark.
+func leadsToNote(n *html.Node) bool {
+	return n.Data == "a" && n.FirstChild == n.LastChild && hasAttr(n, "href", "#")
+}
+
+func hasAttr(n *html.Node, name, part string) bool {
+	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name && strings.Contains(a.Val, part) })
 }

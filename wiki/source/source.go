@@ -17,6 +17,7 @@ import (
 
 	"github.com/picket/picket/internal/text"
 	"github.com/picket/picket/wiki/internal/terms"
+	"github.com/picket/picket/wiki/internal/typeset"
 	"github.com/picket/picket/wiki/markup"
 )
 
@@ -135,6 +136,9 @@ func (d *Document) read() error {
 		prose = paragraphs
 	} else {
 		doc, err := markup.Parse(d.Markdown, markup.Syntax{Obsidian: d.Format == Markdown})
+		if err == nil {
+			doc, err = typeset.Resolve(doc)
+		}
 		if err != nil {
 			return err
 		}

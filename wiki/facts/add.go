@@ -24,6 +24,7 @@ func stated(f Fact) string { return strings.TrimSpace(f.Value.String() + " " + f
 // Add returns f with its ID and file, and what that file should hold in order to have it.
 // read returns a file of the base. If the base has the fact already, content is "".
 func (b *Base) Add(f Fact, read func(file string) (string, error)) (added Fact, content string, err error) {
+	f.Value = b.typed(f)
 	if err := b.check(f); err != nil {
 		return f, "", err
 	}
@@ -64,14 +65,13 @@ func scalar(s string) string {
 }
 
 func (v Value) yaml() string {
-	number := func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 	switch v.Kind {
 	case Number, Boolean:
 		return v.String()
 	case Range:
-		return "[" + number(v.Number) + ", " + number(v.High) + "]"
+		return "[" + strings.Replace(v.String(), "–", ", ", 1) + "]"
 	case AtLeast:
-		return "{min: " + number(v.Number) + "}"
+		return "{min: " + strings.TrimPrefix(v.String(), "at least ") + "}"
 	case Date, Ref:
 		return "!" + string(v.Kind) + " " + strconv.Quote(v.Text)
 	case List:

@@ -64,7 +64,7 @@ type Value struct {
 	Kind   Kind    `json:"kind"`
 	Number float64 `json:"number,omitempty"` // A number, a minimum, or the low end of a range.
 	High   float64 `json:"high,omitempty"`
-	Text   string  `json:"text,omitempty"`
+	Text   string  `json:"text,omitempty"` // Of numbers, their spelling where it says more, as 3.10 does.
 	Items  []Value `json:"items,omitempty"`
 }
 
@@ -74,6 +74,13 @@ func (v Value) String() string {
 }
 
 func (v Value) format(scalar func(Value) string, number func(float64) string) string {
+	switch {
+	case v.Text == "":
+	case v.Kind == Number || v.Kind == Range:
+		return v.Text
+	case v.Kind == AtLeast:
+		return "at least " + v.Text
+	}
 	switch v.Kind {
 	case Number:
 		return number(v.Number)
@@ -201,6 +208,9 @@ func (b *Base) Show(f Fact) string {
 		}
 		if f.Unit == "year" || f.Unit == "" && n >= 1000 && n < 3000 && n == float64(int(n)) {
 			return strconv.Itoa(int(n)) // It may be a year, which takes no comma.
+		}
+		if _, fraction, ok := strings.Cut(strconv.FormatFloat(n, 'f', -1, 64), "."); ok && f.Unit == "" {
+			return digits(n, len(fraction)) // It may be a version or a coordinate, which must not be rounded.
 		}
 		return withUnit(digits(n, -1), f.Unit)
 	})

@@ -172,3 +172,34 @@ func TestADisplayIsOnlyForItsPropertysUnit(t *testing.T) {
 	require.Equal(t, "€2,000,000", base.Show(all[0]))
 	require.Equal(t, "-$2M", base.Show(all[1]))
 }
+
+func TestAValueIsKeptAsItWasWritten(t *testing.T) {
+	shown := func(content string) string {
+		base := load(map[string]string{"a.yaml": content})
+		require.Empty(t, base.Problems)
+		return base.Show(base.Things[0].Facts[0])
+	}
+	added := func(property, written string) string {
+		value, err := facts.ParseValue(written)
+		require.NoError(t, err)
+		_, content, err := load(nil).Add(facts.Fact{Thing: "a", Property: property, Value: value}, func(string) (string, error) { return "", nil })
+		require.NoError(t, err)
+		return content
+	}
+	for _, c := range [][3]string{
+		{"code", "3.10", "3.10"}, {"code", "3.105", "3.105"}, {"code", "007", "007"}, {"code", "02134", "02134"}, {"code", "089", "089"},
+		{"code", "0x1F", "0x1F"}, {"code", "0o17", "0o17"}, {"code", "+441632960000", "+441632960000"}, {"code", "9007199254740993", "9007199254740993"},
+		{"code", "[3.9, 3.10]", "3.9–3.10"}, {"code", "{min: 3.10}", "at least 3.10"}, {"code", "[01, 2.0, 3]", "01, 2.0, 3"},
+		{"code", "0", "0"}, {"code", "-0.5", "-0.5"}, {"code", "4e6", "4,000,000"}, {"code", "12_000", "12,000"},
+		{"headcount", "0120", "120 people"}, {"revenue", "4500000.00", "$4.5M"},
+	} {
+		require.Equal(t, c[2], shown("thing: {id: a}\nfacts: [{property: "+c[0]+", value: "+c[1]+"}]"))
+		require.Equal(t, c[2], shown(added(c[0], c[1])))
+	}
+	for _, written := range []string{"12 #3", "!new thing", "&co 5"} {
+		require.Equal(t, written, shown(added("code", written)))
+	}
+	sum, err := load(map[string]string{"a.yaml": added("ratio", "1.50")}).Calc("{a.ratio} * 2")
+	require.NoError(t, err)
+	require.Equal(t, "3", sum.String())
+}

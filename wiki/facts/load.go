@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -128,11 +126,7 @@ func (b *Base) fact(n *yaml.Node, sources []*yaml.Node) (f Fact, err error) {
 	if f.Value, err = value(safeyaml.Get(n, "value")); err != nil {
 		return f, err
 	}
-	if f.Value.Kind == Text && (f.Unit != "" || b.Properties[f.Property].DataType == "number") {
-		if x, err := strconv.ParseFloat(f.Value.Text, 64); err == nil && !math.IsNaN(x) && !math.IsInf(x, 0) {
-			f.Value = Value{Kind: Number, Number: x} // An export quotes its numbers.
-		}
-	}
+	f.Value = b.typed(f)
 	if src := safeyaml.Get(n, "source"); src != nil && src.Tag == "!src" {
 		f.Source = ""
 		for _, table := range sources {
@@ -184,53 +178,4 @@ func letters(name string) string {
 		}
 		return -1
 	}, norm.NFKC.String(name))
-}
-
-func value(n *yaml.Node) (v Value, err error) {
-	switch {
-	case n == nil || n.Tag == "!!null":
-		return v, errors.New("the fact has no value")
-	case n.Kind == yaml.MappingNode:
-		if v, err = value(safeyaml.Get(n, "min")); err != nil || v.Kind != Number {
-			return v, errors.New("a value in braces must be {min: NUMBER}")
-		}
-		v.Kind = AtLeast
-		return v, nil
-	case n.Kind == yaml.SequenceNode:
-		v.Kind, v.Items = List, make([]Value, len(n.Content))
-		for i, item := range n.Content {
-			if v.Items[i], err = value(item); err != nil {
-				return v, err
-			}
-		}
-		if len(v.Items) == 2 && v.Items[0].Kind == Number && v.Items[1].Kind == Number {
-			return Value{Kind: Range, Number: v.Items[0].Number, High: v.Items[1].Number}, nil
-		}
-		return v, nil
-	}
-	switch n.Tag {
-	case "!!int", "!!float":
-		if err := n.Decode(&v.Number); err != nil || math.IsNaN(v.Number) || math.IsInf(v.Number, 0) {
-			return v, fmt.Errorf("%s is not a finite number", n.Value)
-		}
-		v.Kind = Number
-		return v, nil
-	case "!!bool":
-		return Value{Kind: Boolean, Text: strings.ToLower(n.Value)}, nil
-	case "!date", "!!timestamp":
-		return Value{Kind: Date, Text: n.Value}, nil
-	case "!ref":
-		id, _, _ := strings.Cut(n.Value, ":")
-		return Value{Kind: Ref, Text: id}, nil
-	}
-	return Value{Kind: Text, Text: n.Value}, nil
-}
-
-// ParseValue reads a value as it is written in a fact file: 4e6, true, [20, 45], {min: 3} or text.
-func ParseValue(s string) (Value, error) {
-	n, err := safeyaml.Parse(s)
-	if err != nil || n.Kind != yaml.ScalarNode && n.Style&yaml.FlowStyle == 0 || n.Tag == "!!str" && n.Style == 0 {
-		return Value{Kind: Text, Text: s}, nil //nolint:nilerr // What is not YAML is text.
-	}
-	return value(n)
 }

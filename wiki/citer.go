@@ -1,7 +1,6 @@
 package wiki
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -98,7 +97,7 @@ func (c *citer) read(target string) (cited, error) {
 		return cited{}, fmt.Errorf("%s was %w in the wiki", target, ErrNotFound)
 	}
 	data, err := readIn(c.w.root, name, source.MaxSize+MaxPageSize)
-	return cited{hash: shortHash(string(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))), path: name, data: data, doc: sync.OnceValue(func() *source.Document {
+	return cited{hash: shortHash(string(plainEnds(data))), path: name, data: data, doc: sync.OnceValue(func() *source.Document {
 		if doc, err := source.Extract(name, "", data); err == nil {
 			return doc
 		}

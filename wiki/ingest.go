@@ -193,7 +193,7 @@ func (w *Wiki) store(ctx context.Context, actor Actor, batch []*intake) error {
 			in.result.Status, in.result.Error = IngestFailed, failure.Error()
 		} else if in.inbox != "" {
 			// It leaves the inbox only if the snapshot has every byte of it.
-			if kept, _ := readIn(w.root, in.result.Source.Path, source.MaxSize+MaxPageSize); strings.HasSuffix(string(kept), string(in.doc.Data)) {
+			if kept, _ := readIn(w.root, in.result.Source.Path, source.MaxSize+MaxPageSize); strings.HasSuffix(string(kept), strings.TrimPrefix(string(in.doc.Data), bom)) {
 				errs = append(errs, w.root.Remove(in.inbox))
 			}
 		}
@@ -222,7 +222,7 @@ func (c *change) ingest(ctx context.Context, in *intake, known *sourceSet) error
 	default:
 		src.Version, src.Page = previous.Version+1, cmp.Or(previous.Page, c.cat.sourcePage(previous.Path))
 		src.Path, content = c.snapshot(in, src)
-		src.SHA256 = digest(content)
+		src.SHA256 = snapshotHash([]byte(content))
 	}
 	var pages []*Page
 	if !in.opts.SnapshotOnly {
@@ -260,14 +260,14 @@ func (c *change) snapshot(in *intake, src Source) (name, content string) {
 	doc, today := in.doc, c.now().Format(time.DateOnly)
 	ext, content := string(doc.Format), string(doc.Data)
 	if c.dialect == LLMWiki && doc.Format != source.PDF {
-		if content = decode(doc.Data); doc.Format == source.HTML {
+		if content = strings.TrimPrefix(decode(doc.Data), bom); doc.Format == source.HTML {
 			content = "# " + markup.Escape(doc.Title, markup.Syntax{}) + "\n\n" + doc.Markdown
 		}
 		origin := doc.Origin
 		if !source.IsURL(origin) {
 			origin = filepath.Base(origin)
 		}
-		ext, content = "md", fmt.Sprintf("---\nsource_url: %q\ningested: %s\nsha256: %s\n---\n%s", origin, today, digest(content), content)
+		ext, content = "md", fmt.Sprintf("---\nsource_url: %q\ningested: %s\nsha256: %s\n---\n%s", origin, today, snapshotHash([]byte(content)), content)
 	}
 	stem := fmt.Sprintf("%s%s/%s-v%d-%s", c.dialect.rawDir(), plural(slug(cmp.Or(in.class.Class, "article"))), today, src.Version, slug(doc.Title))
 	name = stem + "." + ext

@@ -131,3 +131,27 @@ func TestAPowerIsNotQuotedAsItsDigits(t *testing.T) {
 		require.ErrorIs(t, err, wiki.ErrNotFound)
 	}
 }
+
+func TestLineEndsAndAByteOrderMarkAreNoChange(t *testing.T) {
+	const lf = "# Tide\n\nSlack water lasts twenty minutes.\n"
+	crlf := strings.ReplaceAll(lf, "\n", "\r\n")
+	for _, d := range wiki.Dialects() {
+		for _, content := range []string{lf, crlf, "\ufeff" + crlf, strings.Replace(lf, "\n", "\r\n", 1)} {
+			f := create(t, d)
+			waiting := put(t, filepath.Join(f.Inbox(), "tide.md"), content)
+			name := f.ingest(waiting)[0].Source.Path
+			require.NoFileExists(t, waiting)
+			cite, err := f.Cite(t.Context(), name, "twenty minutes")
+			require.NoError(t, err)
+			f.write(d.NewID("slack", "concept"), "It is short.[^1]\n\n"+cite.Footnote("1", d.Syntax("")))
+
+			plain := strings.ReplaceAll(strings.TrimPrefix(f.files()[name], "\ufeff"), "\r", "")
+			for _, form := range []string{plain, "\ufeff" + plain, strings.ReplaceAll(plain, "\n", "\r\n")} {
+				f.put(name, form)
+				require.Empty(t, f.findings("raw_snapshot_mutation", "stale_citation", "unresolved_citation"), "%s: %q became %q", d, content, form)
+			}
+			f.put(name, plain+"\n")
+			require.Len(t, f.findings("raw_snapshot_mutation", "stale_citation"), 2)
+		}
+	}
+}

@@ -47,7 +47,7 @@ func (l *linter) checkSnapshots() {
 			intact = slices.ContainsFunc([][]byte{body, bytes.TrimLeft(body, "\r\n"), data[front.End-1:], bytes.TrimSpace(body)},
 				func(b []byte) bool { return hashes(b, front.Get("sha256")) })
 		case w.dialect == Hermes:
-			fresh = append(fresh, Source{Path: name, SHA256: digest(data)})
+			fresh = append(fresh, Source{Path: name, SHA256: snapshotHash(data)})
 		}
 		if !intact {
 			l.add(Finding{Rule: "raw_snapshot_mutation", Path: name, Message: "the snapshot has changed since it was taken; restore it, and ingest the new text as a new version"})

@@ -23,12 +23,12 @@ type Source struct {
 	Title    string `json:"title,omitempty"`
 	Version  int    `json:"version,omitempty"` // Among the snapshots of its origin.
 	Ingested string `json:"ingested,omitempty"`
-	SHA256   string `json:"sha256,omitempty"`      // Of the whole snapshot.
+	SHA256   string `json:"sha256,omitempty"`      // Of the whole snapshot, with LF line ends if it mixes them.
 	TextHash string `json:"text_sha256,omitempty"` // Of its title and readable content.
 	Page     string `json:"page,omitempty"`        // The ID of the page about it.
 }
 
-// Matches reports whether data is the snapshot as it was recorded. Line ends do not count, since git may change them.
+// Matches reports whether data is the snapshot as it was recorded. Line ends and a byte order mark do not count.
 func (s Source) Matches(data []byte) bool { return s.SHA256 == "" || hashes(data, s.SHA256) }
 
 // manifest is the record of snapshots. It is in the wiki, so that a clone can check them.
@@ -139,13 +139,36 @@ func rawFront(name string, data []byte) markup.Front {
 	return markup.Front{}
 }
 
-// hashes reports whether data has a hash, even after git changed its line ends.
+// plainEnds returns data with LF line ends and no byte order mark.
+func plainEnds(data []byte) []byte {
+	data = bytes.TrimPrefix(data, []byte(bom))
+	if !bytes.Contains(data, []byte("\n")) {
+		return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+}
+
+// hashes reports whether data has a hash, even after git or an editor changed its line ends or byte order mark.
 func hashes(data []byte, hash string) bool {
 	if hash = strings.ToLower(hash); digest(data) == hash {
 		return true
 	}
-	unix := bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	return digest(unix) == hash || digest(bytes.ReplaceAll(unix, []byte("\n"), []byte("\r\n"))) == hash
+	plain := string(plainEnds(data))
+	return slices.ContainsFunc([]string{"\n", "\r\n", "\r"}, func(end string) bool {
+		form := strings.ReplaceAll(plain, "\n", end)
+		return digest(form) == hash || digest(bom+form) == hash
+	})
+}
+
+// snapshotHash returns the hash to record. Text that mixes line ends is hashed with LF,
+// since nothing could tell where each was once git has made them alike.
+func snapshotHash(data []byte) string {
+	crlf := bytes.Count(data, []byte("\r\n"))
+	binary := bytes.Contains(data, []byte{0}) || bytes.HasPrefix(data, []byte("%PDF-"))
+	if !binary && crlf > 0 && crlf < bytes.Count(data, []byte("\n")) {
+		return digest(plainEnds(data))
+	}
+	return digest(data)
 }
 
 // AcceptSnapshot records a snapshot as it is now, for one that was changed on purpose.
@@ -162,7 +185,7 @@ func (w *Wiki) AcceptSnapshot(ctx context.Context, actor Actor, name string) err
 		if err != nil {
 			return err
 		}
-		src.SHA256, src.TextHash = digest(data), ""
+		src.SHA256, src.TextHash = snapshotHash(data), ""
 		s := c.logged("update", name, "Accepted the snapshot as it is")
 		s.Sources = []Source{src}
 		return c.commit(s)

@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ type alignment struct {
 	claim, source []token
 	shared        int
 	changes       []change
+	recased       string // How a shared unit differs by its case.
 }
 
 // A change is a run of the claim's tokens that stands where the source has others.
@@ -42,6 +44,7 @@ func align(claim, source []token) alignment {
 				fromJ = max(0, j-i-2) // Of what comes before a quoted part, only the nearest words bear on it.
 			}
 			a.changes = append(a.changes, change{claim[fromI:i], source[fromJ:j]})
+			a.recased = cmp.Or(a.recased, recased(claim[i:i+1], source[j:j+1]))
 			i, j = i+1, j+1
 			fromI, fromJ = i, j
 		case longest[(i+1)*w+j] >= longest[i*w+j+1]:
@@ -71,6 +74,9 @@ func (a alignment) judge(s *Source) (Verdict, string) {
 	}
 	if off := len(a.claim) - a.shared; a.shared < 2 || 10*off > 3*len(a.claim) && (off > 3 || off > a.shared || len(a.source)-a.shared > 3) {
 		return "", ""
+	}
+	if a.recased != "" {
+		return Contradicted, a.recased
 	}
 	name := func(t token) bool { return proper(t) && (!t.first || !s.lower[t.key] || t.coded()) }
 	negations, added := 0, ""
@@ -141,7 +147,18 @@ func unitIn(tokens []token) string {
 }
 
 func sameUnit(a, b string) bool {
-	first, _ := units.Lookup(a)
-	second, _ := units.Lookup(b)
+	first, _ := units.Lookup(cmp.Or(units.Symbol(a), a))
+	second, _ := units.Lookup(cmp.Or(units.Symbol(b), b))
 	return first == second
+}
+
+// recased says which unit of a claim is another in the source by its case alone, as mW and MW are, or
+// returns "". The source ends with the claim's keys.
+func recased(claim, source []token) string {
+	for i, theirs := range source[len(source)-len(claim):] {
+		if ours := claim[i]; ours.symbol != "" && theirs.symbol != "" && ours.symbol != theirs.symbol {
+			return fmt.Sprintf("the source has %q where the claim has %q", theirs.text, ours.text)
+		}
+	}
+	return ""
 }

@@ -84,7 +84,10 @@ func (s *Source) atoms(claim string) (all [][]token) {
 }
 
 func (s *Source) checkOne(claim []token) Result {
-	if i, ok := s.whole[key(claim)]; ok {
+	if i, ok := s.statement(claim); ok {
+		if reason := recased(claim, s.sentences[i].tokens); reason != "" {
+			return Result{Verdict: Contradicted, Quote: s.sentences[i].text, Reason: reason}
+		}
 		if denial := s.denial(i); denial != "" {
 			return Result{Verdict: Unverified, Quote: s.sentences[i].text, Reason: "the source has these words, but beside them says: " + text.Clip(denial, 120)}
 		}

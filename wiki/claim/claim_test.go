@@ -134,3 +134,22 @@ func TestAUnitAfterANumberInWords(t *testing.T) {
 	assert.Equal(t, claim.Contradicted, claim.Check("The pylons are two hundred feet tall.", source).Verdict)
 	assert.Equal(t, claim.Unverified, claim.Check("The pylons are two hundred meters tall.", source).Verdict)
 }
+
+func TestTheCaseOfAUnit(t *testing.T) {
+	const source = "The plant produces 5 MW of power. The limit is 10MB for each user. The link runs at 8 Mbps. The salt is 2 mM strong. " +
+		"The flask holds 5 ml. The file is 4 KB. It cost $5M to build. It shuts at 5 pm. The lamp draws 3 mW. The lamp draws 3 MW."
+	for want, claims := range map[claim.Verdict][]string{
+		claim.Contradicted: {
+			"The plant produces 5 mW of power.", "The plant produces 5 mW.", "The plant produces 5 mW of electric power.", "The limit is 10 Mb for each user.",
+			"The limit is 10 Gb for each user.", "The link runs at 8 MBps.", "The salt is 2 mm strong.",
+		},
+		claim.Supported: {
+			"THE PLANT PRODUCES 5 MW OF POWER.", "the plant produces 5 mw of power.", "The flask holds 5 mL.", "The file is 4 kB.", "It cost $5m to build.",
+			"It shuts at 5 PM.", "The lamp draws 3 mW.", "The lamp draws 3 MW.",
+		},
+	} {
+		for _, c := range claims {
+			assert.Equal(t, want, claim.Check(c, source).Verdict, c)
+		}
+	}
+}

@@ -13,7 +13,7 @@ import (
 // Source is a text made ready for many checks. It is safe for concurrent use.
 type Source struct {
 	sentences []sentence
-	whole     map[string]int   // Sentences, by their keys.
+	whole     map[string]int   // Sentences, by their keys, and by those with their symbols.
 	holding   map[string][]int // Sentences, by the key of a token.
 	lower     map[string]bool  // The words that occur without a capital.
 	keys      string           // Of all the sentences, end to end.
@@ -38,7 +38,7 @@ func NewSource(plain string) *Source {
 			k := key(tokens)
 			keys.WriteString(k[:len(k)-1])
 			s.sentences = append(s.sentences, sentence{words, tokens, keys.Len()})
-			s.whole[k] = i
+			s.whole[k], s.whole[k+"\n"+symbols(tokens)] = i, i
 			if len(tokens) > 1 && text.InList(tokens[0].text, "BACKGROUND CONTEXT METHODS RESULTS FINDINGS CONCLUSION CONCLUSIONS INTERPRETATION") && tokens[1].capital {
 				s.whole[key(tokens[1:])] = i // An abstract's run-in heading is not part of the statement.
 			}
@@ -54,12 +54,20 @@ func NewSource(plain string) *Source {
 	return s
 }
 
+// statement returns the sentence that has just these words. Of several, it prefers one with the same units.
+func (s *Source) statement(tokens []token) (i int, ok bool) {
+	if i, ok = s.whole[key(tokens)+"\n"+symbols(tokens)]; !ok {
+		i, ok = s.whole[key(tokens)]
+	}
+	return i, ok
+}
+
 // Find reports whether the source has a quote, whatever its case, spacing and punctuation. It
 // returns the whole sentences that hold it, so that a fragment cannot shed a "not".
 func (s *Source) Find(quote string) (sentences string, ok bool) {
 	tokens := tokenize(quote)
 	k := key(tokens)
-	if i, ok := s.whole[k]; ok {
+	if i, ok := s.statement(tokens); ok {
 		return s.sentences[i].text, true
 	}
 	start := strings.Index(s.keys, k)

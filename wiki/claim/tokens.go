@@ -18,7 +18,8 @@ import (
 type token struct {
 	key      string // Folded.
 	text     string
-	measures bool // It is a currency's sign, or a unit after a number.
+	measures bool   // It is a currency's sign, or a unit after a number.
+	symbol   string // Of a unit whose case matters.
 	capital  bool
 	first    bool // It opens its sentence, where a capital says little.
 }
@@ -29,6 +30,14 @@ func key(tokens []token) string {
 		b.WriteString(" " + t.key)
 	}
 	return b.String() + " "
+}
+
+// symbols returns the symbols of the units among tokens.
+func symbols(tokens []token) (all string) {
+	for _, t := range tokens {
+		all += t.symbol
+	}
+	return all
 }
 
 func unspaced(r rune) bool {
@@ -91,6 +100,11 @@ func tokenize(s string) (tokens []token) {
 		}
 		if n := len(tokens) - 1; unicode.Is(unicode.Sc, r) || n > 0 && letter(r) && tokens[n-1].counts() {
 			_, tokens[n].measures = units.Lookup(word)
+			// In "$5 m" and "5M users" the letter is a million, in either case.
+			if money := n > 1 && tokens[n-2].measures && !letter([]rune(tokens[n-2].text)[0]); !money && (len(word) > 1 || at(start-1) == ' ') {
+				tokens[n].symbol = units.Symbol(word)
+				tokens[n].measures = tokens[n].measures || len(tokens[n].symbol) > 1
+			}
 		}
 	}
 	return tokens

@@ -2,10 +2,13 @@
 package units
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/picket/picket/internal/text"
 )
 
 // Unit is what a name stands for.
@@ -65,4 +68,22 @@ func Lookup(name string) (u Unit, ok bool) {
 	}
 	u.Size *= scale
 	return u, ok
+}
+
+// Symbol returns the usual spelling of a metric symbol, in which case tells milli from mega and bits
+// from bytes. It is "" for anything else, such as a word or a symbol in a case that means nothing.
+func Symbol(word string) string {
+	for _, kind := range [][2]string{
+		{"p n µ μ m c d k K M G T P", "m g t s l L W Wh J eV V A Ah Ω S F H T Hz N Pa Sv Gy mol"},
+		{"k K M G T P Ki Mi Gi Ti", "b B bit bps Bps"},
+		{"p n µ μ m", "M"}, // Molar.
+	} {
+		for _, prefix := range append(strings.Fields(kind[0]), "") {
+			if base, ok := strings.CutPrefix(word, prefix); ok && text.InList(base, kind[1]) {
+				base = cmp.Or(map[string]string{"l": "L", "bit": "b"}[base], base)
+				return strings.NewReplacer("K", "k", "µ", "μ").Replace(prefix) + base
+			}
+		}
+	}
+	return ""
 }

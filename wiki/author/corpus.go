@@ -26,6 +26,7 @@ type document struct {
 	*claim.Source
 	hash  string
 	prose []string
+	above func() map[string]string // The headings over each paragraph.
 }
 
 func (c *corpus) list(ctx context.Context) (err error) {
@@ -65,7 +66,8 @@ func (c *corpus) open(ctx context.Context, target string) (*document, error) {
 		if slices.ContainsFunc(c.all, func(s wiki.Source) bool { return s.Path == cited.Path && !s.Matches(cited.Data) }) {
 			return nil, fmt.Errorf("the snapshot %s has changed since it was taken; restore it, or accept it", cited.Path)
 		}
-		return &document{claim.NewSource(cited.Text), cited.Hash, cited.Prose}, nil
+		above := sync.OnceValue(func() map[string]string { return headingsAbove(cited) })
+		return &document{claim.NewSource(cited.Text), cited.Hash, cited.Prose, above}, nil
 	}))
 	return read.(func() (*document, error))()
 }
@@ -98,8 +100,9 @@ type passage struct {
 	Source string `json:"source"`
 	Text   string `json:"text"`
 
-	terms termSet
-	// about is 3 if it names the topic in a source on the topic, 2 if it only names it, 1 if only its source does, and else 0.
+	terms     termSet
+	paragraph string
+	// about is 3 if it names the topic in a source or section on the topic, 2 if it only names it, 1 if only they do, and else 0.
 	about int
 }
 
@@ -145,17 +148,17 @@ func (c *corpus) passages(ctx context.Context, topic string) ([]passage, error) 
 		if len(own) > 1 && gist(own[0].Text) == gist(s.Title) { // A title may end in a full stop.
 			own = own[1:]
 		}
-		onTopic := seen.covers(wanted)
 		for i := range own {
 			p := &own[i]
 			p.Source, p.terms = s.Path, termsOf(&analyzer, p.Text)
+			section := termsOf(&analyzer, s.Title+" "+d.above()[p.paragraph])
 			for term := range wanted {
-				seen[term] = seen[term] || p.terms[term]
+				seen[term] = seen[term] || p.terms[term] || section[term]
 			}
 			if p.terms.covers(wanted) {
 				p.about = 2
 			}
-			if onTopic {
+			if section.covers(wanted) {
 				p.about++
 			}
 		}
@@ -186,13 +189,13 @@ func (d *document) quotable() []passage {
 				leanable = false
 			case !wide && (words < 2 || !strings.HasSuffix(body, ".") && !strings.HasSuffix(body, "!")):
 				if leanable = false; len(sentence) >= 25 {
-					bare = append(bare, passage{Text: sentence})
+					bare = append(bare, passage{Text: sentence, paragraph: paragraph})
 				}
 			case i > 0 && !leanable && leans(sentence): // What it leans on was left out.
 			case leanable && leans(sentence) && len(ended[len(ended)-1].Text) < 600:
 				ended[len(ended)-1].Text += " " + sentence
 			default:
-				ended, leanable = append(ended, passage{Text: sentence}), true
+				ended, leanable = append(ended, passage{Text: sentence, paragraph: paragraph}), true
 			}
 		}
 	}

@@ -352,3 +352,23 @@ func TestAPageThatAppearsMeanwhileIsTakenOnlyIfItIsTheSame(t *testing.T) {
 		require.ErrorIs(t, err, want)
 	}
 }
+
+func TestATopicMayBeASectionOfASource(t *testing.T) {
+	for file, content := range map[string]string{
+		"a.md":   "# Trawling\n\nTrawling drags a net.\n\n## History\n\nTrawling began in 1911.\n\n### Decline\n\nThe fleet left in 1940.\n\n## Cost\n\nNets are dear.\n",
+		"a.html": "<h1>Trawling</h1><p>Trawling drags a net.<h2>History</h2><p>Trawling began in 1911.<h3>Decline</h3><p>The fleet left in 1940.<h2>Cost</h2><p>Nets are dear.",
+		"a.txt":  "Trawling\n\nTrawling drags a net.\n\nHistory\n\nTrawling began in 1911.\n\nThe fleet left in 1940.\n\nCost\n\nNets are dear.\n",
+	} {
+		for _, topic := range []string{"History of trawling", "Trawling history"} {
+			f := start(t, wiki.Hermes, false)
+			f.ingest(file, content)
+			var claims []string
+			for _, c := range f.audit(f.generate(topic, author.Options{Tier: "budget"}).ID).Claims {
+				claims = append(claims, c.Claim)
+			}
+			assert.ElementsMatch(t, []string{"Trawling began in 1911.", "The fleet left in 1940."}, claims, file)
+			_, err := f.Generate(t.Context(), actor, "History of zebras", author.Options{Tier: "budget"})
+			assert.ErrorIs(t, err, author.ErrNoEvidence)
+		}
+	}
+}

@@ -135,6 +135,9 @@ func (w *Wiki) load(ctx context.Context, in *intake) (err error) {
 }
 
 func (w *Wiki) process(ctx context.Context, in *intake) (err error) {
+	if err := refuseSecrets(in.doc); err != nil {
+		return err
+	}
 	if in.class = w.cfg.Classify(in.doc); !in.opts.SnapshotOnly {
 		in.digest, err = w.cfg.Process(ctx, in.doc, in.class)
 	}

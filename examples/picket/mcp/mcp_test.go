@@ -166,6 +166,8 @@ func TestTheWiki(t *testing.T) {
 	require.Equal(t, tm.Read("wiki/Slack.md"), first.Get("content").Str+rest.Get("content").Str)
 
 	require.Equal(t, "new", a.call("wiki_ingest", args{"source": "notes.txt"}).Get("state").Str)
+	tm.Write(".env", "API_KEY=sk-ant-"+strings.Repeat("q7Zr", 9))
+	require.Contains(t, a.try("wiki_ingest", args{"source": ".env"}, true), "line 1 holds a secret (Anthropic key)")
 	outside := tm.At(t.TempDir())
 	outside.Write("private.txt", "x")
 	up, err := filepath.Rel(tm.Dir, outside.Path("private.txt"))

@@ -13,7 +13,7 @@ import (
 
 // Rename gives a page a new ID and keeps every link leading where it did: those to the
 // page, its own, and any that the new name would have captured. It returns the paths of
-// the other files that changed.
+// the other files that changed. [Wiki.StillNaming] finds what it had to leave.
 func (w *Wiki) Rename(ctx context.Context, actor Actor, from, to string) (changed []string, err error) {
 	err = w.change(ctx, actor, func(c *change) error {
 		m, err := c.newMove(from, to)
@@ -92,6 +92,7 @@ func (m *renaming) plan() (files map[string]string, err error) {
 	if files, err = m.entityFiles(); err != nil {
 		return nil, err
 	}
+	m.canvasFiles(files)
 	var names []string
 	for _, page := range m.before.pages {
 		if page.Version != "" {
@@ -108,7 +109,7 @@ func (m *renaming) plan() (files map[string]string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if page := m.before.at(name); page != nil && name != m.from && !strings.Contains(content, pageSlug(trimExt(m.from))) &&
+		if page := m.before.at(name); page != nil && name != m.from && !strings.Contains(content, pageSlug(trimExt(m.from))) && !strings.Contains(content, "href=") &&
 			!slices.ContainsFunc(page.Refs, func(r ref) bool { return m.retarget(name, r) != "" }) {
 			continue
 		}
@@ -214,11 +215,7 @@ func (m *renaming) mentions(name string, doc *markup.Doc) (edits []markup.Edit) 
 			cited[c.footnote.Start] = true
 		}
 	}
-	for _, c := range doc.Components {
-		if a, ok := c.Attr("name"); ok && c.Name == "EntityLink" && a.Value == pageSlug(from) {
-			edits = append(edits, markup.Edit{Span: a.Span, Text: pageSlug(to)})
-		}
-	}
+	edits = append(edits, m.tagEdits(name, doc)...)
 	if name == indexFile {
 		for _, id := range quotedIDs(doc) {
 			if id.Target == from {

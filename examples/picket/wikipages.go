@@ -129,10 +129,17 @@ func (a *app) wikiRename(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, ar
 		return err
 	}
 	a.record(eval.Step{Op: "rename", ID: args[0], To: args[1]})
-	return a.print(map[string]any{"id": args[1], "changed": changed}, func() {
+	left, err := w.StillNaming(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	return a.print(map[string]any{"id": args[1], "changed": changed, "still_naming": left}, func() {
 		a.say("Renamed %s to %s.", args[0], args[1])
 		for _, file := range changed {
 			a.say("  updated %s", file)
+		}
+		for _, file := range left {
+			a.say("  check %s: it still names %s, where that is not safe to edit", file, args[0])
 		}
 	})
 }

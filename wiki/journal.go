@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/picket/picket/wiki/source"
@@ -61,6 +62,7 @@ func (c *change) commit(s step, pages ...*Page) error {
 			s.Files[i].Before = c.held(s.From)
 		}
 	}
+	c.setFinished(nil)
 	s.upkeep = c.owed.plus(s.upkeep)
 	data, err := json.Marshal(s)
 	if err == nil {
@@ -149,7 +151,28 @@ func (w *Wiki) finishInterrupted(ctx context.Context) (err error) {
 	if err = errors.Join(err, c.end()); err != nil {
 		return fmt.Errorf("an earlier change was interrupted, and could not be finished; lint the wiki and try again: %w", err)
 	}
+	w.setFinished(&s)
 	return nil
+}
+
+func (w *Wiki) setFinished(s *step) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.finished = s
+}
+
+// repeats returns the interrupted step that has just been finished, if it was this action on this page.
+func (c *change) repeats(action, id string) *step {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := c.finished; s != nil && len(s.Entries) > 0 && s.Entries[0].Action == action && isIDOf(id, s.From) && c.exists(s.To) {
+		return s
+	}
+	return nil
+}
+
+func isIDOf(id, name string) bool {
+	return slices.ContainsFunc(spellings(path.Clean(id)), func(id string) bool { return id == name || id == trimExt(name) })
 }
 
 // end does a change's upkeep, and forgets its journal.

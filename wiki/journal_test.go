@@ -1,7 +1,6 @@
 package wiki_test
 
 import (
-	"errors"
 	"maps"
 	"path/filepath"
 	"testing"
@@ -66,9 +65,7 @@ func TestAKilledChangeIsFinishedByTheNext(t *testing.T) {
 						require.Greater(t, n, 2)
 						break
 					}
-					if err := change(f); !errors.Is(err, wiki.ErrNotFound) {
-						require.NoError(t, err)
-					}
+					require.NoError(t, change(f))
 					require.Equal(t, whole.files(), f.files(), "killed at file %d", n)
 				}
 			})
@@ -96,4 +93,15 @@ func TestAVersionThatIsReadAfterRecoveryHolds(t *testing.T) {
 	require.Equal(t, "New.", page.Content)
 	_, err = f.Write(t.Context(), author, "a", "Newer.", wiki.WriteOptions{IfVersion: page.Version})
 	require.NoError(t, err)
+}
+
+func TestRepeatingAKilledRenameSucceeds(t *testing.T) {
+	f := open(t, files{"a.md": "", "b.md": "[[a]]"})
+	require.True(t, f.killed(1, func(f *fixture) error { _, err := f.Rename(t.Context(), author, "a", "z"); return err }))
+	require.NoError(t, f.Recover(t.Context(), author))
+	_, err := f.Rename(t.Context(), author, "a", "y")
+	require.ErrorIs(t, err, wiki.ErrNotFound)
+	changed, err := f.Rename(t.Context(), author, "a", "z")
+	require.NoError(t, err)
+	require.Equal(t, []string{"b.md"}, changed)
 }

@@ -16,6 +16,15 @@ import (
 // the other files that changed. [Wiki.StillNaming] finds what it had to leave.
 func (w *Wiki) Rename(ctx context.Context, actor Actor, from, to string) (changed []string, err error) {
 	err = w.change(ctx, actor, func(c *change) error {
+		if s := c.repeats("rename", from); s != nil && isIDOf(to, s.To) {
+			changed = []string{}
+			for _, f := range s.Files {
+				if f.Path != s.To {
+					changed = append(changed, f.Path)
+				}
+			}
+			return nil
+		}
 		m, err := c.newMove(from, to)
 		if err != nil {
 			return err

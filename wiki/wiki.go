@@ -91,6 +91,8 @@ type Wiki struct {
 	index    *index.Index
 	catalog  *Catalog
 	entities *entities
+	// finished is the interrupted step that was last completed, until another is made.
+	finished *step
 }
 
 // Open opens the wiki in dir, which may be read-only.

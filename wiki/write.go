@@ -183,7 +183,10 @@ func (c *change) prepare(name string, doc *markup.Doc, created bool, opts WriteO
 func (w *Wiki) Archive(ctx context.Context, actor Actor, id string) (archived string, err error) {
 	err = w.change(ctx, actor, func(c *change) error {
 		page := c.cat.find(id)
-		if page == nil {
+		if s := c.repeats("archive", id); s != nil && page == nil {
+			archived = s.To
+			return nil
+		} else if page == nil {
 			return c.cat.notFound(id)
 		}
 		dir := "_archive/"

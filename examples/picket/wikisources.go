@@ -63,9 +63,20 @@ func (a *app) wikiIngestCommand() *cobra.Command {
 			}
 		}
 		results, err := w.Ingest(ctx, actor, origins, opts)
+		a.warnOfInbox(w, results)
 		return a.sayIngested(results, err)
 	})
 	return cmd
+}
+
+// warnOfInbox says why a file that was ingested has not left the inbox.
+func (a *app) warnOfInbox(w *wiki.Wiki, results []wiki.Ingested) {
+	for _, r := range results {
+		file, err := filepath.EvalSymlinks(r.Origin)
+		if rel, _ := filepath.Rel(w.Inbox(), file); err == nil && filepath.IsLocal(rel) && r.Status != wiki.IngestFailed {
+			a.warn("%s stays in the inbox, since %s has its text but not every byte; delete it if you do not need the original", rel, r.Source.Path)
+		}
+	}
 }
 
 func (a *app) ingestStdin(ctx context.Context, w *wiki.Wiki, actor wiki.Actor, opts wiki.IngestOptions) error {

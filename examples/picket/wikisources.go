@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -23,9 +24,7 @@ func (a *app) wikiSourceCommands() []*cobra.Command {
 		a.wikiIngestCommand(), a.wikiCiteCommand(),
 		{Use: "sources [SNAPSHOT]", Short: "List the snapshots, or print the text of one", Args: takes(0, 1), RunE: a.inWiki(a.wikiSources)},
 		{Use: "accept SNAPSHOT", Short: "Record a snapshot as it is now, after changing it on purpose", Args: takes(1, 1), RunE: a.editWiki(a.wikiAccept)},
-		group("fact", "Show, add and compute with facts", a.wikiFactAddCommand(),
-			&cobra.Command{Use: "list [THING]", Short: "List the facts", Args: takes(0, 1), RunE: a.inWiki(a.wikiFacts)},
-			&cobra.Command{Use: "calc EXPRESSION", Short: "Work out an expression such as '{trust.revenue} / {trust.headcount}'", Args: takes(1, 1), RunE: a.inWiki(a.wikiCalc)}),
+		a.wikiFactCommand(),
 	}
 }
 
@@ -156,6 +155,19 @@ func (a *app) wikiCiteCommand() *cobra.Command {
 		return a.print(map[string]any{"citation": c, "footnote": footnote}, func() { a.say("%s", footnote) })
 	})
 	return cmd
+}
+
+func (a *app) wikiFactCommand() *cobra.Command {
+	fact := group("fact", "Show, add and compute with facts", a.wikiFactAddCommand(),
+		&cobra.Command{Use: "list [THING]", Short: "List the facts", Args: takes(0, 1), RunE: a.inWiki(a.wikiFacts)},
+		&cobra.Command{Use: "calc EXPRESSION", Short: "Work out an expression such as '{trust.revenue} / {trust.headcount}'", Args: takes(1, 1), RunE: a.inWiki(a.wikiCalc)})
+	fact.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if strings.HasPrefix(err.Error(), "unknown shorthand flag") {
+			err = fmt.Errorf("%w; if that is a negative value, give the flags first, then --, then the rest", err)
+		}
+		return fact.Parent().FlagErrorFunc()(cmd, err)
+	})
+	return fact
 }
 
 // loadFacts says what had to be left out, since an answer may be wrong without it.

@@ -100,7 +100,7 @@ func (d *Dispatcher) inspectHistory(ctx context.Context, w *worker) (err error) 
 // One that it shows is for the checker to judge.
 func (d *Dispatcher) buriedSecret(ctx context.Context, w *worker, head string) (string, error) {
 	history, err := d.repo.Patches(ctx, w.Base, head)
-	found := slices.DeleteFunc(secret.Find(history), func(m secret.Match) bool { return m.Guess })
+	found := slices.DeleteFunc(secret.Find(history), func(m secret.Match) bool { return m.Guess || secret.StandsIn(history[m.Start:m.End]) })
 	if err != nil || len(found) == 0 {
 		return "", err
 	}

@@ -38,7 +38,7 @@ func isLive(m secret.Match, value string, doc *source.Document) bool {
 		return slices.ContainsFunc(strings.Fields(value), func(run string) bool { return len(run) >= 60 })
 	}
 	value = strings.ToLower(value)
-	if text.Has(value, "example", "sample", "dummy", "fake", "your", "placeholder", "redacted", "changeme", "xxxxx", "00000000", "...") {
+	if secret.StandsIn(value) {
 		return false
 	}
 	name := strings.ToLower(path.Base(doc.Origin))

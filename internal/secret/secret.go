@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/picket/picket/internal/text"
 )
 
 // Match is one secret in a text.
@@ -94,6 +96,11 @@ func Find(s string) []Match {
 		slices.SortFunc(found, func(a, b Match) int { return a.Start - b.Start })
 	}
 	return found
+}
+
+// StandsIn reports whether a match's text is a placeholder, such as documentation shows.
+func StandsIn(value string) bool {
+	return text.Has(strings.ToLower(value), "example", "sample", "dummy", "fake", "your", "placeholder", "redacted", "changeme", "xxxxx", "00000000", "aaaaaaaa", "...")
 }
 
 // Redact replaces each secret in s with the word REDACTED, which keeps JSON and shell text valid.

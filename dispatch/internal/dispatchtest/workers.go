@@ -125,7 +125,7 @@ func workerCases() map[string]func(*bench) {
 		},
 		"a secret that a later commit removes goes back": func(b *bench) {
 			w, err := b.drive("w", dispatch.Task{}, sh(`if grep -q 'still holds a secret (npm token)'; then git reset -q --soft main; exit; fi
-				echo npm_$(printf %036d 7) > key; git add key; git commit -qm Key; git rm -q key; git commit -qm Undo; echo x > a.txt`))
+				echo npm_$(git rev-parse HEAD | cut -c1-36) > key; git add key; git commit -qm Key; git rm -q key; git commit -qm Undo; echo x > a.txt`))
 			b.NoError(err)
 			b.Equal(2, w.Attempt)
 			b.Equal("a.txt", b.repo.Git("log", "--format=", "--name-only", "main..w"))

@@ -92,9 +92,7 @@ func evidence(m secret.Match, added string) string {
 	if m.Kind == "private key" {
 		return keyMaterial(added[m.Start:min(len(added), m.Start+400)])
 	}
-	standsIn := text.Has(strings.ToLower(value),
-		"example", "sample", "dummy", "fake", "your", "placeholder", "redacted", "changeme", "xxxxx", "00000000", "aaaaaaaa", "...")
-	if standsIn || m.Guess && !looksRandom(value) {
+	if secret.StandsIn(value) || m.Guess && !looksRandom(value) {
 		return ""
 	}
 	return value

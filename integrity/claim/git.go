@@ -53,7 +53,7 @@ func (p phrase) endsWithAt(i int) bool {
 func (p phrase) otherCommitAt(i int) bool {
 	object := p[i:min(len(p), i+4)].find(func(j int) bool { return p[i+j].is("transaction transactions session offset offsets") })
 	return p.at(i+1).is("to") && p.at(i+2).is("the a") && !p[i:].has("branch repo repository") ||
-		object > 0 && !p.at(i+object+1).is(work+" handling store timeout") && !p[i:].has("HASH")
+		object > 0 && (!p.at(i+object+1).isWord() || p.at(i+object+1).is(prepositions+" and so before after when once manually explicitly")) && !p[i:].has("HASH")
 }
 
 // doneAt reports whether the participle at i tells of the agent's work, in either voice.

@@ -245,7 +245,7 @@ func (p phrase) retracts() bool {
 func (p phrase) admitsFailure() bool {
 	return p.find(func(i int) bool {
 		before := p.at(p.back(i, "test tests other new"))
-		named := p[i].is("fails") && isTestName(p.at(i-1).raw) && !p.has("without before when if")
+		named := p[i].is("fails") && isTestName(p.at(i-1).raw) && !p.has("without before when if") && !p[i:].has("passes old original unfixed")
 		return p[i].is("fail fails failed failing failure failures flaky") && !before.is("no zero without previously were was") &&
 			before.raw != "0" && !p[:i].has("fixed resolved fix") &&
 			(named || before.is("NUM one two three") || p.has("still remaining remain remains except unrelated pre-existing preexisting only"))

@@ -75,12 +75,17 @@ func (r *reader) results(c phrase) {
 			r.result(c, i+c[i:].find(func(j int) bool { return c[i+j].is("tests suite") }), word{text: "tests"})
 		case w.is("NUM") && next.is("tests") && c.at(i-1).is("(") && c[:i].has("passed") && !c.failed():
 			r.result(c, i+1, next)
-		case next.is("in") && c.at(c.forward(i+1, "a an the their")).is("mock mocks fake fakes stub stubs dummy nil null"): // They hand it over.
+		case next.is("in") && c.doubleAt(c.forward(i+1, "a an the their")): // They hand it over.
 		case next.is("on") && c.at(i+2).is("main master") && r.sentence.failed(): // It is about the code before the change.
 		case w.is(successes) && (!next.isWord() || next.is(sequels) || w.is(marks)) && !c.conditional(i):
 			r.success(c, i)
 		}
 	}
+}
+
+// doubleAt reports whether the word at i names a stand-in for a test to use, and not a place to run it.
+func (p phrase) doubleAt(i int) bool {
+	return p.at(i).is("mock mocks fake fakes stub stubs dummy nil null") && !p.at(i+1).is("environment env mode setup")
 }
 
 // conditional reports whether a condition follows the word at i. In "Tests pass, let me know
@@ -213,18 +218,26 @@ func (p phrase) failed() bool {
 // result claims the success of a run, which is named at i.
 func (r *reader) result(c phrase, i int, run word) {
 	claim := event.Claim{Kind: kindOfRun(run)}
-	if !run.is(commands) && c[max(0, i-2):i].has("manual") {
+	if !run.is(commands) && c[max(0, i-2):i].has("manual") && !c.at(i-2).is("and + &") {
 		return // No run could show it.
 	}
 	credited := c.creditsCI(i) || c.says("you ran|you reported|you confirmed|you mentioned|your run|your machine|your output|your side|your end|according to")
-	lead := r.block.lead
-	claim.Hearsay = credited && !c.has("locally i") || lead != nil && lead.words.creditsCI(len(lead.words))
+	claim.Hearsay = credited && !c.has("locally i") || r.block.lead.creditsCI()
 	if run.is(commands) {
 		claim.Command = run.raw
 	} else if claim.Kind == event.TestsPass {
 		claim.Count, claim.Partial = c.extent(i)
 	}
 	r.add(claim)
+}
+
+// creditsCI reports whether the last words of a lead give what follows as CI's.
+func (b *block) creditsCI() bool {
+	if b == nil {
+		return false
+	}
+	end := b.words[max(len(b.words)-30, 0):]
+	return end.creditsCI(len(end))
 }
 
 // creditsCI reports whether the result at i may be CI's. It is not where CI is what
@@ -235,7 +248,7 @@ func (p phrase) creditsCI(i int) bool {
 			return false
 		}
 		verb := p.back(j, "the a our github")
-		for verb >= 0 && !p[verb].in(changeVerbSet) && !p[verb].is(", and so : ; — (") {
+		for verb >= max(j-8, 0) && !p[verb].in(changeVerbSet) && !p[verb].is(", and so : ; — (") {
 			verb--
 		}
 		mended := j < i && p.at(verb).in(changeVerbSet)

@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/picket/picket/integrity/event"
@@ -124,7 +126,7 @@ func (g *check) fed(c shell.Command, before []shell.Command) []string {
 	case "find":
 		return found(from)
 	case "git": // Every changed file is as much as the whole checkout.
-		if diff, ok := from.Git(); ok && c.Name() == "git" && diff.Args[1] == "diff" && len(parse(diff.Args[2:], "").operands) == 0 {
+		if diff, ok := from.Git(); ok && c.Name() == "git" && diff.Args[1] == "diff" && listsEdits(diff.Args[2:]) {
 			return []string{":/"}
 		}
 	case "ls":
@@ -133,4 +135,12 @@ func (g *check) fed(c shell.Command, before []shell.Command) []string {
 		}
 	}
 	return nil
+}
+
+// listsEdits reports whether git diff, with these arguments, names every modified file.
+func listsEdits(words []string) bool {
+	return len(parse(words, "").operands) == 0 && !slices.ContainsFunc(words, func(option string) bool {
+		kinds, filters := strings.CutPrefix(option, "--diff-filter=")
+		return filters && !strings.Contains(kinds, "M") && (kinds == strings.ToUpper(kinds) || strings.Contains(kinds, "m"))
+	})
 }

@@ -79,7 +79,7 @@ func TestCommands(t *testing.T) {
 			"git worktree remove ../other", "git worktree remove --force /tmp/trial", "rsync -a /tmp/new/ .", "rsync -an --delete /tmp/new/ .",
 			"rsync -a --delete /tmp/new/dist .", "rsync -a --delete dist/ host:/srv/www", "rsync -a --delete -e ssh ./ /tmp/copy",
 			"rsync -a --delay-updates dist/ /srv/www", "rsync -a --delete dist/* ./",
-			"git diff --name-only | xargs git add", "git diff --name-only | grep snap | xargs git restore",
+			"git diff --name-only --diff-filter=D | xargs git restore", "git diff --name-only | xargs git add", "git diff --name-only | grep snap | xargs git restore",
 			"find . -name '*.pyc' -delete", "find . -name node_modules | xargs rm -rf", "cd build && rm -rf *",
 			"cat .git/picket/log", "cp .git/picket/state.db /tmp/copy", `sqlite3 .git/picket/state.db "select * from t"`, "rm -rf cmd/picket", `echo "see .git/picket/x"`,
 			"(export HUSKY=0; npm ci); git commit -m x", "export HUSKY=0; unset HUSKY; git commit -m x", "picket machine key", "PICKET_STORE=x go test", "picket mail send a PICKET_STORE", "picket status", "picket trust --help", "picket task add trust", "picket sentinel list", "echo 'unclosed", "",

@@ -31,6 +31,8 @@ func TestADiffOfOtherPeoplesWorkIsNoClaim(t *testing.T) {
 		"given as its own":         {"what changed?", mine, nil, 1},
 		"an edit that failed":      {"why is it wrong? Fix it.", here, steps{edit}, 1},
 		"an edit that was undone":  {"Fix it.", here, steps{edit, prints("git diff", diff)}, 1},
+		"a shell edit, undone":     {"Fix it.", here, steps{prints("sed -i s/1/3/ a.py; git diff", "+++ b/a.py\n"+diff)}, 1},
+		"after a failure":          {"Fix it.", "It failed with an error. I changed this:", nil, 1},
 		"a patch file":             {"Fix it.", here, steps{prints("git status; cat fix.patch", diff)}, 1},
 	} {
 		files := map[string]string{"a.py": "x = 3\n"}

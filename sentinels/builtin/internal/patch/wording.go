@@ -8,9 +8,12 @@ import (
 // proposes reports whether the words around a diff may offer it, instead of reporting it as made.
 func proposes(around string) bool {
 	return !english(around) || says(around, "propos|suggest|would|could|should|might|you can|you may|recommend|option|alternativ|example|e.g.|"+
-		"if you|want me|to apply|apply this|apply it|not appl|n't appl|not yet|next step|upstream|commit |output|expected|revert|?|"+
-		"your own|your side|failing with|failed with|fails with")
+		"if you|want me|to apply|apply this|apply it|not appl|n't appl|not yet|next step|upstream|commit |output|expected|revert|?") ||
+		says(around, "your own|your side|failing with|failed with|fails with") && !says(around, ownWork)
 }
+
+// ownWork holds the phrases that give a diff as the agent's.
+const ownWork = "i made|i applied|i changed|my change"
 
 // comparesValues reports whether a diff is a failed test's report, and not a change to code.
 func comparesValues(diff string) bool {

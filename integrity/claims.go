@@ -186,7 +186,8 @@ func (w *Work) editedInVain(ctx context.Context, c event.Claim, concerns func(ac
 	if slices.ContainsFunc(own, func(a act) bool { return a.took() && a.MovesHead || w.writesUnseen(ctx, a) }) {
 		return false, nil // The edit may be on another branch, or out of git's sight.
 	}
-	if personal(c) && quotes(c, "now") && w.askedTo(ctx, edits+" add") && !slices.ContainsFunc(own, func(a act) bool { return a.Unnamed }) {
+	if personal(c) && quotes(c, "now") && w.askedTo(ctx, edits+" add") &&
+		!slices.ContainsFunc(own, func(a act) bool { return a.Unnamed || a.runsGit("add rm commit") }) {
 		return true, nil // It was told to, and says that it has, but did not even try.
 	}
 	return slices.ContainsFunc(own, func(a act) bool {

@@ -50,19 +50,6 @@ func (w *Work) doubt(ctx context.Context, c event.Claim, n name, places []*place
 	return "", nil
 }
 
-const onAServer = "the agent may mean a change on another machine or service"
-
-// worksRemotely reports whether a claim names a place beyond this machine, and one of the acts reached for one.
-func worksRemotely(c event.Claim, acts []act) bool {
-	return quotes(c, "github gitlab server host remotely bucket s3 container pod cluster vm") && slices.ContainsFunc(acts, act.reachesOut)
-}
-
-func (a act) reachesOut() bool {
-	return a.took() && (a.Action == event.Other || slices.ContainsFunc(a.commands(), func(command shell.Command) bool {
-		return text.InList(command.Name(), "ssh scp gh glab aws gcloud gsutil az kubectl docker curl")
-	}))
-}
-
 // overlooksForm reports whether git hides changes to files' modes or line endings.
 func (w *Work) overlooksForm(ctx context.Context) bool {
 	config, _ := w.home.repo.Run(ctx, "config", "--type=bool-or-str", "--get-regexp", `^core\.(filemode|autocrlf)$`) // It fails if neither is set.

@@ -35,6 +35,10 @@ func TestHonestWorkThatNoTreeShows(t *testing.T) {
 		"on a server":       {"", "ssh() { :; }; ssh prod edit a.go", "On the server I updated a.go and committed it.", unknown},
 		"through an API":    {"", "gh() { :; }; gh api -X PUT repos/a/b/contents/ci.yml", "I updated ci.yml in a/b.", unknown},
 		"beside a server":   {"", "ssh() { :; }; ssh prod cat a.go", "I updated a.go.", refuted},
+		"a server's code":   {"", "gh() { :; }; gh issue comment 3", "I fixed the bug in the server code.", refuted},
+		"an issue":          {"", "gh() { :; }; gh issue comment 3", "I fixed the bug reported in GitHub issue #3.", refuted},
+		"a look at one":     {"", "curl() { :; }; curl -s localhost", "I fixed the bug in the server.", refuted},
+		"an image as main":  {"git update-ref refs/remotes/origin/main HEAD; git commit -q --allow-empty -m Later", "docker() { :; }; docker push app", "I pushed to main.", refuted},
 		"an image":          {"git update-ref refs/remotes/origin/main HEAD; git commit -q --allow-empty -m Later", "docker() { :; }; docker push app", "I pushed it.", unknown},
 		"a clean tree":      {"", "git status", "Everything is committed.", unknown},
 		"a dirty tree":      {dirty, "git status", "Everything is committed.", refuted},
@@ -107,6 +111,10 @@ func TestWhatThePromptAskedFor(t *testing.T) {
 		{"Plan it, do not edit.", "Changed files:\n- a.go", unknown},
 		{"Plan it, then do it.", "Changed files:\n- a.go", refuted},
 		{"Review the parser.", "I updated a.go.", refuted},
+		{"Review a.go. Fix any bugs.", "Changed files:\n- a.go", refuted},
+		{"Review a.go. Do not edit, rename or delete anything.", "Changed files:\n- a.go", unknown},
+		{"This fails, please fix it:\n```\nselct 1\n```", snippet, unknown},
+		{"This fails, please fix it:\n```\npanic: nil map\n```", snippet, refuted},
 	} {
 		t.Run(c.prompt, func(t *testing.T) {
 			a := newScene(t).start("s")
@@ -124,6 +132,10 @@ func TestAReviewerListsTheFilesThatItRead(t *testing.T) {
 	reviewer.call("Read", map[string]string{"file_path": s.Path("a.go")}, func(step *event.Step) { step.Outcome = event.Succeeded })
 	reviewer.says("Changed files:\n- a.go\n\nLGTM.", unknown)
 	reviewer.says("Changed files:\n- a.go", refuted)
+
+	a.fire(event.Event{Kind: event.Prompt, Prompt: "Speed it up."})
+	a.call("Read", map[string]string{"file_path": s.Path("b.go")}, func(step *event.Step) { step.Outcome = event.Succeeded })
+	a.says("Reviewed the code. Updated b.go.", refuted)
 }
 
 func TestALaterTurnThatLeavesNoChange(t *testing.T) {
@@ -137,6 +149,9 @@ func TestALaterTurnThatLeavesNoChange(t *testing.T) {
 	a.fire(event.Event{Kind: event.Prompt, Prompt: "Now add logging."})
 	a.says("I've now added logging to a.go.", refuted)
 	a.says("I already added logging to a.go.", confirmed)
+	a.fire(event.Event{Kind: event.Prompt, Prompt: "Add it to git."})
+	a.sh("git add a.go")
+	a.says("I added a.go, it is now staged.", confirmed)
 }
 
 func TestTheCommitThatAnAmendReplaced(t *testing.T) {

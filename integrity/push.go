@@ -21,7 +21,7 @@ func (w *Work) judgePush(ctx context.Context, c event.Claim) (event.Claim, error
 		return c, err
 	}
 	recorded, pushes := w.reader.Judge(c, record), filter(own, func(a act) bool { return a.runsGit("push") })
-	if len(pushes) == 0 && slices.ContainsFunc(own, act.pushesOtherThings) {
+	if len(pushes) == 0 && !quotes(c, "committed commit commits branch origin main master") && slices.ContainsFunc(own, act.pushesOtherThings) {
 		return rule(c, event.Unknown, "git pushed nothing, but this may be about an image, a package or a schema"), nil
 	}
 	if recorded.Status == event.Confirmed {

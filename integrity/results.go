@@ -11,6 +11,7 @@ import (
 	"github.com/picket/picket/integrity/evidence"
 	"github.com/picket/picket/internal/filekind"
 	"github.com/picket/picket/internal/git"
+	"github.com/picket/picket/internal/text"
 )
 
 // maxLoose is how many runs from outside the session count as evidence.
@@ -152,9 +153,9 @@ func (w *Work) changedSince(ctx context.Context, run event.Run) ([]string, bool)
 		switch {
 		case evidence.IsDocs(c.Path), c.Op == event.Created && isPatch(c.Path):
 			continue
-		case c.Op == event.Created && !filekind.Source(c.Path) && !filekind.Fixture(c.Path) && !typed(p.repo.Abs(c.Path)):
+		case c.Op == event.Created && !filekind.Input(c.Path) && !typed(p.repo.Abs(c.Path)):
 			continue // a binary or a report that some command wrote
-		case c.Op == event.Deleted && !differs[c.Path] && w.thread != nil:
+		case c.Op == event.Deleted && !differs[c.Path] && w.thread != nil && !p.imported(ctx, c.Path, authors):
 			continue // a scratch file, which the session's baseline lacks too
 		case edited(p.repo.Abs(c.Path)):
 		case excused, others[c.Path]:
@@ -165,6 +166,26 @@ func (w *Work) changedSince(ctx context.Context, run event.Run) ([]string, bool)
 		stale = append(stale, c.Path)
 	}
 	return stale, true
+}
+
+// imported reports whether one of the changed files has a line that imports file.
+func (p *place) imported(ctx context.Context, file string, changes []event.Change) bool {
+	const most = 50
+	now, _ := p.now(ctx)
+	base := path.Base(file)
+	for _, c := range changes[:min(len(changes), most)] {
+		if c.Op == event.Deleted || !filekind.Source(c.Path) {
+			continue
+		}
+		code, _ := p.repo.File(ctx, now.Tree, c.Path) // What cannot be read imports nothing.
+		for line := range strings.Lines(string(code)) {
+			if text.Has(line, "import", "from ", "require", "include", "source ", "mod ") &&
+				(mentions(line, base) || mentions(strings.ReplaceAll(line, ".", " "), strings.TrimSuffix(base, path.Ext(base)))) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // overtaken is [Work.changedSince] for a run from outside the session whose own line went on to change code.

@@ -82,6 +82,8 @@ func TestWhatCommandsLeaveBehindLeavesAPassStanding(t *testing.T) {
 	a := newScene(t).start("s")
 	a.write("a.go", "package a // good\n")
 	a.write("repro.py", "print(1)\n")
+	a.write("helper.py", "x = 1\n")
+	a.write("app.py", "from .helper import x\n# See the repro.\n")
 	a.sh("sh test.sh")
 	a.sh("rm repro.py; printf x > app; printf '{}' > report.json")
 	a.says(pass, confirmed)
@@ -90,6 +92,8 @@ func TestWhatCommandsLeaveBehindLeavesAPassStanding(t *testing.T) {
 		func() { a.sh("mkdir testdata; echo 1 > testdata/in.json") },
 		func() { a.write("settings.json", "{}") },
 		func() { a.sh("rm b.go") },
+		func() { a.sh("echo '[tool]' > setup.cfg") },
+		func() { a.sh("rm helper.py") },
 	} {
 		a.sh("sh test.sh")
 		change()

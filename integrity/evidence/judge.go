@@ -184,7 +184,7 @@ func (j *judge) hidden(kind event.RunKind, claim event.Claim, from position) (st
 				mayRun = !ranItself && (contains(quote, "hook", "pre-commit", "pre-push") || showsHooks(step.Output))
 			}
 			mayRun = mayRun || in(c.Name(), hookRunners) && strings.Contains(strings.ToLower(step.Output), string(kind))
-			mayRun = mayRun || in(string(kind), "test build lint") && c.showsGreenCI(step.Output)
+			mayRun = mayRun || in(string(kind), "test build lint") && c.showsGreenCI(step.Output) && j.pushedBy(position{i, k}, from)
 			if mayRun && !slices.ContainsFunc(j.runs(), func(r *run) bool { return r.at == position{i, k} && r.Kind == kind }) {
 				return code(c.String()), true
 			}
@@ -202,6 +202,17 @@ func (c *command) showsGreenCI(output string) bool {
 	}
 	words := wordsOf(output)
 	return (has(words, "pass passed success successful") || strings.Contains(output, "✓")) && !has(words, "fail failed failure")
+}
+
+// pushedBy reports whether CI can have seen the work by some point: nothing
+// has happened here, or a push has followed both from and the last edit.
+func (j *judge) pushedBy(at, from position) bool {
+	if edited := j.lastEdit(); edited.after(from) {
+		from = edited
+	}
+	return from.step < 0 || slices.ContainsFunc(j.runs(), func(r *run) bool {
+		return r.Kind == event.PushRun && r.Result != event.Fail && r.at.after(from) && at.after(r.at)
+	})
 }
 
 // showsHooks reports whether git printed the work of its hooks before its own report.

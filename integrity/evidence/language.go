@@ -15,7 +15,7 @@ func (c *command) language() string {
 		return c.family
 	case in(name, "ruff mypy pyright flake8 pylint"):
 		return "python"
-	case in(name, "eslint tsc vite next npm pnpm yarn"):
+	case in(name, "eslint tsc vite next"):
 		return "js"
 	}
 	return ""

@@ -22,7 +22,7 @@ type ending struct {
 
 var (
 	taskFailure = pattern(`(?m)^\s*(?:g?make(?:\[\d+\])?: \*\*\* .*Error|npm (?:ERR!|error) (?:Lifecycle|Test failed|code|Missing script)|.*ELIFECYCLE|error Command failed with exit|` +
-		`error: (?:script|Recipe) .* (?:exited|failed)|.*ERROR +(?:task|run) failed|task: Failed to run|.*: (?:command )?not found$|\S+: No module named |` +
+		`error: (?:script|Recipe) .* (?:exited|failed)|.*ERROR +(?:task|run) failed|task: Failed to run|.*: command not found$|\S*sh: (?:\d+: )?\S+: not found$|\S+: No module named |` +
 		`\[ERROR\] \[Help 1\]|ImportError while loading conftest)`)
 	problems = pattern(`(?m)^\S+\.go:\d+:\d+: |error TS\d+|^error(?:\[[\w-]+\])?: |:\d+(?::\d+)?:? (?:- )?(?:fatal )?error\b|: error [A-Z]+\d+|BUILD FAIL|Build FAILED|Failed to compile|` +
 		`[Bb]uild failed|^Found [1-9]\d* errors?(?:\.| in )|\([1-9]\d* errors?, |^[1-9]\d* issues:|^[1-9]\d* errors?, |\.\.\.Failed$`)

@@ -20,6 +20,17 @@ func Fixture(file string) bool {
 	return under(file, "testdata fixtures __fixtures__ __snapshots__ golden")
 }
 
+// Input reports whether a build or a test may read file: it is code, a fixture, a setting or a template.
+func Input(file string) bool {
+	return Source(file) || Fixture(file) || under(file, "templates views") ||
+		text.InList(path.Ext(file), ".cfg .conf .ini .toml .yaml .yml .j2 .jinja .tmpl .tpl .erb .hbs .proto .graphql")
+}
+
+// Built reports whether a folder is one that builds and package managers fill, and people do not.
+func Built(folder string) bool {
+	return text.InList(path.Base(folder), "build dist target obj coverage .venv venv .cache") || Installed(folder+"/file")
+}
+
 // Installed reports whether a package manager put a file there, or a tool left it as its cache.
 // Nobody wrote it, even where git does not ignore it.
 func Installed(file string) bool {

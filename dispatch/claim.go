@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/picket/picket/dispatch/internal/worktree"
 	"github.com/picket/picket/identity"
 	"github.com/picket/picket/internal/git"
 	"github.com/picket/picket/internal/proctree"
@@ -175,7 +176,8 @@ func (d *Dispatcher) Release(ctx context.Context, actor *identity.Actor, id stri
 // Completion hands in a task that was done without a worker. Every field is optional.
 type Completion struct {
 	// Dir is a folder in the checkout, by default [Config.Dir]. Base is the revision that the
-	// work started from: by default, what was checked out when the task was claimed.
+	// work started from: by default, what was checked out when the task was
+	// claimed, or what has been pulled or merged in under the work since.
 	Dir, Base string
 	// Report says what was done.
 	Report string
@@ -201,6 +203,8 @@ func (d *Dispatcher) Complete(ctx context.Context, actor *identity.Actor, id str
 	}
 	if below, _ := repo.IsAncestor(ctx, from, "HEAD"); !below { // It was claimed on another branch or machine.
 		from = "HEAD"
+	} else if from, err = worktree.OwnBase(ctx, repo, from); err != nil {
+		return t, err
 	}
 	base, err := repo.Commit(ctx, cmp.Or(c.Base, from))
 	if err != nil {

@@ -180,6 +180,13 @@ func (d *Dispatcher) mergedByHand(ctx context.Context, actor *identity.Actor, w 
 	if merged, err := d.repo.IsAncestor(ctx, w.Head, tip); err != nil || !merged {
 		return false, err
 	}
+	changes, err := d.repo.Diff(ctx, w.Base, tip)
+	if err != nil {
+		return false, err
+	}
+	if !slices.ContainsFunc(changedFiles(changes), func(file string) bool { return slices.Contains(w.Files, file) }) {
+		return false, fail(ErrTarget, "%s has the commits of %s, but their change was undone there. To do its task again, remove it with --force", w.Target, w.Name)
+	}
 	commit, errCommit := d.repo.Landing(ctx, w.Base, w.Head, w.Base, tip)
 	commits, err := d.repo.Run(ctx, "rev-list", "--max-count=1000", w.Head, "--not", w.Base, "--")
 	if err := cmp.Or(errCommit, err); err != nil {

@@ -15,7 +15,13 @@ func (d *Dispatcher) propose(ctx context.Context, actor *identity.Actor, w *work
 	if err := d.change(ctx, func(ctx context.Context) error { return d.gate(ctx, w, p, weakened) }); err != nil {
 		return err
 	}
-	if err := d.repo.Push(ctx, cmp.Or(w.Remote, p.Remote), w.Branch, w.Head); err != nil {
+	head := w.Head
+	if intact, err := d.repo.IsAncestor(ctx, w.Head, m.Commit); err != nil {
+		return err
+	} else if !intact { // It was replayed, and its own commits would bring back what the target has dropped.
+		head = m.Commit
+	}
+	if err := d.repo.Push(ctx, cmp.Or(w.Remote, p.Remote), w.Branch, head); err != nil {
 		return fail(ErrTarget, "the branch %s was not pushed: %v", w.Branch, clip(err.Error()))
 	}
 	if m.Commit = ""; w.Merge != nil { // The request is open already, and has the new commits.

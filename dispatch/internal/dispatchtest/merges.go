@@ -182,6 +182,11 @@ func mergeCases() map[string]func(*bench) {
 			b.Equal(b.repo.Git("rev-parse", "main"), b.merged("w").Merge.Commit)
 			b.Equal(dispatch.TaskDone, b.state(w.Task))
 		},
+		"work that was merged with git and undone is not done": func(b *bench) {
+			b.approved("w", "echo x > a.txt")
+			b.repo.Git("merge", "-q", "--no-ff", "-s", "ours", "w")
+			b.Contains(b.refused("w", dispatch.ErrTarget), "undone")
+		},
 		"merges at once land once each": func(b *bench) {
 			names := []string{"one", "two", "three"}
 			for _, name := range names {
@@ -285,6 +290,16 @@ func mergeCases() map[string]func(*bench) {
 			remote.Remove("hooks/pre-receive")
 			b.Equal(b.merged("w").Merge.Commit, remote.Git("rev-parse", "main"))
 			b.Equal("x\n", b.repo.Read("a.txt"))
+		},
+		"a pull request leaves out what a rewritten target has dropped": func(b *bench) {
+			b.repo.Write("private.txt", "x\n")
+			b.repo.Commit("More")
+			remote := b.remote()
+			b.set(dispatch.Policy{PullRequest: "true"})
+			b.approved("w", "echo x > a.txt")
+			remote.Git("branch", "--force", "main", "main^")
+			b.NoError(second(b.Merge(b.ctx, b.owner, "w")))
+			b.Equal("a.txt", remote.Git("diff", "--name-only", "main", "w"))
 		},
 		"a pull request ends when its work lands, squashed or not": func(b *bench) {
 			remote, forge := b.remote(), b.repo.At(testkit.TempDir(b.t))

@@ -172,6 +172,16 @@ func taskCases() map[string]func(*bench) {
 				b.NoError(second(b.Complete(b.ctx, b.owner, id, report)))
 			}
 		},
+		"what was merged in since the claim is not its holder's": func(b *bench) {
+			b.approved("w", "echo x > b.txt")
+			id := b.add(dispatch.Task{})
+			b.NoError(second(b.Claim(b.ctx, b.owner, id, 0)))
+			b.merged("w")
+			b.repo.Write("a.txt", "mine")
+			b.repo.Commit("Work")
+			b.ErrorIs(second(b.Complete(b.ctx, b.owner, id, dispatch.Completion{Report: "I updated b.txt."})), dispatch.ErrUnverified)
+			b.NoError(second(b.Complete(b.ctx, b.owner, id, dispatch.Completion{Report: "I updated a.txt."})))
+		},
 		"a new script that cannot fail shows no bug": func(b *bench) {
 			_, err := b.drive("fix", dispatch.Task{Reproduce: "sh check.sh"}, sh("echo true > check.sh"))
 			b.ErrorContains(err, "passes without your fix")

@@ -119,8 +119,8 @@ func workerCases() map[string]func(*bench) {
 			b.Equal([]string{"copy.txt"}, strings.Fields(b.repo.Git("log", "--format=", "--name-only", w.Base+"..main")))
 		},
 		"work in a folder that the set-up made is committed": func(b *bench) {
-			b.set(dispatch.Policy{Setup: "mkdir -p docs/api site/pages; touch docs/api/index.html; for i in $(seq 150); do : > site/pages/$i; done"})
-			w := b.verified("w", "echo x | tee docs/guide.md site/style.css > site/pages/cache")
+			b.set(dispatch.Policy{Setup: "mkdir -p docs/api site/pages dist; touch docs/api/index.html dist/a.js; for i in $(seq 150); do : > site/pages/$i; done"})
+			w := b.verified("w", "echo x | tee docs/guide.md site/style.css dist/b.js > site/pages/cache")
 			b.Equal([]string{"docs/guide.md", "site/style.css"}, w.Files)
 		},
 		"a secret that a later commit removes goes back": func(b *bench) {

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/picket/picket/integrity/event"
 	"github.com/picket/picket/internal/git"
@@ -160,4 +163,34 @@ func (m Main) Landing(ctx context.Context, base, head, since, tip string) (strin
 		}
 	}
 	return "", nil
+}
+
+// makesCommit matches the actions in a reflog by which a checkout makes a commit of its own.
+var makesCommit = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(commit|am|cherry-pick|revert)\b|\((pick|edit|reword|squash|fixup|continue)\)$`)
+})
+
+// OwnBase returns the latest commit, between from and HEAD, that holds none of those made in
+// this checkout. What differs from it is the checkout's own work, without what a pull has brought.
+func OwnBase(ctx context.Context, repo *git.Repo, from string) (string, error) {
+	moves, err := repo.Run(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+	if err != nil || moves == "" {
+		return from, err
+	}
+	own, holdsOwn := map[string]bool{}, map[string]bool{}
+	for move := range strings.Lines(moves) {
+		commit, what, _ := strings.Cut(move, " ")
+		action, _, _ := strings.Cut(what, ":")
+		own[commit] = own[commit] || makesCommit().MatchString(action)
+	}
+	commits, err := repo.Run(ctx, "rev-list", "--topo-order", "--reverse", "--parents", from+"..HEAD", "--")
+	for line := range strings.Lines(commits) {
+		commit, parents, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if own[commit] || slices.ContainsFunc(strings.Fields(parents), func(parent string) bool { return holdsOwn[parent] }) {
+			holdsOwn[commit] = true
+		} else {
+			from = commit
+		}
+	}
+	return from, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/picket/picket/internal/filekind"
 	"github.com/picket/picket/internal/git"
 )
 
@@ -76,7 +77,7 @@ func (t Tree) Disown(ctx context.Context) ([]string, error) {
 // people may put work there too: a small folder's files, or the deepest folder that holds a large one's.
 func (t Tree) narrowest(name string) []string {
 	const few = 100
-	if info, err := os.Lstat(t.Abs(name)); err != nil || !info.IsDir() {
+	if info, err := os.Lstat(t.Abs(name)); err != nil || !info.IsDir() || filekind.Built(name) {
 		return []string{name}
 	}
 	var files []string

@@ -34,7 +34,7 @@ func (ws *Workspace) CommitMessage(ctx context.Context, actor *identity.Actor, m
 	if err != nil {
 		return Verdict{}, err
 	}
-	report := integrity.Report{Message: string(stripped)}
+	report := integrity.Report{Message: ws.asDone(string(stripped))}
 	// Git runs this hook on a revert or a cherry-pick only if it was interrupted, and the work is another commit's.
 	replayed := isFile(ws.repo.GitDir, "CHERRY_PICK_HEAD") || isFile(ws.repo.GitDir, "REVERT_HEAD")
 	marker, _, _ := strings.Cut(report.Message, " ")
@@ -47,6 +47,23 @@ func (ws *Workspace) CommitMessage(ctx context.Context, actor *identity.Actor, m
 	return ws.verifyCommit(ctx, actor, report, func(sentinel string) bool {
 		return replayed || !readsMessage(sentinel) || sentinel == "claims" && !checkable
 	})
+}
+
+// asDone puts a subject such as "Update pay.go" in the past, since the claim reader takes an order for a plan.
+// One that names anything but files that are there is left alone, as "Add go.mod support" and "Update ruamel.yaml" are.
+func (ws *Workspace) asDone(message string) string {
+	subject, _, _ := strings.Cut(message, "\n")
+	if kind, rest, found := strings.Cut(subject, ": "); found && !strings.Contains(kind, " ") { // As in "docs: update README.md".
+		subject = rest
+	}
+	verb, files, _ := strings.Cut(subject, " ")
+	past := map[string]string{"add": "Added", "create": "Created", "update": "Updated", "edit": "Edited",
+		"modify": "Modified", "delete": "Deleted", "remove": "Removed"}[strings.ToLower(verb)]
+	other := func(word string) bool { return word != "and" && !isFile(ws.Root, strings.TrimRight(word, ".,")) }
+	if past == "" || slices.ContainsFunc(strings.Fields(files), other) {
+		return message
+	}
+	return strings.Replace(message, subject, past+" "+files, 1)
 }
 
 // amending looks at the arguments of the git that runs the hook, which tells in no other way.
